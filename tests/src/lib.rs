@@ -1,0 +1,1 @@
+//! Tests of crudline through its public API.
