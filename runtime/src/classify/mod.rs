@@ -1,0 +1,98 @@
+//! What an error says about the call that it ended.
+
+#[cfg(feature = "http")]
+mod http;
+mod io;
+#[cfg(feature = "reqwest")]
+mod reqwest;
+
+use std::time::Duration;
+
+#[cfg(feature = "reqwest")]
+pub use self::reqwest::check_response;
+
+/// What an error says about the call that it ended.
+///
+/// When unsure whether a request reached the server, choose [`Ambiguous`](Self::Ambiguous):
+/// a create that is wrongly called transient can make a duplicate.
+///
+/// ```
+/// use crudline::{Class, Classify};
+///
+/// let reset = std::io::Error::from(std::io::ErrorKind::ConnectionReset);
+/// assert_eq!(reset.class(), Class::Ambiguous);
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Class {
+    /// It had no effect and may work later: connection refused, 429, "busy". Always retried.
+    Transient,
+    /// It may have taken effect: a reset after sending, 408, 5xx, an unreadable reply. Retried,
+    /// but a create only where that cannot make a duplicate.
+    Ambiguous,
+    /// The API's own 404 or 410. From `read` it means [`Status::Gone`](crate::Status::Gone); from
+    /// `delete` and `operation` it sends the runtime to `read`; elsewhere it is a failure.
+    NotFound,
+    /// A 404 or missing file that may have come from something else, such as a gateway or a wrong
+    /// path. Like [`NotFound`](Self::NotFound), except that `read` fails and keeps the record.
+    UnprovenNotFound,
+    /// Something is in the way: 409. Retried, but a first create fails with an import hint.
+    Conflict,
+    /// It had no effect and would be refused again: other 4xx. Never retried.
+    Fatal,
+    /// Nothing is known. Never retried; a create is looked for with `find`.
+    Unclassified,
+}
+
+/// Lets handlers return an error type of your own, or use `?` on it.
+///
+/// ```
+/// use crudline::{Class, Classify};
+///
+/// #[derive(Debug, thiserror::Error)]
+/// enum ApiError {
+///     #[error("the cluster is busy")]
+///     Busy,
+///     #[error(transparent)]
+///     Io(#[from] std::io::Error),
+/// }
+///
+/// impl Classify for ApiError {
+///     fn class(&self) -> Class {
+///         match self {
+///             Self::Busy => Class::Transient,
+///             Self::Io(error) => error.class(),
+///         }
+///     }
+/// }
+///
+/// assert_eq!(crudline::Error::from(ApiError::Busy).class(), Class::Transient);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "crudline cannot tell whether `{Self}` is safe to retry",
+    label = "this error has no classification",
+    note = "implement `crudline::Classify` for it, or wrap it, as in `.map_err(crudline::Error::ambiguous)`"
+)]
+pub trait Classify: std::error::Error + Send + Sync + 'static {
+    /// What this error says about the call.
+    fn class(&self) -> Class;
+
+    /// The wait that the server asked for. See [`Error::retry_after`](crate::Error::retry_after).
+    fn retry_after(&self) -> Option<Duration> {
+        None
+    }
+
+    /// A retry window of this error's own. See [`Error::retry_for`](crate::Error::retry_for).
+    fn retry_window(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Removes what must not reach logs, on the way into an [`Error`](crate::Error).
+    #[must_use]
+    fn redacted(self) -> Self
+    where
+        Self: Sized,
+    {
+        self
+    }
+}

@@ -1,0 +1,220 @@
+//! From a known ID to the goal: ready, changed, gone, or merely seen.
+
+mod on_fault;
+mod on_read;
+mod on_reply;
+
+use std::time::Duration;
+
+use super::{Budget, Start};
+use crate::failure::Cause;
+use crate::record::{Change, Moment, Progress};
+use crate::{Capabilities, Condition, Handler, Op, Phase};
+
+pub(crate) enum Step {
+    /// The record has changed, and should be stored before anything else is done.
+    Store,
+    Call {
+        handler: Handler,
+        until: Duration,
+    },
+    Sleep {
+        until: Duration,
+    },
+    Succeed,
+    Fail(Cause),
+}
+
+/// What the machine reads and writes of a record.
+pub(crate) struct Known<'a> {
+    pub(crate) progress: &'a mut Progress,
+    pub(crate) condition: &'a mut Option<Condition>,
+    /// The present, in the form that a record stores. Called only when needed.
+    pub(crate) moment: &'a dyn Fn() -> Moment,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    EarlierOperation,
+    /// Note in the record that an update or delete has begun.
+    Begin,
+    Send,
+    Operation,
+    Object,
+    Finish,
+    /// One read, whatever comes of it, so that a failure leaves a current state.
+    LastLook,
+    Ended,
+}
+
+/// A reading that ends the wait once enough reads in a row agree on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Ready,
+    Failed,
+    Gone,
+}
+
+pub(crate) struct Converge {
+    capabilities: Capabilities,
+    adopting: bool,
+    stage: Stage,
+    /// The operation has failed, and only the last look remains.
+    failure: Option<Cause>,
+    next_call: Duration,
+    call_began: Duration,
+    waiting_since: Duration,
+    /// Reads begun earlier may miss a new object.
+    absence_credible_at: Duration,
+    /// Reads begun earlier may still show the failure that an update is repairing.
+    failure_credible_at: Duration,
+    verdict: Option<Verdict>,
+    agreeing_reads: u32,
+    looked_before_deadline: bool,
+    /// A handler saved a state and then failed.
+    saved_state: bool,
+    /// Which attempt the next call is.
+    pub(crate) attempt: u32,
+    pub(crate) phase: Phase,
+    /// The last read found nothing.
+    pub(crate) missing: bool,
+    /// The last read was ready, but not settled.
+    pub(crate) unmatched: bool,
+}
+
+impl Converge {
+    /// `age` is the time since the object appeared, if the record knows it.
+    #[inline]
+    pub(crate) fn new(
+        capabilities: Capabilities,
+        progress: &mut Progress,
+        start: Start,
+        age: Option<Duration>,
+        now: Duration,
+        budget: &Budget<'_>,
+    ) -> Self {
+        if !capabilities.has_operation() {
+            progress.running = None;
+        }
+        let accepted = matches!(
+            progress.change,
+            Some(Change::UpdateAccepted | Change::DeleteAccepted)
+        );
+        let stage = match budget.op {
+            Op::Update | Op::Delete if !(start == Start::Resume && accepted) => {
+                match progress.running {
+                    Some(_) => Stage::EarlierOperation,
+                    None => Stage::Begin,
+                }
+            }
+            op if progress.is_running(op) => Stage::Operation,
+            _ => Stage::Object,
+        };
+        let invisible_for = age.map(|age| budget.settings.consistency().saturating_sub(age));
+        let mut machine = Self {
+            capabilities,
+            adopting: budget.op == Op::Read && start == Start::New,
+            stage,
+            failure: None,
+            next_call: now,
+            call_began: now,
+            waiting_since: now,
+            absence_credible_at: now + invisible_for.unwrap_or_default(),
+            failure_credible_at: now,
+            verdict: None,
+            agreeing_reads: 0,
+            looked_before_deadline: false,
+            saved_state: false,
+            attempt: 1,
+            phase: Phase::Reading,
+            missing: false,
+            unmatched: false,
+        };
+        machine.enter(stage);
+        machine
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.stage == Stage::Ended
+    }
+
+    #[inline]
+    pub(crate) fn next(
+        &mut self,
+        progress: &mut Progress,
+        now: Duration,
+        budget: &Budget<'_>,
+    ) -> Step {
+        if self.stage == Stage::Ended {
+            return self.failure.take().map_or(Step::Succeed, Step::Fail);
+        }
+        if let Some(stop) = budget.stop(now) {
+            return Step::Fail(self.failure.take().unwrap_or(stop));
+        }
+        let mut end = budget.deadline;
+        if self.stage == Stage::EarlierOperation {
+            if now < end / 2 {
+                end /= 2;
+            } else {
+                self.enter(Stage::Begin);
+                self.next_call = now;
+            }
+        }
+        if now < self.next_call {
+            return Step::Sleep {
+                until: self.next_call.min(end),
+            };
+        }
+        let handler = match self.stage {
+            Stage::Begin => {
+                progress.change = Some(match (budget.op, progress.change) {
+                    (Op::Delete, Some(Change::DeleteAccepted)) => Change::DeleteAccepted,
+                    (Op::Delete, _) => Change::DeleteBegun,
+                    _ => Change::UpdateBegun,
+                });
+                self.enter(Stage::Send);
+                return Step::Store;
+            }
+            Stage::Send if budget.op == Op::Delete => Handler::Delete,
+            Stage::Send => Handler::Update,
+            Stage::EarlierOperation | Stage::Operation => Handler::Operation,
+            Stage::Finish => Handler::Finish,
+            Stage::Object | Stage::LastLook | Stage::Ended => Handler::Read,
+        };
+        self.call_began = now;
+        Step::Call {
+            handler,
+            until: (now + budget.attempt_limit()).min(end),
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, stage: Stage) {
+        self.stage = stage;
+        self.attempt = 1;
+        self.phase = match stage {
+            Stage::EarlierOperation => Phase::AwaitingEarlierOperation,
+            Stage::Begin | Stage::Send => Phase::Sending,
+            Stage::Operation => Phase::AwaitingOperation,
+            Stage::Object => Phase::Reading,
+            Stage::Finish => Phase::Finishing,
+            Stage::LastLook | Stage::Ended => self.phase,
+        };
+    }
+
+    fn poll(&mut self, stage: Stage, now: Duration, budget: &mut Budget<'_>) {
+        self.enter(stage);
+        self.next_call = budget.poll_at(self.waiting_since, now);
+    }
+
+    fn fail(&mut self, cause: Cause, after: Stage) {
+        self.failure = Some(cause);
+        self.enter(after);
+    }
+
+    #[inline]
+    fn succeed(&mut self, progress: &mut Progress) {
+        progress.conclude();
+        self.enter(Stage::Ended);
+    }
+}

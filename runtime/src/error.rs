@@ -1,0 +1,171 @@
+//! The error that a handler returns.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::classify::{Class, Classify};
+use crate::settings::at_least;
+
+/// Any error. Strings convert into it too.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A handler's error, with the [`Class`] that tells the runtime what it may do next.
+///
+/// `?` makes one from any error that implements [`Classify`].
+///
+/// ```
+/// use crudline::{Class, Error};
+/// use std::time::Duration;
+///
+/// let throttled = Error::transient("slow down").retry_after(Duration::from_secs(30));
+/// assert_eq!(throttled.class(), Class::Transient);
+///
+/// let refused = Error::from(std::io::Error::from(std::io::ErrorKind::ConnectionRefused));
+/// assert_eq!(refused.class(), Class::Transient);
+/// ```
+#[derive(thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Classified>);
+
+#[derive(Debug)]
+struct Classified {
+    class: Class,
+    retry_after: Option<Duration>,
+    retry_window: Option<Duration>,
+    cause: BoxError,
+}
+
+impl Error {
+    /// An error of the given class.
+    pub fn new(class: Class, cause: impl Into<BoxError>) -> Self {
+        Self(Box::new(Classified {
+            class,
+            retry_after: None,
+            retry_window: None,
+            cause: cause.into(),
+        }))
+    }
+
+    /// The call had no effect and may work later. See [`Class::Transient`].
+    pub fn transient(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Transient, cause)
+    }
+
+    /// The call may have taken effect. See [`Class::Ambiguous`].
+    pub fn ambiguous(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Ambiguous, cause)
+    }
+
+    /// The API itself says that the object is not there. See [`Class::NotFound`].
+    pub fn not_found(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::NotFound, cause)
+    }
+
+    /// Something else is in the way. See [`Class::Conflict`].
+    pub fn conflict(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Conflict, cause)
+    }
+
+    /// The call had no effect and would be refused again. See [`Class::Fatal`].
+    pub fn fatal(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Fatal, cause)
+    }
+
+    /// Nothing is known about the call. See [`Class::Unclassified`].
+    pub fn unclassified(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Unclassified, cause)
+    }
+
+    /// Sets the wait before the next call, as `Retry-After` does. The class stays as it is. If the
+    /// wait would pass the deadline, the operation fails at once.
+    #[must_use]
+    pub fn retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after = Some(at_least(Duration::ZERO, wait));
+        self
+    }
+
+    /// Gives the error a retry window of its own. Whatever its class, it is retried for that long
+    /// from its first occurrence, and not afterwards. The deadline still holds, and a create that
+    /// may have taken effect is still not resent blindly.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// // A new grant takes a while to propagate.
+    /// let error = crudline::Error::fatal("403 Forbidden").retry_for(Duration::from_secs(120));
+    /// ```
+    #[must_use]
+    pub fn retry_for(mut self, window: Duration) -> Self {
+        self.0.retry_window = Some(at_least(Duration::ZERO, window));
+        self
+    }
+
+    /// What the error says about the call.
+    pub fn class(&self) -> Class {
+        self.0.class
+    }
+
+    /// The first `E` among the error that this one was made from and its sources.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        let cause: &(dyn std::error::Error + 'static) = &*self.0.cause;
+        std::iter::successors(Some(cause), |error| error.source())
+            .find_map(|error| error.downcast_ref())
+    }
+
+    pub(crate) fn requested_wait(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    pub(crate) fn retry_window(&self) -> Option<Duration> {
+        self.0.retry_window
+    }
+}
+
+impl<E: Classify> From<E> for Error {
+    fn from(cause: E) -> Self {
+        let (class, wait, window) = (cause.class(), cause.retry_after(), cause.retry_window());
+        let mut error = Self::new(class, cause.redacted());
+        if let Some(wait) = wait {
+            error = error.retry_after(wait);
+        }
+        if let Some(window) = window {
+            error = error.retry_for(window);
+        }
+        error
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A cause's own `Debug` often holds the whole request or reply.
+        write!(f, "{:?}({:?})", self.class(), WithSources(self).to_string())
+    }
+}
+
+impl fmt::Display for Classified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.fmt(f)
+    }
+}
+
+impl std::error::Error for Classified {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.source()
+    }
+}
+
+/// Shows an error with its sources, since HTTP clients keep the real cause several levels down.
+pub(crate) struct WithSources<'a>(pub(crate) &'a dyn std::error::Error);
+
+impl fmt::Display for WithSources<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = self.0.to_string();
+        for source in std::iter::successors(self.0.source(), |error| error.source()) {
+            let source = source.to_string();
+            // Many errors already quote their source.
+            if !text.contains(&source) {
+                text = format!("{text}: {source}");
+            }
+        }
+        f.write_str(&text)
+    }
+}

@@ -1,0 +1,164 @@
+//! Progress, as tracing and observers see it.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::duration::{format_duration, format_rounded};
+use crate::error::WithSources;
+use crate::{Condition, Error, Failure, Handler, Op, OperationStatus, RequestKey};
+
+/// One step in an operation. The same events go to `tracing` and to a runner's
+/// [observer](crate::Runner::with_observer). None holds a spec or a state.
+///
+/// ```
+/// use crudline::{Event, EventKind};
+///
+/// fn show(event: &Event<'_>) {
+///     if !matches!(event.kind, EventKind::Attempt { .. }) {
+///         println!("{event}");
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// The resource's [name](crate::Resource::NAME).
+    pub resource: &'static str,
+    /// The operation under way.
+    pub op: Op,
+    /// The record's request key, which tells concurrent operations apart.
+    pub key: RequestKey,
+    /// The object's ID, once it is known.
+    pub id: Option<&'a dyn fmt::Display>,
+    /// The time since the operation began.
+    pub elapsed: Duration,
+    /// What happened.
+    pub kind: EventKind<'a>,
+}
+
+/// What an [`Event`] reports.
+///
+/// ```
+/// use crudline::{Condition, EventKind};
+///
+/// assert_eq!(EventKind::Status(&Condition::Pending).to_string(), "status: pending");
+/// ```
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum EventKind<'a> {
+    /// The operation began.
+    Started {
+        /// Its time limit.
+        timeout: Duration,
+    },
+    /// A handler is about to be called.
+    Attempt {
+        /// Which handler.
+        handler: Handler,
+        /// Which attempt at this call, from 1. Each new poll starts at 1 again.
+        number: u32,
+    },
+    /// The object's ID became known.
+    Identified {
+        /// `Create` or `Find`.
+        by: Handler,
+    },
+    /// A read gave the operation's first status, or a different one.
+    Status(&'a Condition),
+    /// The server's operation was polled.
+    Operation(&'a OperationStatus),
+    /// A call failed, and the operation goes on.
+    Retry {
+        /// Which handler failed.
+        handler: Handler,
+        /// Its error.
+        error: &'a Error,
+        /// The time until the next call, which may be to `find` instead.
+        wait: Duration,
+    },
+    /// A call reached the attempt limit and was dropped.
+    CutOff {
+        /// Which handler hung.
+        handler: Handler,
+        /// The limit that it reached.
+        limit: Duration,
+    },
+    /// A write to the store failed.
+    StoreFailed(&'a Error),
+    /// The operation succeeded.
+    Succeeded,
+    /// The operation failed.
+    Failed(&'a Failure),
+}
+
+impl Event<'_> {
+    pub(crate) fn trace(&self) {
+        // The span has the rest.
+        let kind = &self.kind;
+        match kind {
+            EventKind::Attempt { .. } | EventKind::Operation(OperationStatus::Running) => {
+                tracing::debug!(target: "crudline", "{kind}");
+            }
+            EventKind::Retry { .. }
+            | EventKind::CutOff { .. }
+            | EventKind::StoreFailed(_)
+            | EventKind::Failed(_) => tracing::warn!(target: "crudline", "{kind}"),
+            _ => tracing::info!(target: "crudline", "{kind}"),
+        }
+    }
+}
+
+impl fmt::Display for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.op, self.resource)?;
+        if let Some(id) = self.id {
+            write!(f, " {id}")?;
+        }
+        write!(f, " [{}]: {}", format_rounded(self.elapsed), self.kind)
+    }
+}
+
+impl fmt::Debug for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event")
+            .field("resource", &self.resource)
+            .field("op", &self.op)
+            .field("key", &self.key)
+            .field("id", &self.id.map(ToString::to_string))
+            .field("elapsed", &self.elapsed)
+            .field("kind", &self.kind)
+            .finish()
+    }
+}
+
+impl fmt::Display for EventKind<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Started { timeout } => write!(f, "started, limit {}", format_duration(timeout)),
+            Self::Attempt { handler, number } => write!(f, "calling `{handler}`, attempt {number}"),
+            Self::Identified { by } => write!(f, "`{by}` gave the ID"),
+            Self::Status(condition) => write!(f, "status: {condition}"),
+            Self::Operation(OperationStatus::Running) => f.write_str("operation running"),
+            Self::Operation(OperationStatus::Done) => f.write_str("operation done"),
+            Self::Operation(OperationStatus::Failed(reason)) => {
+                write!(f, "operation failed: {reason}")
+            }
+            Self::Retry {
+                handler,
+                error,
+                wait,
+            } => write!(
+                f,
+                "`{handler}` failed, next call in {}: {}",
+                format_rounded(wait),
+                WithSources(error),
+            ),
+            Self::CutOff { handler, limit } => {
+                write!(f, "`{handler}` cut off after {}", format_duration(limit))
+            }
+            Self::StoreFailed(error) => write!(f, "the store failed: {}", WithSources(error)),
+            Self::Succeeded => f.write_str("succeeded"),
+            Self::Failed(failure) => write!(f, "{failure}"),
+        }
+    }
+}

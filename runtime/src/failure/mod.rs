@@ -1,0 +1,239 @@
+//! How an operation ends badly.
+
+mod create;
+mod wording;
+
+use std::fmt;
+use std::time::Duration;
+
+pub use create::CreateFailure;
+
+use crate::{Class, Condition, Error, Handler, Op, Operation, RequestKey};
+
+/// Why an operation failed, with what is needed to act on it.
+///
+/// `Display` gives the whole story and the next step. Neither it nor `Debug` prints a spec or a
+/// state. The record that was passed to the operation shows what exists now.
+///
+/// ```
+/// use crudline::{Failure, FailureKind};
+///
+/// fn report(failure: &Failure) {
+///     match failure.kind() {
+///         FailureKind::Cancelled => eprintln!("{}", failure.summary()),
+///         _ => eprintln!("{failure}"),
+///     }
+/// }
+/// ```
+#[derive(thiserror::Error)]
+#[error("{} ({}). {}", self.summary(), self.details(), self.advice())]
+pub struct Failure(pub(crate) Box<Facts>);
+
+#[derive(Debug)]
+pub(crate) struct Facts {
+    pub(crate) resource: &'static str,
+    pub(crate) op: Op,
+    pub(crate) phase: Phase,
+    pub(crate) cause: Cause,
+    pub(crate) id: Option<String>,
+    pub(crate) key: RequestKey,
+    /// A create may have taken effect, and its ID is not known.
+    pub(crate) in_doubt: bool,
+    /// `resume` has a way to settle that doubt.
+    pub(crate) can_resolve: bool,
+    pub(crate) timeout: Duration,
+    pub(crate) elapsed: Duration,
+    pub(crate) attempts: u32,
+    pub(crate) last_status: Option<Condition>,
+    /// The last read was ready, but not `settled`.
+    pub(crate) unmatched: bool,
+    pub(crate) operation: Option<Operation>,
+    pub(crate) last_error: Option<CallError>,
+}
+
+/// What ended an operation.
+#[derive(Debug)]
+pub(crate) enum Cause {
+    TimedOut,
+    RetryAfterPassesDeadline,
+    Cancelled,
+    Error(CallError),
+    Panicked(CallError),
+    /// A create is in doubt, and this operation cannot send it again.
+    Unresolved,
+    SeveralMatches(Box<[String]>),
+    ObjectFailed(Box<str>),
+    OperationFailed(Box<str>),
+    Gone,
+    Immutable,
+    Store(Error),
+}
+
+#[derive(Debug)]
+pub(crate) struct CallError {
+    pub(crate) handler: Handler,
+    pub(crate) error: Error,
+}
+
+/// The kinds of [`Failure`].
+///
+/// ```
+/// use crudline::{Failure, FailureKind};
+///
+/// fn is_worth_resuming(failure: &Failure) -> bool {
+///     matches!(failure.kind(), FailureKind::TimedOut | FailureKind::Cancelled)
+/// }
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The deadline passed, or the server asked for a wait that would pass it.
+    TimedOut,
+    /// The runner's token was cancelled.
+    Cancelled,
+    /// A handler returned an error that is not retried.
+    Refused,
+    /// The first create met a conflict: something like the object exists, and it is not ours.
+    Conflict,
+    /// A create may have taken effect, and its ID is not known. This outranks whatever ended it.
+    OutcomeUnknown,
+    /// `find` returned several objects for one request key.
+    SeveralMatches,
+    /// `read` says that the object has failed.
+    ObjectFailed,
+    /// The server's operation ended with an error.
+    OperationFailed,
+    /// The object does not exist.
+    Gone,
+    /// The resource has no `update`.
+    Immutable,
+    /// A handler panicked.
+    Panicked,
+    /// The store failed or did not answer.
+    Store,
+}
+
+/// What an operation was doing when it failed.
+///
+/// ```
+/// assert_eq!(crudline::Phase::Reading.to_string(), "reading the object");
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Writing to the store.
+    Storing,
+    /// Waiting for an operation that an earlier run left unfinished.
+    AwaitingEarlierOperation,
+    /// Sending the create, update or delete.
+    Sending,
+    /// Looking for the object of a create in doubt.
+    Finding,
+    /// Polling the server's operation.
+    AwaitingOperation,
+    /// Reading or polling the object.
+    Reading,
+    /// Running `finish`.
+    Finishing,
+}
+
+impl Failure {
+    /// What kind of failure this is.
+    pub fn kind(&self) -> FailureKind {
+        match &self.0.cause {
+            Cause::SeveralMatches(_) => FailureKind::SeveralMatches,
+            _ if self.0.in_doubt => FailureKind::OutcomeUnknown,
+            Cause::Unresolved => FailureKind::OutcomeUnknown,
+            Cause::TimedOut | Cause::RetryAfterPassesDeadline => FailureKind::TimedOut,
+            Cause::Cancelled => FailureKind::Cancelled,
+            Cause::Error(CallError {
+                handler: Handler::Create,
+                error,
+            }) if error.class() == Class::Conflict => FailureKind::Conflict,
+            Cause::Error(_) => FailureKind::Refused,
+            Cause::Panicked(_) => FailureKind::Panicked,
+            Cause::ObjectFailed(_) => FailureKind::ObjectFailed,
+            Cause::OperationFailed(_) => FailureKind::OperationFailed,
+            Cause::Gone => FailureKind::Gone,
+            Cause::Immutable => FailureKind::Immutable,
+            Cause::Store(_) => FailureKind::Store,
+        }
+    }
+
+    /// The resource's [name](crate::Resource::NAME).
+    pub fn resource(&self) -> &'static str {
+        self.0.resource
+    }
+
+    /// The operation that failed, and so the timeout that applied.
+    pub fn op(&self) -> Op {
+        self.0.op
+    }
+
+    /// What the operation was doing.
+    pub fn phase(&self) -> Phase {
+        self.0.phase
+    }
+
+    /// The object's ID as it displays, if it is known.
+    pub fn id(&self) -> Option<&str> {
+        self.0.id.as_deref()
+    }
+
+    /// The record's request key.
+    pub fn key(&self) -> RequestKey {
+        self.0.key
+    }
+
+    /// The operation's time limit.
+    pub fn timeout(&self) -> Duration {
+        self.0.timeout
+    }
+
+    /// How long the operation ran.
+    pub fn elapsed(&self) -> Duration {
+        self.0.elapsed
+    }
+
+    /// How many handler calls the operation made, polls included.
+    pub fn attempts(&self) -> u32 {
+        self.0.attempts
+    }
+
+    /// The status last seen. It may be a `Gone` that was too early to believe.
+    pub fn last_status(&self) -> Option<&Condition> {
+        self.0.last_status.as_ref()
+    }
+
+    /// The error that ended the operation, or else the last that a handler returned. A call that
+    /// was cut off does not replace it.
+    pub fn last_error(&self) -> Option<&Error> {
+        match &self.0.cause {
+            Cause::Error(call) | Cause::Panicked(call) => Some(&call.error),
+            Cause::Store(error) => Some(error),
+            _ => self.0.last_error.as_ref().map(|call| &call.error),
+        }
+    }
+
+    /// The first part of `Display`: which operation failed, on what, doing what, and why.
+    pub fn summary(&self) -> impl fmt::Display + '_ {
+        wording::Summary(self)
+    }
+
+    /// The second part of `Display`: limit, elapsed time, attempts, last status and last error.
+    pub fn details(&self) -> impl fmt::Display + '_ {
+        wording::Details(self)
+    }
+
+    /// The last part of `Display`: what to do next. A host may have better advice of its own.
+    pub fn advice(&self) -> impl fmt::Display + '_ {
+        wording::Advice(self)
+    }
+}
+
+/// The same story as `Display`, since `Debug` is what `unwrap` and `main` print.
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}

@@ -1,0 +1,248 @@
+//! What handlers return.
+
+use std::fmt;
+
+/// What `read` saw.
+///
+/// ```
+/// use crudline::Status;
+///
+/// struct Cluster { phase: String, reason: String }
+///
+/// fn status(cluster: Cluster) -> Status<Cluster> {
+///     match cluster.phase.as_str() {
+///         "RUNNING" => Status::Ready(cluster),
+///         "DELETED" => Status::Gone,
+///         "FAILED" => {
+///             let reason = cluster.reason.clone();
+///             Status::Failed(cluster, reason)
+///         }
+///         // APIs gain states. One that you don't know is best waited out.
+///         _ => Status::Pending(cluster),
+///     }
+/// }
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Status<State> {
+    /// The object is usable.
+    Ready(State),
+    /// The object exists and is still changing.
+    Pending(State),
+    /// The object exists and is broken, for this reason.
+    Failed(State, String),
+    /// The object does not exist, or is only a tombstone.
+    Gone,
+}
+
+impl<State> Status<State> {
+    /// Converts the state, keeping the status.
+    ///
+    /// ```
+    /// use crudline::Status;
+    ///
+    /// assert_eq!(Status::Pending("four").map(str::len), Status::Pending(4));
+    /// ```
+    pub fn map<T>(self, convert: impl FnOnce(State) -> T) -> Status<T> {
+        match self {
+            Self::Ready(state) => Status::Ready(convert(state)),
+            Self::Pending(state) => Status::Pending(convert(state)),
+            Self::Failed(state, reason) => Status::Failed(convert(state), reason),
+            Self::Gone => Status::Gone,
+        }
+    }
+
+    pub(crate) fn condition(&self) -> Condition {
+        match self {
+            Self::Ready(_) => Condition::Ready,
+            Self::Pending(_) => Condition::Pending,
+            Self::Failed(_, reason) => Condition::Failed(reason.clone()),
+            Self::Gone => Condition::Gone,
+        }
+    }
+
+    pub(crate) fn split(self) -> (Condition, Option<State>) {
+        match self {
+            Self::Ready(state) => (Condition::Ready, Some(state)),
+            Self::Pending(state) => (Condition::Pending, Some(state)),
+            Self::Failed(state, reason) => (Condition::Failed(reason), Some(state)),
+            Self::Gone => (Condition::Gone, None),
+        }
+    }
+}
+
+/// A [`Status`] without its state, and so fit to print.
+///
+/// ```
+/// use crudline::Condition;
+///
+/// assert_eq!(Condition::Failed("no capacity".into()).to_string(), "failed: no capacity");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+pub enum Condition {
+    /// The object is usable.
+    Ready,
+    /// The object is still changing.
+    Pending,
+    /// The object exists and is broken, for this reason.
+    Failed(String),
+    /// The object does not exist.
+    Gone,
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ready => f.write_str("ready"),
+            Self::Pending => f.write_str("pending"),
+            Self::Failed(reason) => write!(f, "failed: {reason}"),
+            Self::Gone => f.write_str("gone"),
+        }
+    }
+}
+
+/// What `create` returns when the reply holds more than the ID.
+///
+/// ```
+/// use crudline::{Accepted, Operation};
+///
+/// struct Token { secret: String }
+///
+/// let accepted = Accepted::new("token-1")
+///     .with_operation(Operation::new("op-9"))
+///     .with_state(Token { secret: "shown only once".into() });
+/// assert_eq!(*accepted.id(), "token-1");
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Accepted<Id, State> {
+    pub(crate) id: Id,
+    pub(crate) operation: Option<Operation>,
+    pub(crate) state: Option<State>,
+}
+
+impl<Id, State> Accepted<Id, State> {
+    /// The API accepted the create, and the object has this ID.
+    pub fn new(id: Id) -> Self {
+        Self {
+            id,
+            operation: None,
+            state: None,
+        }
+    }
+
+    /// Adds the operation to poll, through the `operation` handler, before the object is read.
+    pub fn with_operation(mut self, operation: impl Into<Option<Operation>>) -> Self {
+        self.operation = operation.into();
+        self
+    }
+
+    /// Adds the first state. It is recorded with the ID, so a one-time secret survives whatever
+    /// follows; `read` carries it forward from [`Cx::last_state`](crate::Cx::last_state).
+    pub fn with_state(mut self, state: State) -> Self {
+        self.state = Some(state);
+        self
+    }
+
+    /// The object's ID.
+    pub fn id(&self) -> &Id {
+        &self.id
+    }
+}
+
+impl<Id: fmt::Debug, State> fmt::Debug for Accepted<Id, State> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Accepted")
+            .field("id", &self.id)
+            .field("operation", &self.operation)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The handle of a long-running operation on the server, which the `operation` handler polls.
+///
+/// ```
+/// let operation = crudline::Operation::new("op-9");
+/// assert_eq!(format!("/operations/{operation}"), "/operations/op-9");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(transparent))]
+pub struct Operation(Box<str>);
+
+impl Operation {
+    /// Wraps the API's handle.
+    pub fn new(handle: impl Into<String>) -> Self {
+        Self(handle.into().into_boxed_str())
+    }
+
+    /// The API's handle.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Operation {
+    fn from(handle: String) -> Self {
+        Self::new(handle)
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// What the `operation` handler saw. A poll that itself fails is an `Err` instead.
+///
+/// ```
+/// use crudline::OperationStatus;
+///
+/// fn status(done: bool, error: Option<String>) -> OperationStatus {
+///     match (done, error) {
+///         (false, _) => OperationStatus::Running,
+///         (true, None) => OperationStatus::Done,
+///         (true, Some(reason)) => OperationStatus::Failed(reason),
+///     }
+/// }
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum OperationStatus {
+    /// It has not ended.
+    Running,
+    /// It ended well.
+    Done,
+    /// It ended badly, for this reason.
+    Failed(String),
+}
+
+/// What a synchronous `update` returns: the state after the change, so that nothing is polled.
+///
+/// ```
+/// use crudline::{Done, Error};
+///
+/// struct Quota { limit: u32 }
+///
+/// async fn update(limit: u32) -> Result<Done<Quota>, Error> {
+///     Ok(Done(Quota { limit }))
+/// }
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Done<State>(pub State);
+
+/// What [`Resource::update`](crate::Resource::update) returns when implemented by hand.
+///
+/// ```
+/// use crudline::{Operation, Updated};
+///
+/// let reply: Updated<()> = Updated::Accepted(Some(Operation::new("op-9")));
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Updated<State> {
+    /// The change is under way. The runtime polls the operation, if any, and then the object.
+    Accepted(Option<Operation>),
+    /// The change is complete, and this is the new state.
+    Done(State),
+}

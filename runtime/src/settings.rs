@@ -1,0 +1,222 @@
+//! Timeouts and tunings.
+
+use std::fmt;
+use std::time::Duration;
+
+/// The longest duration that Go can express, about 292 years. A clock can take several of these.
+const LONGEST: Duration = Duration::from_nanos(i64::MAX.unsigned_abs());
+
+/// tokio's timer resolution. Shorter waits and limits would spin.
+const SHORTEST: Duration = Duration::from_millis(1);
+
+/// One of the four operations, each of which has its own timeout.
+///
+/// ```
+/// assert_eq!(crudline::Op::Create.to_string(), "create");
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
+pub enum Op {
+    /// Makes the object and waits until it is ready.
+    Create,
+    /// Refreshes a record, or adopts an existing object.
+    Read,
+    /// Changes the object and waits until it matches the spec.
+    Update,
+    /// Removes the object and waits until it is gone.
+    Delete,
+}
+
+impl Op {
+    /// All four, in life-cycle order.
+    pub const ALL: [Op; 4] = [Op::Create, Op::Read, Op::Update, Op::Delete];
+
+    /// The name of its handler and of its key in `timeouts(...)`.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Op::Create => "create",
+            Op::Read => "read",
+            Op::Update => "update",
+            Op::Delete => "delete",
+        }
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// A resource's timeouts and tunings.
+///
+/// The attribute fills in [`Resource::SETTINGS`](crate::Resource::SETTINGS), and
+/// [`Runner::with_settings`](crate::Runner::with_settings) overrides them at run time.
+///
+/// Every value is safe to pass: durations are capped at about 292 years, and waits and the attempt
+/// limit are at least 1ms. With a timeout of zero, an operation times out before its first call.
+///
+/// ```
+/// use crudline::{Op, Settings};
+/// use std::time::Duration;
+///
+/// let settings = Settings::new().with_timeout(Op::Delete, Duration::from_secs(60));
+/// assert_eq!(settings.timeout(Op::Delete).as_secs(), 60);
+/// assert_eq!(settings.timeout(Op::Create).as_secs(), 20 * 60);
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[must_use]
+pub struct Settings {
+    timeouts: [Option<Duration>; 4],
+    default_timeout: Option<Duration>,
+    attempt: Duration,
+    consistency: Duration,
+    grace: Duration,
+    pub(crate) confirm: u32,
+    pub(crate) backoff_min: Duration,
+    pub(crate) backoff_max: Duration,
+    pub(crate) poll_min: Duration,
+    pub(crate) poll_max: Duration,
+    pub(crate) poll_factor: f64,
+}
+
+impl Settings {
+    /// The defaults, which each `with_` method states.
+    pub const fn new() -> Self {
+        Self {
+            timeouts: [None; 4],
+            default_timeout: None,
+            attempt: Duration::from_secs(30),
+            consistency: Duration::from_secs(30),
+            grace: Duration::from_secs(5),
+            confirm: 1,
+            backoff_min: Duration::from_millis(250),
+            backoff_max: Duration::from_secs(30),
+            poll_min: Duration::from_millis(200),
+            poll_max: Duration::from_secs(15),
+            poll_factor: 0.75,
+        }
+    }
+
+    /// Sets the time that one operation may take, over all its calls, sleeps and polls.
+    pub const fn with_timeout(mut self, op: Op, timeout: Duration) -> Self {
+        self.timeouts[op as usize] = Some(at_least(Duration::ZERO, timeout));
+        self
+    }
+
+    /// Sets the timeout of operations that have none of their own. Default: 20m, and 5m for read.
+    pub const fn with_default_timeout(mut self, timeout: Duration) -> Self {
+        self.default_timeout = Some(at_least(Duration::ZERO, timeout));
+        self
+    }
+
+    /// Sets how long a repeatable call may take before it is cut off and retried. Each cut doubles
+    /// the limit for the rest of the operation. Default: 30s.
+    pub const fn with_attempt(mut self, limit: Duration) -> Self {
+        self.attempt = at_least(SHORTEST, limit);
+        self
+    }
+
+    /// Sets how long a write may stay invisible. It must cover the server's processing time and
+    /// its read lag. Default: 30s.
+    pub const fn with_consistency(mut self, window: Duration) -> Self {
+        self.consistency = at_least(Duration::ZERO, window);
+        self
+    }
+
+    /// Sets how long a create in doubt may outlast its deadline or a cancel to learn its ID, and
+    /// how long one write to the store is awaited. Default: 5s.
+    pub const fn with_grace(mut self, grace: Duration) -> Self {
+        self.grace = at_least(Duration::ZERO, grace);
+        self
+    }
+
+    /// Sets how many reads in a row must agree before a wait ends. Default and minimum: 1.
+    pub const fn with_confirm(mut self, reads: u32) -> Self {
+        self.confirm = if reads == 0 { 1 } else { reads };
+        self
+    }
+
+    /// Sets the wait after a first error, which doubles with each further one. Default: 250ms.
+    pub const fn with_backoff_min(mut self, wait: Duration) -> Self {
+        self.backoff_min = at_least(SHORTEST, wait);
+        self.backoff_max = at_least(self.backoff_min, self.backoff_max);
+        self
+    }
+
+    /// Sets the longest wait after an error. Default: 30s.
+    pub const fn with_backoff_max(mut self, wait: Duration) -> Self {
+        self.backoff_max = at_least(SHORTEST, wait);
+        self.backoff_min = at_most(self.backoff_max, self.backoff_min);
+        self
+    }
+
+    /// Sets the shortest interval between polls. Default: 200ms.
+    pub const fn with_poll_min(mut self, interval: Duration) -> Self {
+        self.poll_min = at_least(SHORTEST, interval);
+        self.poll_max = at_least(self.poll_min, self.poll_max);
+        self
+    }
+
+    /// Sets the longest interval between polls. Default: 15s.
+    pub const fn with_poll_max(mut self, interval: Duration) -> Self {
+        self.poll_max = at_least(SHORTEST, interval);
+        self.poll_min = at_most(self.poll_max, self.poll_min);
+        self
+    }
+
+    /// Sets the factor in the poll interval, `factor · √(seconds waited)` seconds. Default: 0.75.
+    pub const fn with_poll_factor(mut self, factor: f64) -> Self {
+        // `max` also turns NaN into zero.
+        self.poll_factor = factor.max(0.0).min(f32::MAX as f64);
+        self
+    }
+
+    /// The timeout in force for `op`.
+    pub const fn timeout(&self, op: Op) -> Duration {
+        match (self.timeouts[op as usize], self.default_timeout, op) {
+            (Some(timeout), _, _) | (None, Some(timeout), _) => timeout,
+            (None, None, Op::Read) => Duration::from_secs(5 * 60),
+            (None, None, _) => Duration::from_secs(20 * 60),
+        }
+    }
+
+    /// See [`with_attempt`](Self::with_attempt).
+    pub const fn attempt(&self) -> Duration {
+        self.attempt
+    }
+
+    /// See [`with_consistency`](Self::with_consistency).
+    pub const fn consistency(&self) -> Duration {
+        self.consistency
+    }
+
+    /// See [`with_grace`](Self::with_grace).
+    pub const fn grace(&self) -> Duration {
+        self.grace
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Also caps the value, so that sums of settings cannot overflow.
+pub(crate) const fn at_least(floor: Duration, value: Duration) -> Duration {
+    if value.as_nanos() < floor.as_nanos() {
+        floor
+    } else {
+        at_most(LONGEST, value)
+    }
+}
+
+const fn at_most(ceiling: Duration, value: Duration) -> Duration {
+    if value.as_nanos() > ceiling.as_nanos() {
+        ceiling
+    } else {
+        value
+    }
+}

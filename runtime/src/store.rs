@@ -1,0 +1,81 @@
+//! Where a host keeps records.
+
+use std::sync::Arc;
+
+use crate::{BoxError, Record};
+
+/// Keeps records where they survive a dropped future or a crash.
+///
+/// File each record under its [`key`](Record::key), which never changes. The runtime saves
+///
+/// - before a create is first sent, when the record has a key and no ID;
+/// - as soon as the ID is known, before the first poll;
+/// - after each later call that changed the record.
+///
+/// Pass what you find in the store at start-up to [`Runner::resume`](crate::Runner::resume).
+///
+/// Each write is awaited for at most `grace`, then dropped, so make writes atomic. If one of the
+/// first two fails, the create stops there. A later write that fails is reported as an event and
+/// tried again, and fails the operation only if the store is still behind at the end.
+///
+/// ```
+/// use crudline::{BoxError, Record, RequestKey, Store};
+/// use std::collections::HashMap;
+/// use tokio::sync::Mutex;
+///
+/// struct Memory(Mutex<HashMap<RequestKey, Record<String, u32>>>);
+///
+/// impl Store<String, u32> for Memory {
+///     async fn save(&self, record: &Record<String, u32>) -> Result<(), BoxError> {
+///         self.0.lock().await.insert(record.key(), record.clone());
+///         Ok(())
+///     }
+///
+///     async fn remove(&self, record: &Record<String, u32>) -> Result<(), BoxError> {
+///         self.0.lock().await.remove(&record.key());
+///         Ok(())
+///     }
+/// }
+/// ```
+pub trait Store<Id, State>: Send + Sync {
+    /// Durably adds the record, or replaces the one with its key.
+    fn save(&self, record: &Record<Id, State>)
+    -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// Removes the record with this key, if there is one: its object is gone, was never made, or
+    /// is retained and to be forgotten.
+    fn remove(
+        &self,
+        record: &Record<Id, State>,
+    ) -> impl Future<Output = Result<(), BoxError>> + Send;
+}
+
+impl<Id, State, S: Store<Id, State>> Store<Id, State> for Arc<S> {
+    fn save(
+        &self,
+        record: &Record<Id, State>,
+    ) -> impl Future<Output = Result<(), BoxError>> + Send {
+        S::save(self, record)
+    }
+
+    fn remove(
+        &self,
+        record: &Record<Id, State>,
+    ) -> impl Future<Output = Result<(), BoxError>> + Send {
+        S::remove(self, record)
+    }
+}
+
+/// The store type of a [`Runner`](crate::Runner) that has none. It has no values.
+#[derive(Debug, Clone, Copy)]
+pub enum NoStore {}
+
+impl<Id, State> Store<Id, State> for NoStore {
+    fn save(&self, _: &Record<Id, State>) -> impl Future<Output = Result<(), BoxError>> + Send {
+        std::future::pending()
+    }
+
+    fn remove(&self, _: &Record<Id, State>) -> impl Future<Output = Result<(), BoxError>> + Send {
+        std::future::pending()
+    }
+}
