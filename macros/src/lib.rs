@@ -1,1 +1,117 @@
-//! The procedural macros behind crudline.
+//! The procedural macros behind crudline. Depend on `crudline`, which re-exports them.
+
+mod duration;
+mod resource;
+
+use proc_macro::TokenStream;
+
+/// Turns an `impl` block of plain API calls into a `Resource`, which a `Runner` then drives.
+///
+/// ```
+/// use crudline::{Error, Runner, Status, resource};
+/// # #[derive(Clone)]
+/// # struct Cluster { size: u32, running: bool }
+/// # struct Api;
+/// # impl Api {
+/// #     async fn create(&self, _: u32) -> Result<String, Error> { todo!() }
+/// #     async fn get(&self, _: &str) -> Result<Cluster, Error> { todo!() }
+/// #     async fn resize(&self, _: &str, _: u32) -> Result<(), Error> { todo!() }
+/// #     async fn delete(&self, _: &str) -> Result<(), Error> { todo!() }
+/// # }
+///
+/// #[resource(timeouts(create = "20m", update = "20m", delete = "10m"))]
+/// struct Clusters {
+///     api: Api,
+/// }
+///
+/// #[resource]
+/// impl Clusters {
+///     async fn create(&self, size: &u32) -> Result<String, Error> {
+///         self.api.create(*size).await
+///     }
+///
+///     async fn read(&self, id: &str) -> Result<Status<Cluster>, Error> {
+///         let cluster = self.api.get(id).await?;
+///         Ok(if cluster.running { Status::Ready(cluster) } else { Status::Pending(cluster) })
+///     }
+///
+///     async fn update(&self, id: &str, size: &u32) -> Result<(), Error> {
+///         self.api.resize(id, *size).await
+///     }
+///
+///     async fn delete(&self, id: &str) -> Result<(), Error> {
+///         self.api.delete(id).await
+///     }
+///
+///     fn settled(size: &u32, seen: &Cluster) -> bool {
+///         seen.size == *size
+///     }
+/// }
+///
+/// let clusters = Runner::new(Clusters { api: Api });
+/// ```
+///
+/// The settings may instead go on the `impl` block, with no attribute on the struct.
+///
+/// # Handlers
+///
+/// | Name | Takes | Returns `Ok` of | Needed |
+/// | --- | --- | --- | --- |
+/// | `create` | `&Spec` | `Id` or `Accepted<Id, State>` | always |
+/// | `read` | `&Id` | `Status<State>` | always |
+/// | `update` | `&Id, &Spec` | `()`, `Operation`, `Option<Operation>` or `Done<State>` | unless objects are immutable |
+/// | `delete` | `&Id` | `()`, `Operation` or `Option<Operation>` | unless `retain` is set |
+/// | `operation` | `&Operation` | `OperationStatus` | if a handler returns an `Operation` |
+/// | `find` | `&RequestKey` | `Vec<Id>` or `Option<Id>` | to recover from a lost create reply |
+/// | `finish` | `&Id, State` | `State` | for follow-up calls once ready |
+///
+/// Each is private and `async`, takes `&self`, and may also take `cx: &Cx<State>`. Its error type is
+/// anything that converts into `crudline::Error`. An `update` that doesn't return `Done` also needs
+/// `fn settled(spec: &Spec, seen: &State) -> bool`. Other items in the block are left alone.
+///
+/// # Settings
+///
+/// | Setting | Default | Meaning |
+/// | --- | --- | --- |
+/// | `timeouts(create, read, update, delete, default)` | `"20m"`; read `"5m"` | the deadline of each whole operation |
+/// | `attempt` | `"30s"` | when one hung call is cut off and repeated |
+/// | `consistency` | `"30s"` | how long a new object may stay invisible |
+/// | `grace` | `"5s"` | extra time to learn and store an ID |
+/// | `confirm` | `1` | agreeing reads in a row that end a wait |
+/// | `backoff(min, max)` | `"250ms"`, `"30s"` | the wait after an error |
+/// | `poll(min, max, factor)` | `"200ms"`, `"15s"`, `0.75` | the wait between polls: `factor`·√(elapsed seconds) |
+/// | `idempotent_create` | off | resending with the same request key makes no second object |
+/// | `retain` | off | destroying forgets the object, and there is no `delete` |
+/// | `crate` | `::crudline` | the path of this crate, if it is renamed |
+///
+/// Durations are strings in Go's syntax, such as `"90s"` or `"1h30m"`.
+///
+/// # Compile errors
+///
+/// A timeout that nothing consumes is an error, as is code that a deadline could not interrupt:
+///
+/// ```compile_fail
+/// # use crudline::{Error, Status, resource};
+/// struct Buckets;
+///
+/// // error: the `update` timeout is never used: `Buckets` has no `update` handler
+/// #[resource(timeouts(update = "20m"), retain)]
+/// impl Buckets {
+///     async fn create(&self, name: &str) -> Result<String, Error> { todo!() }
+///     async fn read(&self, id: &str) -> Result<Status<()>, Error> { todo!() }
+/// }
+/// ```
+///
+/// The checks that read a handler's body can be turned off for one handler, with
+/// `#[resource(allow(…))]` on it: `blocking`, `polling`, `no_op` and `unpolled_operation`.
+#[proc_macro_attribute]
+pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {
+    resource::attribute(settings.into(), item.into()).into()
+}
+
+/// Continues `#[resource]` once the compiler has found the struct's settings or decided a `#[cfg]`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn resume_resource(input: TokenStream) -> TokenStream {
+    resource::resume(input.into()).into()
+}

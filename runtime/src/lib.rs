@@ -22,6 +22,7 @@ mod store;
 #[path = "private.rs"]
 pub mod __private;
 
+pub use crudline_macros::resource;
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
 

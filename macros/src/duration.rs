@@ -1,0 +1,1 @@
+../../runtime/src/duration/parse.rs

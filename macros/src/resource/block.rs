@@ -1,0 +1,221 @@
+//! Splits an `impl` block into its items.
+//!
+//! Function bodies are never parsed. That keeps builds quick, and leaves a half-typed body to the
+//! compiler's own parser.
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Generics, Token, Type};
+
+use super::report::message;
+use super::syntax::{flatten, is_group, is_punct, is_word, last_segment};
+
+pub struct Block {
+    /// The whole block as it was written.
+    pub source: TokenStream,
+    /// Everything before the braces.
+    pub header: TokenStream,
+    pub braces: Span,
+    /// The block's own `#[allow]`s, which cover generated code too.
+    pub allows: Vec<Attribute>,
+    pub generics: Generics,
+    pub self_ty: Type,
+    pub name: Ident,
+    pub items: Vec<Item>,
+}
+
+pub enum Item {
+    Function(Function),
+    Other(Vec<TokenTree>),
+}
+
+pub struct Function {
+    /// The attributes that stay on the function.
+    pub attributes: Vec<TokenTree>,
+    /// What follows `resource` in each `#[resource…]` on the function.
+    pub options: Vec<(Span, TokenStream)>,
+    /// The predicate under which the function exists, if it has any `#[cfg]`.
+    pub condition: Option<TokenStream>,
+    pub name: Ident,
+    /// From the visibility to the `where` clause.
+    pub signature: TokenStream,
+    pub body: Group,
+}
+
+impl Block {
+    pub fn parse(source: TokenStream) -> syn::Result<Self> {
+        let mut tokens = flatten(source.clone());
+        let Some(TokenTree::Group(braces)) = tokens.pop() else {
+            return Err(syn::Error::new(
+                Span::call_site(),
+                "expected an `impl` block",
+            ));
+        };
+        let header: TokenStream = tokens.into_iter().collect();
+        let (mut allows, generics, self_ty) = parse_header.parse2(header.clone())?;
+        allows.retain(|attribute| attribute.path().is_ident("allow"));
+        let Some(segment) = last_segment(&self_ty) else {
+            let help = "wrap this type in a struct, and write the handlers for that";
+            let message = message("a resource must be a named type", help);
+            return Err(syn::Error::new_spanned(self_ty, message));
+        };
+        Ok(Self {
+            source,
+            header,
+            braces: braces.span(),
+            allows,
+            generics,
+            name: segment.ident.clone(),
+            self_ty,
+            items: split(braces.stream()),
+        })
+    }
+
+    pub fn type_name(&self) -> String {
+        self.name.unraw().to_string()
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Function(function) => Some(function),
+            Item::Other(_) => None,
+        })
+    }
+
+    /// The predicates of the conditional handlers, in order.
+    pub fn conditions(&self) -> impl Iterator<Item = &TokenStream> {
+        self.functions()
+            .filter(|function| function.kind().is_some())
+            .filter_map(|function| function.condition.as_ref())
+    }
+}
+
+fn parse_header(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Generics, Type)> {
+    let attributes = input.call(Attribute::parse_outer)?;
+    input.parse::<Option<Token![unsafe]>>()?;
+    input.parse::<Token![impl]>()?;
+    let mut generics: Generics = input.parse()?;
+    let self_ty: Type = input.parse()?;
+    if input.peek(Token![for]) {
+        let message = message(
+            "`#[resource]` can't go on a trait's `impl` block",
+            "write the handlers in a plain `impl` block; the attribute implements `Resource` from them",
+        );
+        return Err(syn::Error::new_spanned(self_ty, message));
+    }
+    generics.where_clause = input.parse()?;
+    Ok((attributes, generics, self_ty))
+}
+
+fn split(stream: TokenStream) -> Vec<Item> {
+    let tokens: Vec<_> = stream.into_iter().collect();
+    let mut items = Vec::new();
+    let mut start = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        let next = tokens.get(index + 1);
+        if next.is_none_or(|next| ends_item(token, next)) {
+            let item = &tokens[start..=index];
+            items.push(function(item).map_or_else(|| Item::Other(item.to_vec()), Item::Function));
+            start = index + 1;
+        }
+    }
+    items
+}
+
+fn ends_item(token: &TokenTree, next: &TokenTree) -> bool {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => flatten(group.stream())
+            .last()
+            .is_some_and(|last| ends_item(last, next)),
+        // Braces before `>` or `,` are a const generic argument.
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+            !is_punct(next, '>') && !is_punct(next, ',')
+        }
+        token => is_punct(token, ';'),
+    }
+}
+
+fn function(item: &[TokenTree]) -> Option<Function> {
+    let tokens = match item {
+        [TokenTree::Group(fragment)] if fragment.delimiter() == Delimiter::None => {
+            return function(&fragment.stream().into_iter().collect::<Vec<_>>());
+        }
+        tokens => tokens,
+    };
+    let (last, mut rest) = tokens.split_last()?;
+    let body = match flatten(last.clone().into()).as_slice() {
+        [TokenTree::Group(body)] if body.delimiter() == Delimiter::Brace => body.clone(),
+        _ => return None,
+    };
+
+    let (mut attributes, mut options, mut predicates) = (Vec::new(), Vec::new(), Vec::new());
+    loop {
+        match rest {
+            [pound, bang, brackets, after @ ..] if is_punct(pound, '#') && is_punct(bang, '!') => {
+                attributes.extend([pound, bang, brackets].map(Clone::clone));
+                rest = after;
+            }
+            [pound, TokenTree::Group(brackets), after @ ..] if is_punct(pound, '#') => {
+                let meta = flatten(brackets.stream());
+                if let Some(arguments) = resource_arguments(&meta) {
+                    options.push((brackets.span(), arguments));
+                } else {
+                    predicates.extend(predicate(&meta));
+                    attributes.extend([pound.clone(), brackets.clone().into()]);
+                }
+                rest = after;
+            }
+            _ => break,
+        }
+    }
+
+    let signature: TokenStream = rest.iter().cloned().collect();
+    let name = flatten(signature.clone())
+        .windows(2)
+        .find_map(|pair| match pair {
+            [keyword, TokenTree::Ident(name)] if is_word(keyword, "fn") => Some(name.clone()),
+            _ => None,
+        })?;
+    let condition = (!predicates.is_empty()).then(|| quote!(all(#(#predicates),*)));
+    Some(Function {
+        attributes,
+        options,
+        condition,
+        name,
+        signature,
+        body,
+    })
+}
+
+fn resource_arguments(meta: &[TokenTree]) -> Option<TokenStream> {
+    match meta {
+        [.., name, TokenTree::Group(arguments)] if is_word(name, "resource") => {
+            Some(arguments.stream())
+        }
+        [name] if is_word(name, "resource") => Some(TokenStream::new()),
+        _ => None,
+    }
+}
+
+/// The predicate under which an item with this attribute exists, unless it always does.
+fn predicate(meta: &[TokenTree]) -> Option<TokenStream> {
+    let [name, list @ TokenTree::Group(arguments)] = meta else {
+        return None;
+    };
+    if !is_group(list, Delimiter::Parenthesis) {
+        None
+    } else if is_word(name, "cfg") {
+        let arguments = arguments.stream();
+        Some(quote!(all(#arguments)))
+    } else if is_word(name, "cfg_attr") {
+        let arguments = flatten(arguments.stream());
+        let mut parts = arguments.split(|token| is_punct(token, ','));
+        let applies = parts.next()?;
+        let inner: Vec<_> = parts.filter_map(predicate).collect();
+        (!inner.is_empty()).then(|| quote!(any(not(#(#applies)*), all(#(#inner),*))))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,106 @@
+//! The `#[resource]` attribute.
+//!
+//! | Stage | Files |
+//! | --- | --- |
+//! | Parse | `settings`, `block`, `handler`, with `syntax` to look into types |
+//! | Wait for what only the compiler knows | `relay` |
+//! | Check | `check` across settings and handlers, `body` within a handler |
+//! | Expand | `types`, `expand` |
+//!
+//! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.
+
+mod block;
+mod body;
+mod check;
+mod expand;
+mod handler;
+mod relay;
+mod report;
+mod settings;
+mod syntax;
+mod types;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+
+use block::Block;
+use handler::Handlers;
+use relay::Resumed;
+use report::Report;
+use settings::{Place, Settings};
+
+pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut report = Report::default();
+    let keyword = syntax::item_keyword(&item);
+    let output = match &keyword {
+        Some(keyword) if keyword == "struct" => on_struct(arguments, item, &mut report),
+        Some(keyword) if keyword == "impl" => on_impl(arguments, item, &mut report),
+        _ => {
+            report.at(
+                keyword.map_or_else(Span::call_site, |keyword| keyword.span()),
+                "`#[resource]` goes on a struct or on its `impl` block",
+                "put it, with its settings, on the `impl` block that holds `create` and `read`",
+            );
+            item
+        }
+    };
+    quote!(#output #report)
+}
+
+pub fn resume(input: TokenStream) -> TokenStream {
+    let resumed = match Resumed::parse(input) {
+        Ok(resumed) => resumed,
+        Err(error) => return error.into_compile_error(),
+    };
+    let mut report = Report::default();
+    if resumed.settings.place == Place::Nowhere {
+        check::no_settings(&resumed.block, &mut report);
+    }
+    implement(&resumed.block, &resumed.settings, &resumed.decided, report)
+}
+
+fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> TokenStream {
+    match syn::parse2::<syn::ItemStruct>(item.clone()) {
+        Ok(parsed) => {
+            let settings = Settings::parse(arguments, Place::Struct, report);
+            let published = relay::publish(&parsed, &settings);
+            let markers = expand::struct_markers(&parsed, &settings);
+            quote!(#item #published #markers)
+        }
+        // The compiler parses an item before its attributes run, and has reported this already.
+        Err(_) => item,
+    }
+}
+
+fn on_impl(arguments: TokenStream, item: TokenStream, report: &mut Report) -> TokenStream {
+    let block = match Block::parse(item.clone()) {
+        Ok(block) => block,
+        Err(error) => {
+            report.push(error);
+            return item;
+        }
+    };
+    let generated = if arguments.is_empty() {
+        relay::fetch_settings(&block)
+    } else {
+        let settings = Settings::parse(arguments, Place::Impl, report);
+        implement(&block, &settings, &[], Report::default())
+    };
+    let inherent = expand::inherent_impl(&block);
+    quote!(#inherent #generated)
+}
+
+/// `decided` holds the value of each `#[cfg]` in the block that the compiler has evaluated so far.
+fn implement(
+    block: &Block,
+    settings: &Settings,
+    decided: &[bool],
+    mut report: Report,
+) -> TokenStream {
+    if let Some(predicate) = block.conditions().nth(decided.len()) {
+        return relay::decide(predicate, block, settings, decided);
+    }
+    let handlers = Handlers::collect(block, decided, &mut report);
+    check::resource(block, settings, &handlers, &mut report);
+    expand::resource(block, settings, &handlers, report)
+}

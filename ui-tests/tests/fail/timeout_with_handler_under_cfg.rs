@@ -1,0 +1,33 @@
+use crudline::{Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(timeouts(create = "20m", update = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    #[cfg(any())]
+    async fn update(&self, id: &u64, name: &str) -> Result<(), Error> {
+        api::rename(*id, name).await
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+
+    fn settled(name: &str, seen: &Cluster) -> bool {
+        seen.name == name
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}
