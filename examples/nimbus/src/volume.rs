@@ -1,0 +1,110 @@
+//! Volumes: every create call makes one, but a label lets it be found again.
+
+use crudline::{Cx, Error, RequestKey, Status, resource};
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::client::{Client, fetch, send};
+use crate::reason_or_default;
+
+const KEY_LABEL: &str = "crudline-request-key";
+
+/// The volume that is wanted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VolumeSpec {
+    /// A name, which other volumes may share. It can't be changed.
+    pub name: String,
+    /// The size in gigabytes.
+    pub size: i64,
+}
+
+/// A volume as last seen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Volume {
+    /// The volume's name.
+    pub name: String,
+    /// The size in gigabytes.
+    pub size: i64,
+    /// The state that Nimbus reports, such as `available`.
+    pub state: String,
+}
+
+/// Manages volumes.
+#[derive(Clone, Debug)]
+pub struct Volumes {
+    api: Client,
+}
+
+#[resource(
+    timeouts(create = "5m", update = "5m", delete = "5m"),
+    attempt = "2s",
+    consistency = "3s"
+)]
+impl Volumes {
+    /// Manages the volumes behind `api`.
+    pub fn new(api: Client) -> Self {
+        Self { api }
+    }
+
+    async fn create(&self, spec: &VolumeSpec, cx: &Cx<Volume>) -> Result<String, Error> {
+        let labels = json!({ KEY_LABEL: cx.request_key().to_string() });
+        let body = json!({ "name": spec.name, "size": spec.size, "labels": labels });
+        let volume: Item = fetch(self.api.request(Method::POST, &["volumes"])?.json(&body)).await?;
+        Ok(volume.id)
+    }
+
+    async fn find(&self, key: &RequestKey) -> Result<Vec<String>, Error> {
+        let request = self.api.request(Method::GET, &["volumes"])?;
+        let found: List = fetch(request.query(&[("label", format!("{KEY_LABEL}:{key}"))])).await?;
+        Ok(found.items.into_iter().map(|volume| volume.id).collect())
+    }
+
+    async fn read(&self, id: &str) -> Result<Status<Volume>, Error> {
+        let Shown {
+            name,
+            size,
+            state,
+            reason,
+        } = self.api.get(&["volumes", id]).await?;
+        let volume = Volume { name, size, state };
+        Ok(match volume.state.as_str() {
+            "available" => Status::Ready(volume),
+            "error" => Status::Failed(volume, reason_or_default(reason)),
+            _ => Status::Pending(volume),
+        })
+    }
+
+    async fn update(&self, id: &str, spec: &VolumeSpec) -> Result<(), Error> {
+        let request = self.api.request(Method::PATCH, &["volumes", id])?;
+        send(request.json(&json!({ "size": spec.size }))).await?;
+        Ok(())
+    }
+
+    fn settled(spec: &VolumeSpec, seen: &Volume) -> bool {
+        spec.size == seen.size
+    }
+
+    async fn delete(&self, id: &str) -> Result<(), Error> {
+        send(self.api.request(Method::DELETE, &["volumes", id])?).await?;
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+struct Item {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct List {
+    items: Vec<Item>,
+}
+
+#[derive(Deserialize)]
+struct Shown {
+    name: String,
+    size: i64,
+    state: String,
+    reason: Option<String>,
+}
