@@ -1,0 +1,219 @@
+//! The resource against a real Kubernetes API server.
+
+mod server;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use crudline::{Condition, FailureKind, Op, Record, Runner};
+use kube::Api;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
+use kubernetes_example::{Definition, DefinitionSpec, Definitions, connect};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use server::Server;
+
+/// One test, since a server is costly. Its parts use separate API groups and run at once.
+#[tokio::test]
+#[ignore = "needs kube-apiserver and etcd on PATH"]
+async fn definitions_on_a_real_server() {
+    let server = Server::start().await;
+    tokio::join!(
+        a_new_definition_is_pending_until_established(&server),
+        a_second_of_the_same_kind_fails_and_is_kept(&server),
+        the_same_name_is_a_conflict(&server),
+        deletion_waits_for_a_finalizer(&server),
+        a_lost_reply_is_found_by_label(&server),
+        an_update_replaces_the_spec(&server),
+        an_untrusted_certificate_is_not_retried(&server),
+    );
+}
+
+fn runner(server: &Server) -> Runner<Definitions> {
+    Runner::new(Definitions::new(server.client.clone()))
+}
+
+fn spec(plural: &str, group: &str) -> DefinitionSpec {
+    let schema = json!({ "openAPIV3Schema": { "type": "object" } });
+    let spec = json!({
+        "group": group,
+        "scope": "Cluster",
+        "names": { "plural": plural, "singular": format!("one-of-{plural}"), "kind": "Widget" },
+        "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
+    });
+    serde_json::from_value(spec).unwrap()
+}
+
+async fn exists(server: &Server, name: &str) -> bool {
+    let api = Api::<Definition>::all(server.client.clone());
+    api.get_opt(name).await.unwrap().is_some()
+}
+
+fn widgets(server: &Server, group: &str) -> Api<DynamicObject> {
+    let kind = ApiResource::from_gvk(&GroupVersionKind::gvk(group, "v1", "Widget"));
+    Api::all_with(server.client.clone(), &kind)
+}
+
+async fn a_new_definition_is_pending_until_established(server: &Server) {
+    let spec = spec("widgets", "pending.example.com");
+    let cancel = CancellationToken::new();
+    let impatient = runner(server)
+        .with_cancellation(cancel.clone())
+        .with_observer(move |event| {
+            if matches!(event.kind, crudline::EventKind::Status(Condition::Pending)) {
+                cancel.cancel();
+            }
+        });
+    let failure = impatient.create(&spec).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Cancelled);
+
+    let mut record = failure.record().unwrap().clone();
+    runner(server).resume(&mut record, &spec).await.unwrap();
+    let conditions = record
+        .state()
+        .unwrap()
+        .status
+        .clone()
+        .unwrap()
+        .conditions
+        .unwrap();
+    assert!(
+        conditions
+            .iter()
+            .any(|c| c.type_ == "Established" && c.status == "True")
+    );
+}
+
+async fn a_second_of_the_same_kind_fails_and_is_kept(server: &Server) {
+    let definitions = runner(server);
+    let _ = definitions
+        .create(&spec("widgets", "kind.example.com"))
+        .await
+        .unwrap();
+    let failure = definitions
+        .create(&spec("gadgets", "kind.example.com"))
+        .await
+        .unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::ObjectFailed);
+    assert!(
+        failure.to_string().contains("NamesAccepted=False"),
+        "{failure}"
+    );
+    assert!(exists(server, "gadgets.kind.example.com").await);
+
+    definitions
+        .delete(&mut failure.record().unwrap().clone())
+        .await
+        .unwrap();
+    assert!(!exists(server, "gadgets.kind.example.com").await);
+    assert!(exists(server, "widgets.kind.example.com").await);
+}
+
+async fn the_same_name_is_a_conflict(server: &Server) {
+    let spec = spec("widgets", "name.example.com");
+    let _ = runner(server).create(&spec).await.unwrap();
+    let failure = runner(server).create(&spec).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Conflict);
+    assert!(failure.record().is_none());
+}
+
+async fn deletion_waits_for_a_finalizer(server: &Server) {
+    let group = "finalizer.example.com";
+    let mut record = runner(server)
+        .create(&spec("widgets", group))
+        .await
+        .unwrap();
+    let widget = json!({
+        "apiVersion": format!("{group}/v1"),
+        "kind": "Widget",
+        "metadata": { "name": "held", "finalizers": ["example.com/hold"] },
+    });
+    let widgets = widgets(server, group);
+    widgets
+        .create(
+            &PostParams::default(),
+            &serde_json::from_value(widget).unwrap(),
+        )
+        .await
+        .unwrap();
+
+    let brief = runner(server).with_timeout(Op::Delete, Duration::from_secs(5));
+    assert_eq!(
+        brief.delete(&mut record).await.unwrap_err().kind(),
+        FailureKind::TimedOut
+    );
+    assert!(exists(server, record.id().unwrap()).await);
+    assert_eq!(
+        runner(server).read(&mut record).await.unwrap(),
+        Condition::Pending
+    );
+
+    let release = Patch::Merge(json!({ "metadata": { "finalizers": null } }));
+    widgets
+        .patch("held", &PatchParams::default(), &release)
+        .await
+        .unwrap();
+    runner(server).delete(&mut record).await.unwrap();
+    assert!(!exists(server, "widgets.finalizer.example.com").await);
+}
+
+async fn a_lost_reply_is_found_by_label(server: &Server) {
+    let posts = Arc::new(AtomicUsize::new(0));
+    let (client, counter) = (server.client.clone(), posts.clone());
+    let lossy = tower::service_fn(move |request: http::Request<kube::client::Body>| {
+        let (client, counter) = (client.clone(), counter.clone());
+        async move {
+            let is_post = request.method() == http::Method::POST;
+            let response = client.send(request).await?;
+            if is_post {
+                counter.fetch_add(1, Ordering::Relaxed);
+                return Err(tower::BoxError::from("connection reset"));
+            }
+            Ok(response)
+        }
+    });
+    let definitions = Runner::new(Definitions::new(kube::Client::new(lossy, "default")));
+    let record = definitions
+        .create(&spec("widgets", "lost.example.com"))
+        .await
+        .unwrap();
+    assert_eq!(record.id().unwrap(), "widgets.lost.example.com");
+    assert_eq!(posts.load(Ordering::Relaxed), 1);
+
+    // The key alone is enough to clean up, as after a crash.
+    runner(server)
+        .delete(&mut Record::in_doubt(record.key()))
+        .await
+        .unwrap();
+    assert!(!exists(server, "widgets.lost.example.com").await);
+}
+
+async fn an_update_replaces_the_spec(server: &Server) {
+    let mut spec = spec("widgets", "update.example.com");
+    let mut record = runner(server).create(&spec).await.unwrap();
+    spec.versions[0].deprecated = Some(true);
+    runner(server).update(&mut record, &spec).await.unwrap();
+
+    spec.scope = "Namespaced".to_owned();
+    let failure = runner(server).update(&mut record, &spec).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Refused);
+    let seen = &record.state().unwrap().spec;
+    assert_eq!(
+        (seen.versions[0].deprecated, &*seen.scope),
+        (Some(true), "Cluster")
+    );
+}
+
+async fn an_untrusted_certificate_is_not_retried(server: &Server) {
+    let other = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let client = connect(server.address.clone(), other.cert.der().to_vec(), "any").unwrap();
+    let definitions = Runner::new(Definitions::new(client));
+    let failure = definitions
+        .create(&spec("widgets", "tls.example.com"))
+        .await
+        .unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Refused);
+    assert!(failure.to_string().contains("certificate"), "{failure}");
+}
