@@ -9,6 +9,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Generics, Token, Type};
 
+use super::kind::Kind;
 use super::report::message;
 use super::syntax::{flatten, is_group, is_punct, is_word, last_segment};
 
@@ -42,6 +43,12 @@ pub struct Function {
     /// From the visibility to the `where` clause.
     pub signature: TokenStream,
     pub body: Group,
+}
+
+impl Function {
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::named(&self.name.unraw().to_string())
+    }
 }
 
 impl Block {

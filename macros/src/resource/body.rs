@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::Meta;
 
 use super::block::Function;
-use super::handler::Kind;
+use super::kind::Kind;
 use super::report::{Report, is_typo, one_of};
 use super::syntax::{flatten, is_group, is_punct, is_word, text};
 

@@ -7,7 +7,8 @@ use syn::Type;
 
 use super::block::Block;
 use super::body::{NO_OP, UNPOLLED_OPERATION, how_to_allow};
-use super::handler::{Handlers, Kind};
+use super::handler::Handlers;
+use super::kind::Kind;
 use super::report::Report;
 use super::settings::Settings;
 use super::syntax::{argument, is_named, is_unit};

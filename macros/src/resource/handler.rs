@@ -1,110 +1,12 @@
-//! Finds the handlers among a block's functions, and checks their signatures.
+//! Finds the handlers among a block's functions.
 
 use proc_macro2::Span;
-use syn::ext::IdentExt;
-use syn::parse::{ParseStream, Parser};
-use syn::{FnArg, GenericParam, Receiver, ReceiverKind, ReturnType, Signature, Type, Visibility};
 
-use super::block::{Block, Function};
+use super::block::Block;
 use super::body::{self, Findings};
-use super::report::{Report, is_typo};
-use super::syntax::{argument, is_named, is_unit, last_segment, peel, referent};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Create,
-    Read,
-    Update,
-    Delete,
-    Settled,
-    Operation,
-    Find,
-    Finish,
-}
-
-/// What the runtime passes for a parameter.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Id,
-    Spec,
-    Seen,
-    State,
-    Operation,
-    Key,
-    Cx,
-}
-
-impl Kind {
-    /// The handlers that have a timeout.
-    pub const TIMED: [Self; 4] = [Self::Create, Self::Read, Self::Update, Self::Delete];
-    const OTHERS: [Self; 4] = [Self::Settled, Self::Operation, Self::Find, Self::Finish];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Read => "read",
-            Self::Update => "update",
-            Self::Delete => "delete",
-            Self::Settled => "settled",
-            Self::Operation => "operation",
-            Self::Find => "find",
-            Self::Finish => "finish",
-        }
-    }
-
-    /// The parameters between `&self` and the optional `cx`.
-    pub fn roles(self) -> &'static [Role] {
-        match self {
-            Self::Create => &[Role::Spec],
-            Self::Read | Self::Delete => &[Role::Id],
-            Self::Update => &[Role::Id, Role::Spec],
-            Self::Settled => &[Role::Spec, Role::Seen],
-            Self::Operation => &[Role::Operation],
-            Self::Find => &[Role::Key],
-            Self::Finish => &[Role::Id, Role::State],
-        }
-    }
-
-    /// The usual signature, for messages.
-    pub fn example(self) -> &'static str {
-        match self {
-            Self::Create => "async fn create(&self, spec: &Spec) -> Result<Id, Error>",
-            Self::Read => "async fn read(&self, id: &Id) -> Result<Status<State>, Error>",
-            Self::Update => "async fn update(&self, id: &Id, spec: &Spec) -> Result<(), Error>",
-            Self::Delete => "async fn delete(&self, id: &Id) -> Result<(), Error>",
-            Self::Settled => "fn settled(spec: &Spec, seen: &State) -> bool",
-            Self::Operation => {
-                "async fn operation(&self, operation: &Operation) -> Result<OperationStatus, Error>"
-            }
-            Self::Find => "async fn find(&self, key: &RequestKey) -> Result<Vec<Id>, Error>",
-            Self::Finish => "async fn finish(&self, id: &Id, state: State) -> Result<State, Error>",
-        }
-    }
-
-    /// Whether someone who wrote `name` may have meant this handler.
-    pub fn resembles(self, name: &str) -> bool {
-        let synonyms: &[&str] = match self {
-            Self::Create => &["add", "insert", "provision"],
-            Self::Read => &["get", "fetch", "refresh", "describe"],
-            Self::Update => &["modify", "patch", "edit"],
-            Self::Delete => &["destroy", "remove", "del"],
-            Self::Settled => &["is_settled", "converged"],
-            Self::Operation => &["poll_operation", "poll"],
-            Self::Find | Self::Finish => &[],
-        };
-        is_typo(name, self.name()) || synonyms.contains(&name)
-    }
-}
-
-impl Function {
-    pub fn kind(&self) -> Option<Kind> {
-        let name = self.name.unraw().to_string();
-        Kind::TIMED
-            .into_iter()
-            .chain(Kind::OTHERS)
-            .find(|kind| kind.name() == name)
-    }
-}
+use super::kind::Kind;
+use super::report::Report;
+use super::signature::{self, Shape};
 
 pub struct Handler {
     pub kind: Kind,
@@ -113,26 +15,6 @@ pub struct Handler {
     /// `None` if the signature has a mistake, which has been reported.
     pub shape: Option<Shape>,
     pub body: Findings,
-}
-
-/// A signature that the runtime can call.
-pub struct Shape {
-    pub takes_self: bool,
-    pub parameters: Vec<(Role, Type)>,
-    pub output: Type,
-}
-
-impl Shape {
-    /// The type that the parameter with this role borrows.
-    pub fn borrowed(&self, role: Role) -> Option<&Type> {
-        let (_, ty) = self.parameters.iter().find(|(found, _)| *found == role)?;
-        referent(ty)
-    }
-
-    /// The `T` of `Result<T, E>`, unless an alias hides it.
-    pub fn success(&self) -> Option<&Type> {
-        argument(&self.output, "Result", 0)
-    }
 }
 
 #[derive(Default)]
@@ -161,7 +43,7 @@ impl Handlers {
                 handlers.present.push(Handler {
                     kind,
                     span: function.name.span(),
-                    shape: shape(kind, function, report),
+                    shape: signature::check(kind, function, report),
                     body: body::check(kind, function, report),
                 });
             }
@@ -177,229 +59,13 @@ impl Handlers {
         self.get(kind).is_some()
     }
 
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        self.present
+            .iter()
+            .filter_map(|handler| handler.shape.as_ref())
+    }
+
     pub fn shape(&self, kind: Kind) -> Option<&Shape> {
         self.get(kind)?.shape.as_ref()
     }
-}
-
-fn shape(kind: Kind, function: &Function, report: &mut Report) -> Option<Shape> {
-    let parser =
-        |input: ParseStream<'_>| Ok((input.parse::<Visibility>()?, input.parse::<Signature>()?));
-    let (visibility, signature) = parser
-        .parse2(function.signature.clone())
-        .map_err(|error| report.push(error))
-        .ok()?;
-    check_private(kind, &visibility, report);
-
-    let before = report.count();
-    check_qualifiers(kind, &signature, report);
-    if let Some(receiver) = signature.receiver() {
-        check_receiver(kind, receiver, report);
-    }
-    let parameters = parameters(kind, &signature, report);
-    let output = output(kind, &signature, report)?;
-    (report.count() == before).then(|| Shape {
-        takes_self: signature.receiver().is_some(),
-        parameters,
-        output,
-    })
-}
-
-fn check_private(kind: Kind, visibility: &Visibility, report: &mut Report) {
-    let private = match visibility {
-        Visibility::Inherited => true,
-        Visibility::Restricted(restricted) => restricted.path.is_ident("self"),
-        Visibility::Public(_) => false,
-    };
-    // `settled` makes no call, so calling it directly evades nothing.
-    if !private && kind != Kind::Settled {
-        report.over(
-            visibility,
-            format!("the `{}` handler must be private: a direct call would have no deadline and no retries", kind.name()),
-            "remove `pub`, and run the resource through a `Runner`",
-        );
-    }
-}
-
-fn check_qualifiers(kind: Kind, signature: &Signature, report: &mut Report) {
-    let name = kind.name();
-    match (kind, &signature.asyncness) {
-        (Kind::Settled, Some(keyword)) => report.over(
-            keyword,
-            "`settled` can't be `async`: it only compares the spec with what `read` returned",
-            "remove `async`, and make any API call in `read`",
-        ),
-        (Kind::Settled, None) | (_, Some(_)) => {}
-        (_, None) => report.at(
-            signature.ident.span(),
-            format!("the `{name}` handler must be `async`, or its deadline could not interrupt it"),
-            format!("write `{}`", kind.example()),
-        ),
-    }
-    if let syn::Safety::Unsafe(keyword) = &signature.safety {
-        let problem = format!("the `{name}` handler can't be `unsafe`");
-        report.over(keyword, problem, "use an `unsafe` block inside it");
-    }
-    let is_lifetime = |parameter: &&GenericParam| matches!(parameter, GenericParam::Lifetime(_));
-    if let Some(parameter) = signature
-        .generics
-        .params
-        .iter()
-        .find(|parameter| !is_lifetime(parameter))
-    {
-        let problem = format!("the `{name}` handler can't be generic");
-        report.over(
-            parameter,
-            problem,
-            "name a concrete type, or move the parameter to the `impl`",
-        );
-    }
-}
-
-fn check_receiver(kind: Kind, receiver: &Receiver, report: &mut Report) {
-    let shared = match &receiver.kind {
-        ReceiverKind::Reference(_, _, mutability) => mutability.is_none(),
-        ReceiverKind::Typed(_, ty) => referent(ty).is_some(),
-        _ => false,
-    };
-    if !shared {
-        report.over(
-            receiver,
-            format!(
-                "`{}` must take `&self`, since operations run at the same time",
-                kind.name()
-            ),
-            "take `&self`, and keep anything that changes in a `Mutex`",
-        );
-    }
-}
-
-fn parameters(kind: Kind, signature: &Signature, report: &mut Report) -> Vec<(Role, Type)> {
-    let types: Vec<&Type> = signature
-        .inputs
-        .iter()
-        .filter_map(|input| match input {
-            FnArg::Typed(typed) => Some(&*typed.ty),
-            FnArg::Receiver(_) => None,
-        })
-        .collect();
-
-    let mut roles = kind.roles().to_vec();
-    let named_cx = types.iter().position(|ty| is_named(pointee(ty), "Cx"));
-    if kind != Kind::Settled && types.len() > roles.len() {
-        // Under an alias, the context is known by coming last.
-        roles.insert(named_cx.unwrap_or(roles.len()).min(roles.len()), Role::Cx);
-    }
-    if types.len() != roles.len() || (named_cx.is_some() && !roles.contains(&Role::Cx)) {
-        let optional = if kind == Kind::Settled {
-            ""
-        } else {
-            "; `cx: &Cx<State>` may follow"
-        };
-        report.at(
-            signature.paren_token.span.join(),
-            format!("`{}` has the wrong parameters", kind.name()),
-            format!("write `{}`{optional}", kind.example()),
-        );
-        return Vec::new();
-    }
-    for (role, ty) in roles.iter().zip(&types) {
-        check_parameter(kind, *role, ty, report);
-    }
-    roles.into_iter().zip(types.into_iter().cloned()).collect()
-}
-
-fn pointee(ty: &Type) -> &Type {
-    match peel(ty) {
-        Type::Reference(reference) => peel(&reference.elem),
-        ty => ty,
-    }
-}
-
-fn check_parameter(kind: Kind, role: Role, ty: &Type, report: &mut Report) {
-    let name = kind.name();
-    let usual = || format!("write `{}`", kind.example());
-    let is_reference = matches!(peel(ty), Type::Reference(_));
-    if matches!(pointee(ty), Type::ImplTrait(_)) {
-        report.over(
-            ty,
-            format!("the `{name}` handler can't be generic"),
-            "name a concrete type",
-        );
-    } else if role == Role::State {
-        if is_reference {
-            report.over(
-                ty,
-                format!("`{name}` takes the state by value, and returns it"),
-                usual(),
-            );
-        }
-    } else if referent(ty).is_none() {
-        // The ID and spec types are read from behind the `&`. Other references may be aliases.
-        let by_value = ["Cx", "Operation", "RequestKey"]
-            .iter()
-            .any(|name| is_named(ty, name));
-        if is_reference || by_value || matches!(role, Role::Id | Role::Spec) {
-            let help = if role == Role::Cx {
-                "write `cx: &Cx<State>`".to_owned()
-            } else {
-                usual()
-            };
-            let problem = format!(
-                "`{name}` must take this by shared reference, since it may be called again"
-            );
-            report.over(ty, problem, help);
-        }
-    }
-}
-
-fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type> {
-    let name = kind.name();
-    let usual = || format!("write `{}`", kind.example());
-    let wanted = if kind == Kind::Settled {
-        "`bool`"
-    } else {
-        "a `Result`"
-    };
-    let ReturnType::Type(_, ty) = &signature.output else {
-        report.at(
-            signature.ident.span(),
-            format!("`{name}` must return {wanted}"),
-            usual(),
-        );
-        return None;
-    };
-    if kind == Kind::Settled {
-        if is_named(ty, "Result") {
-            report.over(ty, "`settled` must return `bool`", usual());
-        }
-    } else if signature.asyncness.is_none() {
-        // It may return a future. Asking for `async` has covered that.
-    } else if is_plainly_not_result(ty) {
-        report.over(ty, format!("`{name}` must return {wanted}"), usual());
-    } else if let (Kind::Read, Some(success)) = (kind, argument(ty, "Result", 0))
-        && (is_named(success, "Option") || is_unit(success))
-    {
-        report.over(
-            success,
-            "`read` must return a `Status`, which says whether the object is ready",
-            "return `Status::Ready(state)`, `Pending(state)`, `Failed(state, reason)` or `Gone`",
-        );
-    }
-    Some((**ty).clone())
-}
-
-fn is_plainly_not_result(ty: &Type) -> bool {
-    const OTHERS: [&str; 8] = [
-        "Accepted",
-        "Done",
-        "Operation",
-        "OperationStatus",
-        "Option",
-        "Status",
-        "String",
-        "Vec",
-    ];
-    matches!(peel(ty), Type::Tuple(_) | Type::Reference(_))
-        || last_segment(ty).is_some_and(|segment| OTHERS.iter().any(|other| segment.ident == other))
 }

@@ -2,22 +2,29 @@
 //!
 //! | Stage | Files |
 //! | --- | --- |
-//! | Parse | `settings`, `block`, `handler`, with `syntax` to look into types |
+//! | Parse | `settings` and `entry` for the arguments, `block` and `handler` for the item |
 //! | Wait for what only the compiler knows | `relay` |
-//! | Check | `check` across settings and handlers, `body` within a handler |
-//! | Expand | `types`, `expand` |
+//! | Check | `signature` and `body` within a handler, `check` across settings and handlers |
+//! | Expand | `expand`, with `types`, `constants` and `methods` |
 //!
 //! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.
 
 mod block;
 mod body;
 mod check;
+mod constants;
+mod entry;
 mod expand;
 mod handler;
+mod kind;
+mod methods;
 mod relay;
 mod report;
 mod settings;
+mod signature;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use proc_macro2::{Span, TokenStream};

@@ -123,10 +123,8 @@ pub fn fetch_settings(block: &Block) -> TokenStream {
         .path
         .get_ident()
         .map(|name| {
-            let name = syn::Ident::new_raw(
-                &block.type_name(),
-                Span::call_site().located_at(name.span()),
-            );
+            let mut name = name.clone();
+            name.set_span(Span::call_site().located_at(name.span()));
             (
                 quote!(type __Resource = #path;),
                 quote!(type #name = __Resource; const #name: () = ();),

@@ -5,7 +5,8 @@ use quote::{ToTokens, quote};
 use syn::Type;
 
 use super::block::Block;
-use super::handler::{Handlers, Kind, Role};
+use super::handler::Handlers;
+use super::kind::{Kind, Role};
 use super::syntax::{argument, is_named, text};
 
 pub struct Types<'a> {
@@ -20,14 +21,11 @@ impl<'a> Types<'a> {
     /// `None` if `create` or `read` is missing or misshapen.
     pub fn infer(block: &Block, handlers: &'a Handlers, runtime: &TokenStream) -> Option<Self> {
         let (create, read) = (handlers.shape(Kind::Create)?, handlers.shape(Kind::Read)?);
-        let borrowed = |role| {
-            let shapes = handlers
-                .present
-                .iter()
-                .filter_map(|handler| handler.shape.as_ref());
-            shapes
+        let borrowed = |role| -> Vec<_> {
+            handlers
+                .shapes()
                 .filter_map(|shape| shape.borrowed(role))
-                .collect::<Vec<_>>()
+                .collect()
         };
         let state = match read
             .success()

@@ -1,0 +1,78 @@
+//! Writes the values of `SETTINGS` and `CAPABILITIES`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::entry::Limit;
+use super::handler::Handlers;
+use super::kind::Kind;
+use super::settings::{Place, Settings};
+
+pub fn settings(settings: &Settings) -> TokenStream {
+    let runtime = settings.runtime();
+    let mut value = quote!(#runtime::Settings::new());
+    for (kind, limit) in &settings.timeouts {
+        let operation = match kind {
+            Kind::Create => quote!(Create),
+            Kind::Read => quote!(Read),
+            Kind::Update => quote!(Update),
+            _ => quote!(Delete),
+        };
+        let duration = duration(*limit);
+        value.extend(quote!(.with_timeout(#runtime::Op::#operation, #duration)));
+    }
+    for (method, limit) in [
+        ("with_default_timeout", settings.default_timeout),
+        ("with_attempt", settings.attempt),
+        ("with_consistency", settings.consistency),
+        ("with_grace", settings.grace),
+        ("with_backoff_min", settings.backoff.min),
+        ("with_backoff_max", settings.backoff.max),
+        ("with_poll_min", settings.poll.min),
+        ("with_poll_max", settings.poll.max),
+    ] {
+        if let Some(limit) = limit {
+            let (method, duration) = (Ident::new(method, Span::call_site()), duration(limit));
+            value.extend(quote!(.#method(#duration)));
+        }
+    }
+    value.extend(settings.confirm.map(|reads| quote!(.with_confirm(#reads))));
+    value.extend(
+        settings
+            .poll_factor
+            .map(|factor| quote!(.with_poll_factor(#factor))),
+    );
+    if settings.place != Place::Impl {
+        return value;
+    }
+    // A constant on the struct, if its attribute left one, hides the trait's.
+    let at = settings.source.span();
+    let on_struct = quote_spanned!(at=> Self::__CRUDLINE_SETTINGS);
+    quote!({
+        use #runtime::__private::PlainStruct as _;
+        #runtime::__private::only_on_impl(&#on_struct);
+        #value
+    })
+}
+
+pub fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
+    let runtime = settings.runtime();
+    let handlers = [Kind::Update, Kind::Operation, Kind::Find, Kind::Finish]
+        .map(|kind| (kind.name(), handlers.has(kind)));
+    let flags = [
+        ("idempotent_create", settings.idempotent_create),
+        ("retain", settings.retain.is_some()),
+    ];
+    let methods = handlers
+        .into_iter()
+        .chain(flags)
+        .filter(|(_, on)| *on)
+        .map(|(name, _)| Ident::new(name, Span::call_site()));
+    quote!(#runtime::Capabilities::new() #(.#methods())*)
+}
+
+fn duration(limit: Limit) -> TokenStream {
+    let (seconds, nanoseconds) = (limit.duration.as_secs(), limit.duration.subsec_nanos());
+    quote!(::core::time::Duration::new(#seconds, #nanoseconds))
+}

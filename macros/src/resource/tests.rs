@@ -1,0 +1,90 @@
+use std::path::Path;
+use std::{env, fs};
+
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+
+use super::{attribute, resume};
+
+const EXAMPLE: &str = include_str!("../../tests/expansion/clusters.rs");
+
+/// The example's annotated `impl`, as the attribute's two inputs.
+fn example() -> (TokenStream, TokenStream) {
+    let mut items = syn::parse_file(EXAMPLE).unwrap().items;
+    let Some(syn::Item::Impl(mut item)) = items.pop() else {
+        panic!("the example ends with an impl");
+    };
+    let arguments = item.attrs.remove(0).parse_args().unwrap();
+    (arguments, item.into_token_stream())
+}
+
+#[test]
+fn expansion_matches_the_snapshot() {
+    let (arguments, item) = example();
+    let expanded = prettyplease::unparse(&syn::parse2(attribute(arguments, item)).unwrap());
+    let snapshot =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/expansion/clusters.expanded.rs");
+    // The same switch updates the UI snapshots.
+    if env::var_os("TRYBUILD").is_some_and(|mode| mode == "overwrite") {
+        fs::write(&snapshot, &expanded).unwrap();
+    }
+    assert_eq!(
+        expanded,
+        fs::read_to_string(snapshot).unwrap().replace("\r\n", "\n")
+    );
+}
+
+/// Drops, repeats and inserts tokens, as an edit in progress does.
+fn damage(tokens: TokenStream, random: &mut fastrand::Rng) -> TokenStream {
+    let strays: Vec<TokenTree> = quote! {
+        Self r#fn fn impl struct loop while | . ; , : < > & ! 'a _ () [] {} "" 0 -1
+    }
+    .into_iter()
+    .collect();
+    let phrases = [
+        quote!(#[cfg()]),
+        quote!(#[cfg_attr(a, cfg(b))]),
+        quote!(#[resource(allow(blocking, 1))]),
+        quote!(thread::sleep()),
+        quote!(Accepted::new().with_operation),
+    ];
+    let mut damaged = TokenStream::new();
+    for mut token in tokens {
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), damage(group.stream(), random)).into();
+        }
+        match random.u8(..150) {
+            0 => {}
+            1 => damaged.extend([token.clone(), token]),
+            2 => damaged.extend(random.choice(&strays).cloned()),
+            3 => damaged.extend([random.choice(&phrases).cloned().unwrap(), token.into()]),
+            _ => damaged.extend([token]),
+        }
+    }
+    damaged
+}
+
+#[test]
+fn damaged_input_never_panics_or_loses_the_item() {
+    let (arguments, item) = example();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let arguments = damage(arguments.clone(), &mut random);
+        let item = damage(item.clone(), &mut random);
+        let has_body = |tokens: &TokenStream| tokens.to_string().contains("resize");
+        for arguments in [arguments.clone(), TokenStream::new()] {
+            let output = attribute(arguments, item.clone());
+            assert!(has_body(&output) || !has_body(&item), "lost: {item}");
+        }
+        assert!(
+            !attribute(
+                arguments.clone(),
+                quote!(
+                    struct Clusters;
+                )
+            )
+            .is_empty()
+        );
+        assert!(!resume(quote!(struct (#arguments) [true] #item)).is_empty());
+    }
+}

@@ -1,0 +1,26 @@
+use crudline::{Error, Operation, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+type Outcome = Result<Operation, Error>;
+
+#[resource(timeouts(default = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Outcome {
+        Ok(Operation::new(format!("delete-{id}")))
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}
