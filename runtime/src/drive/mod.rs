@@ -127,6 +127,15 @@ async fn perform<R: Resource, S: Store<R::Id, R::State>>(
                 write = Write::Identity;
             }
         }
+        // The store may have been what stopped this create.
+        Op::Create => {
+            if let Some(store) = store
+                && run.budget.stop(run.now).is_none()
+            {
+                let stored = persist(store, held.record, Write::Identity, run).await;
+                stored.map_err(Cause::Store)?;
+            }
+        }
         _ => {}
     }
     if held.record.id.is_some() && !held.record.is_gone() && write == Write::Progress {

@@ -1,0 +1,69 @@
+//! Stored records open in every later release. Never edit a fixture: add one per version.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde_json::{Value, from_str, from_value, json, to_value};
+
+use crate::support::*;
+
+const VERSION_1: &str = include_str!("../../data/record-v1.json");
+
+#[test]
+fn version_1_opens_whole() {
+    let record: Record = from_str(VERSION_1).unwrap();
+    assert_holds(&record, Some(Thing::at(1).with_secret()));
+    assert_eq!(
+        record.key().to_string(),
+        "0f8fad5b-d9cb-469f-a165-70867728950e"
+    );
+    assert_eq!(
+        record.condition(),
+        Some(&Condition::Failed("no capacity".into()))
+    );
+    assert_eq!(
+        record.created_at(),
+        Some(UNIX_EPOCH + Duration::from_secs(1_767_225_600))
+    );
+    assert_eq!(record.unfinished(), Some(Op::Delete));
+    assert_eq!(record.operation(), Some(&Operation::new("op-2")));
+    assert_eq!(
+        to_value(&record).unwrap(),
+        from_str::<Value>(VERSION_1).unwrap()
+    );
+}
+
+#[test]
+fn a_newer_version_is_refused_by_name() {
+    let newer = r#"{"version": 2, "id": {"a new": "shape"}}"#;
+    assert_says(
+        &from_str::<Record>(newer).unwrap_err(),
+        &["version 2", "newer release"],
+    );
+}
+
+#[test]
+fn a_state_of_null_is_still_a_state() {
+    let record = crudline::Record::new(7).with_state(());
+    assert_eq!(
+        from_value::<crudline::Record<u8, ()>>(to_value(&record).unwrap()).unwrap(),
+        record
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_creation_time_in_the_future_delays_belief_in_absence_only_by_consistency() {
+    let mut stored: Value = from_str(VERSION_1).unwrap();
+    for (field, value) in [
+        ("appeared_unix_ms", json!(u64::MAX)),
+        ("change", Value::Null),
+    ] {
+        stored["progress"][field] = value;
+    }
+    let (api, runner) = plain();
+    api.read.answers([gone()]);
+    assert_eq!(
+        runner.read(&mut from_value(stored).unwrap()).await.unwrap(),
+        Condition::Gone
+    );
+    api.assert_time("30s");
+}

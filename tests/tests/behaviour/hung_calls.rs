@@ -1,0 +1,87 @@
+//! Guarantee 2: one hung call does not spend the budget.
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn scenario_05_a_hung_poll_costs_one_attempt_limit() {
+    let (api, runner) = plain();
+    api.read.answers([pending(1), never(), ready(1)]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    assert_eq!(api.calls(), [Create, Read, Read, Read]);
+    api.assert_time_within("30s", "30.5s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn scenario_06_slow_valid_reads_get_through() {
+    let (api, runner) = plain();
+    api.read.answers([
+        pending(1).after("45s"),
+        pending(1).after("45s"),
+        ready(1).after("45s"),
+    ]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    // One cut at 30s. The limit then stays at 60s, so neither later read is cut.
+    let attempts: Vec<_> = api.calls_to(Read).iter().map(|call| call.attempt).collect();
+    assert_eq!(attempts, [1, 2, 1]);
+    api.assert_time_within("2m", "2m8s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn scenario_07_failing_polls_do_not_resend_the_create() {
+    let (api, runner) = plain();
+    api.read
+        .answers([until("2m", fail(|| Error::ambiguous("503")), ready(1))]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    assert_eq!((api.stages(), api.count(Create)), (vec![Create, Read], 1));
+    api.assert_time_within("2m", "2m30s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_cut_doubles_the_limit() {
+    let (api, runner) = plain();
+    api.update.answers([never(), never(), never(), ok(None)]);
+    runner.update(&mut old_record(), &1).await.unwrap();
+    let starts: Vec<_> = api
+        .calls_to(Update)
+        .iter()
+        .map(|call| call.at.as_secs() / 10)
+        .collect();
+    assert_eq!(starts, [0, 3, 9, 21]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hung_idempotent_create_is_cut_off_and_resent() {
+    let (api, runner) = idempotent();
+    api.create.answers([never(), accepted()]);
+    let record = runner.create(&1).await.unwrap();
+    let sent: Vec<_> = api
+        .calls_to(Create)
+        .iter()
+        .map(|call| (call.key, call.attempt))
+        .collect();
+    assert_eq!(sent, [(record.key(), 1), (record.key(), 2)]);
+    api.assert_time_within("30s", "30.3s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_create_that_is_not_idempotent_is_left_to_answer() {
+    let (api, runner) = findable();
+    api.create.answers([accepted_with_secret().after("5m")]);
+    api.find.answers([found(&[]), never(), busy(), forbidden()]);
+    assert_holds(
+        &runner.create(&1).await.unwrap(),
+        Some(Thing::at(1).with_secret()),
+    );
+    assert_eq!(api.calls(), [Create, Find, Find, Find, Find, Read]);
+    api.assert_time("5m");
+}
+
+#[tokio::test(start_paused = true)]
+async fn find_runs_beside_a_hung_create() {
+    let (api, runner) = findable();
+    api.create.answers([never()]);
+    api.find.answers([found(&[ID])]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    assert_eq!(api.calls(), [Create, Find, Read]);
+    api.assert_time("30s");
+}

@@ -1,0 +1,18 @@
+//! The runtime's guarantees, through the macro and the public API, on tokio's paused clock.
+//!
+//! Tests named `scenario_NN_*` reduce failures that provider authors and users have reported.
+
+mod absence;
+mod classes;
+mod deadlines;
+mod duplicates;
+mod durations;
+mod explanations;
+mod format;
+mod hung_calls;
+mod progress;
+mod resuming;
+mod retries;
+mod storing;
+mod support;
+mod ways_out;

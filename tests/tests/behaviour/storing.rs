@@ -1,0 +1,132 @@
+//! Guarantee 3: the key is stored before the send, and the ID before the first poll.
+
+use tokio::time::timeout;
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn scenario_18_a_dropped_create_leaves_its_id_in_the_store() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_secret()]);
+    api.read.answers([pending(2), never()]);
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    timeout(span("10s"), runner.create(&1)).await.unwrap_err();
+    let record = store.only();
+    assert_holds(&record, Some(Thing::at(2).with_secret()));
+    assert_eq!(record.unfinished(), Some(Op::Create));
+    assert!(record.created_at().is_some());
+    assert_eq!(api.calls(), [Create, Read, Read]);
+    api.assert_time("10s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn scenario_19_no_poll_follows_an_id_that_was_not_stored() {
+    for trouble in [Trouble::Fails, Trouble::Hangs, Trouble::Panics] {
+        let (api, runner) = plain();
+        let runner = runner.with_store(Memory::troubled(1..3, trouble));
+        let (mut record, failure) = kept(runner.create(&1).await);
+        assert_eq!(
+            (failure.kind(), failure.phase()),
+            (FailureKind::Store, Phase::Storing)
+        );
+        assert_eq!(failure.id(), Some(ID));
+        assert_holds(&record, None);
+        assert_eq!(api.calls(), [Create]);
+        match trouble {
+            Trouble::Hangs => api.assert_time("5s"),
+            _ => api.assert_no_time_passed(),
+        }
+
+        runner.resume(&mut record, &1).await.unwrap_err();
+        assert_eq!(api.calls(), [Create]);
+        runner.resume(&mut record, &1).await.unwrap();
+        assert_eq!(api.calls(), [Create, Read]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_dropped_in_flight_leaves_its_key_in_the_store() {
+    let (api, runner) = plain();
+    api.create.answers([never()]);
+    let store = Memory::new();
+    timeout(span("1s"), runner.with_store(store.clone()).create(&1))
+        .await
+        .unwrap_err();
+    assert_eq!(store.only(), Record::in_doubt(api.calls_to(Create)[0].key));
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_sent_unless_the_key_is_stored() {
+    for trouble in [Trouble::Fails, Trouble::Hangs] {
+        let (api, runner) = plain();
+        let failure = nothing_made(
+            runner
+                .with_store(Memory::troubled(0..1, trouble))
+                .create(&1)
+                .await,
+        );
+        assert_eq!((failure.kind(), api.calls()), (FailureKind::Store, vec![]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_store_follows_the_whole_life_cycle() {
+    let (api, runner) = configured();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    let mut record = runner.create(&1).await.unwrap();
+    assert_eq!((record.unfinished(), store.only()), (None, record.clone()));
+
+    api.update.answers([forbidden().saving(Thing::at(2))]);
+    runner.update(&mut record, &3).await.unwrap_err();
+    assert_eq!(store.only(), record);
+
+    api.read.answers([gone()]);
+    runner.delete(&mut record).await.unwrap();
+    assert_eq!(store.records(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_create_takes_its_key_back() {
+    let (api, runner) = plain();
+    api.create.answers([forbidden()]);
+    let store = Memory::new();
+    nothing_made(runner.with_store(store.clone()).create(&1).await);
+    assert_eq!(store.records(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_write_fails_the_operation_only_if_the_store_ends_up_behind() {
+    let (api, runner) = plain();
+    api.read.answers([pending(1), ready(1)]);
+    let store = Memory::troubled(2..3, Trouble::Fails);
+    let record = runner
+        .clone()
+        .with_store(store.clone())
+        .create(&1)
+        .await
+        .unwrap();
+    assert_eq!(store.only(), record);
+
+    let (record, failure) = kept(
+        runner
+            .with_store(Memory::troubled(2..9, Trouble::Fails))
+            .create(&1)
+            .await,
+    );
+    assert_eq!(failure.kind(), FailureKind::Store);
+    assert_holds(&record, Some(Thing::at(1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn deleting_a_retained_object_only_forgets_it() {
+    let (api, store) = (Api::new(), Memory::new());
+    let runner = Runner::new(Archive(api.clone())).with_store(store.clone());
+    let mut record = runner.create(&1).await.unwrap();
+    runner.delete(&mut record).await.unwrap();
+    assert_eq!(
+        (api.calls(), store.records()),
+        (vec![Create, Read, Read], vec![])
+    );
+}
