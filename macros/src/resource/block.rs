@@ -1,17 +1,48 @@
-//! Splits an `impl` block into its items.
+//! Parses the annotated item, and splits an `impl` block into its items.
 //!
-//! Function bodies are never parsed. That keeps builds quick, and leaves a half-typed body to the
-//! compiler's own parser.
+//! Fields and function bodies are never parsed. That keeps builds quick, and leaves a half-typed one
+//! to the compiler's own parser.
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Generics, Token, Type};
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Attribute, Generics, Token, Type, Visibility};
 
 use super::kind::Kind;
 use super::report::message;
 use super::syntax::{flatten, is_group, is_punct, is_word, last_segment};
+
+pub struct Struct {
+    pub is_deprecated: bool,
+    pub visibility: Visibility,
+    pub name: Ident,
+    pub generics: Generics,
+}
+
+impl Parse for Struct {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let attributes = input.call(Attribute::parse_outer)?;
+        let visibility = input.parse()?;
+        input.parse::<Token![struct]>()?;
+        let name = input.parse()?;
+        let mut generics: Generics = input.parse()?;
+        if input.peek(syn::token::Paren) {
+            input.parse::<TokenTree>()?;
+        }
+        generics.where_clause = input.parse()?;
+        input.parse::<TokenStream>()?;
+        let is_deprecated = attributes
+            .iter()
+            .any(|attribute| attribute.path().is_ident("deprecated"));
+        Ok(Self {
+            is_deprecated,
+            visibility,
+            name,
+            generics,
+        })
+    }
+}
 
 pub struct Block {
     /// The whole block as it was written.

@@ -294,3 +294,10 @@ impl<'a> Check<'a> {
 fn is_operation(ty: &Type) -> bool {
     is_named(argument(ty, "Option", 0).unwrap_or(ty), "Operation")
 }
+
+#[test]
+fn defaults_are_the_runtimes() {
+    let defaults = crudline::Settings::new();
+    assert_eq!(defaults.timeout(crudline::Op::Create), DEFAULT_TIMEOUT);
+    assert_eq!(defaults.timeout(crudline::Op::Read), DEFAULT_READ_TIMEOUT);
+}

@@ -1,10 +1,10 @@
 //! Writes the output. Nothing here can fail: mistakes have been reported by now.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream};
-use quote::{ToTokens, quote};
-use syn::ItemStruct;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 
-use super::block::{Block, Item};
+use super::block::{Block, Item, Struct};
 use super::constants;
 use super::handler::Handlers;
 use super::kind::Kind;
@@ -47,19 +47,21 @@ pub fn inherent_impl(block: &Block) -> TokenStream {
 }
 
 /// Lets the type checker notice settings in both places, and settings with no handlers.
-pub fn struct_markers(item: &ItemStruct, settings: &Settings) -> Option<TokenStream> {
+pub fn struct_markers(item: &Struct, settings: &Settings) -> Option<TokenStream> {
     if settings.source.is_empty() {
         return None;
     }
-    let (name, runtime) = (&item.ident, settings.runtime());
+    let (name, runtime) = (&item.name, settings.runtime());
     let (parameters, arguments, where_clause) = item.generics.split_for_impl();
+    let allow = item.is_deprecated.then(|| quote!(#[allow(deprecated)]));
     // Handlers may exist for only some arguments of a generic struct.
     let needs_handlers = item
         .generics
         .params
         .is_empty()
-        .then(|| quote!(const _: () = #runtime::__private::has_handlers::<#name>();));
+        .then(|| quote!(#allow const _: () = #runtime::__private::has_handlers::<#name>();));
     Some(quote! {
+        #allow
         impl #parameters #name #arguments #where_clause {
             pub(crate) const __CRUDLINE_SETTINGS: #runtime::__private::OnStruct = #runtime::__private::OnStruct;
         }
@@ -79,11 +81,14 @@ pub fn resource(
     let items = match &types {
         Some(types) => {
             let Types {
+                id,
                 owned_id,
                 spec,
                 state,
-                ..
             } = types;
+            let id = quote_spanned!(id.span()=> type Id = #owned_id;);
+            let spec = quote_spanned!(spec.span()=> type Spec = #spec;);
+            let state = quote_spanned!(state.span()=> type State = #state;);
             let (values, capabilities) = (
                 constants::settings(settings),
                 constants::capabilities(settings, handlers),
@@ -95,9 +100,9 @@ pub fn resource(
                 has_errors: report.count() > 0,
             };
             quote! {
-                type Id = #owned_id;
-                type Spec = #spec;
-                type State = #state;
+                #id
+                #spec
+                #state
                 const SETTINGS: #runtime::Settings = #values;
                 const CAPABILITIES: #runtime::Capabilities = #capabilities;
                 #methods

@@ -41,12 +41,15 @@ impl Methods<'_> {
         let at = handler.span;
         let name = Ident::new(handler.kind.name(), at);
         let receiver = shape.takes_self.then(|| quote!(self,));
-        let arguments = shape
+        let mut arguments: Vec<_> = shape
             .parameters
             .iter()
-            .map(|(role, ty)| self.argument(*role, ty));
+            .map(|(role, ty)| self.argument(*role, ty))
+            .collect();
+        let (last, conditions) = (arguments.pop(), &shape.last_conditions);
         // The author's inherent function hides the trait's method of the same name.
-        let call = quote_spanned!(at=> Self::#name(#receiver #(#arguments),*));
+        let call =
+            quote_spanned!(at=> Self::#name(#receiver #(#arguments,)* #(#conditions)* #last));
         let signature = signature(handler.kind, self.runtime, at);
         if handler.kind == Kind::Settled {
             return quote!(#signature { #call });

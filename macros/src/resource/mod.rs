@@ -30,7 +30,7 @@ mod types;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
-use block::Block;
+use block::{Block, Struct};
 use handler::Handlers;
 use relay::Resumed;
 use report::Report;
@@ -67,7 +67,7 @@ pub fn resume(input: TokenStream) -> TokenStream {
 }
 
 fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> TokenStream {
-    match syn::parse2::<syn::ItemStruct>(item.clone()) {
+    match syn::parse2::<Struct>(item.clone()) {
         Ok(parsed) => {
             let settings = Settings::parse(arguments, Place::Struct, report);
             let published = relay::publish(&parsed, &settings);

@@ -5,11 +5,11 @@
 //! resume_resource! { place (settings) [value of each cfg so far] impl … { … } }
 //! ```
 
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use syn::{ItemStruct, PathArguments, Type, Visibility};
+use syn::{PathArguments, Type, Visibility};
 
-use super::block::Block;
+use super::block::{Block, Struct};
 use super::report::Report;
 use super::settings::{Place, Settings};
 use super::syntax::{flatten, is_word, peel};
@@ -76,14 +76,14 @@ fn as_written(tokens: TokenStream, author: Span) -> TokenStream {
 
 /// Defines a macro that carries the struct's settings. It has the struct's name, so every `use` of
 /// the struct brings it along.
-pub fn publish(item: &ItemStruct, settings: &Settings) -> TokenStream {
-    let name = &item.ident;
+pub fn publish(item: &Struct, settings: &Settings) -> TokenStream {
+    let name = generated(&item.name);
     let module = format_ident!("__crudline_{}", name, span = Span::call_site());
     let runtime = settings.runtime();
     // `macro_rules!` would read a stray `$` as its own. It has been reported as a mistake.
     let stray_dollar = !settings.complete && settings.source.to_string().contains('$');
     let arguments = (!stray_dollar).then_some(&settings.source);
-    let visibility = match &item.vis {
+    let visibility = match &item.visibility {
         Visibility::Public(_) => quote!(pub(crate)),
         narrower => quote!(#narrower),
     };
@@ -92,7 +92,6 @@ pub fn publish(item: &ItemStruct, settings: &Settings) -> TokenStream {
     // keeps build time linear in the number of resources.
     quote! {
         #[doc(hidden)]
-        #[allow(non_snake_case)]
         mod #module {
             macro_rules! Carrier {
                 ($($rest:tt)*) => { #runtime::__private::resume_resource! { struct (#arguments) $($rest)* } };
@@ -100,7 +99,6 @@ pub fn publish(item: &ItemStruct, settings: &Settings) -> TokenStream {
             struct Carrier;
             pub(crate) use Carrier as Settings;
         }
-        #[allow(unused_imports)]
         #visibility use #module::Settings as #name;
     }
 }
@@ -123,16 +121,16 @@ pub fn fetch_settings(block: &Block) -> TokenStream {
         .path
         .get_ident()
         .map(|name| {
-            let mut name = name.clone();
-            name.set_span(Span::call_site().located_at(name.span()));
+            let name = generated(name);
             (
                 quote!(type __Resource = #path;),
                 quote!(type #name = __Resource; const #name: () = ();),
             )
         })
         .unzip();
-    let source = &block.source;
+    let Block { allows, source, .. } = block;
     quote! {
+        #(#allows)*
         const _: () = {
             macro_rules! __Fallback {
                 ($($rest:tt)*) => { ::crudline::__private::resume_resource! { nowhere () $($rest)* } };
@@ -148,6 +146,13 @@ pub fn fetch_settings(block: &Block) -> TokenStream {
             };
         };
     }
+}
+
+/// The same name, but marked as generated so that lints leave it alone.
+fn generated(name: &Ident) -> Ident {
+    let mut name = name.clone();
+    name.set_span(Span::call_site().located_at(name.span()));
+    name
 }
 
 /// Resumes once with `predicate` true and once with it false. The compiler keeps only one.

@@ -1,7 +1,9 @@
 //! Checks a handler's signature.
 
 use syn::parse::{ParseStream, Parser};
-use syn::{FnArg, GenericParam, Receiver, ReceiverKind, ReturnType, Signature, Type, Visibility};
+use syn::{
+    Attribute, FnArg, GenericParam, Receiver, ReceiverKind, ReturnType, Signature, Type, Visibility,
+};
 
 use super::block::Function;
 use super::kind::{Kind, Role};
@@ -13,6 +15,8 @@ pub struct Shape {
     pub takes_self: bool,
     pub names_lifetimes: bool,
     pub parameters: Vec<(Role, Type)>,
+    /// Any `#[cfg]` on the last parameter, where an optional `cx` goes.
+    pub last_conditions: Vec<Attribute>,
     pub output: Type,
 }
 
@@ -49,6 +53,7 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Sha
         takes_self: signature.receiver().is_some(),
         names_lifetimes: signature.generics.lifetimes().next().is_some(),
         parameters,
+        last_conditions: last_conditions(&signature),
         output,
     })
 }
@@ -155,6 +160,17 @@ fn parameters(kind: Kind, signature: &Signature, report: &mut Report) -> Vec<(Ro
         check_parameter(kind, *role, ty, report);
     }
     roles.into_iter().zip(types.into_iter().cloned()).collect()
+}
+
+fn last_conditions(signature: &Signature) -> Vec<Attribute> {
+    let Some(FnArg::Typed(last)) = signature.inputs.last() else {
+        return Vec::new();
+    };
+    last.attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .cloned()
+        .collect()
 }
 
 fn pointee(ty: &Type) -> &Type {

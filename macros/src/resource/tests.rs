@@ -34,6 +34,42 @@ fn expansion_matches_the_snapshot() {
     );
 }
 
+fn errors_in_create(body: &str) -> usize {
+    let body: TokenStream = body.parse().unwrap();
+    let item = quote! {
+        impl Clusters {
+            async fn create(&self, spec: &Spec) -> Result<Id, Error> { #body }
+            async fn read(&self, id: &Id) -> Result<Status<State>, Error> { todo!() }
+        }
+    };
+    attribute(quote!(retain), item)
+        .to_string()
+        .matches("compile_error")
+        .count()
+}
+
+#[test]
+fn bodies_are_read_in_every_spelling() {
+    for (body, errors) in [
+        ("loop { if ready { break } sleep(d).await }", 1),
+        ("'wait: for _ in 0..9 { time::sleep_until(t).await; }", 1),
+        ("while let Job { done: false } = job { sleep(d).await }", 1),
+        ("for Job { id } in jobs { loop { sleep(d).await } }", 1),
+        ("loop { thread::sleep(d) }", 1),
+        ("if a || b { thread::sleep(d) }", 1),
+        ("if !(a | b) { block_on(f) }", 1),
+        ("let f = |x| x; thread::sleep(d); block_on(g)", 2),
+        ("for x in xs { call(x).await } sleep(d).await", 0),
+        ("let f: &dyn for<'a> Fn(&'a u8) = &g; { sleep(d).await }", 0),
+        ("spawn_blocking(|| thread::sleep(d)).await", 0),
+        ("run(1, |a, b| { thread::sleep(a + b) })", 0),
+        ("off_thread! { thread::sleep(d) }", 0),
+        ("request.with_operation(name).send().await", 0),
+    ] {
+        assert_eq!(errors_in_create(body), errors, "{body}");
+    }
+}
+
 /// Drops, repeats and inserts tokens, as an edit in progress does.
 fn damage(tokens: TokenStream, random: &mut fastrand::Rng) -> TokenStream {
     let strays: Vec<TokenTree> = quote! {

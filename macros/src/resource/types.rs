@@ -85,13 +85,26 @@ fn prevailing<'a>(
 fn hidden_state(block: &Block, output: &Type, runtime: &TokenStream) -> TokenStream {
     // A projection that fails is reported wherever the resource is used. Probing first makes it
     // succeed, and leaves one error at `read`. A constant can't depend on generic parameters, though.
-    let is_status = if block.generics.params.is_empty() {
-        quote!({
-            use #runtime::__private::NotStatus as _;
-            #runtime::__private::Probe::<#output>::IS_STATUS
-        })
+    let layers = if may_be_generic(output, block) {
+        quote!(2)
     } else {
-        quote!(true)
+        let probe = quote!(#runtime::__private::Probe::<#output>);
+        quote!({
+            use #runtime::__private::NoLayer as _;
+            #probe::RESULT + #probe::STATUS
+        })
     };
-    quote!(<#output as #runtime::__private::StateOf<#is_status>>::State)
+    quote!(<#output as #runtime::__private::StateOf<#layers>>::State)
+}
+
+fn may_be_generic(ty: &Type, block: &Block) -> bool {
+    let generics = &block.generics;
+    let types = generics.type_params().map(|parameter| &parameter.ident);
+    let constants = generics.const_params().map(|parameter| &parameter.ident);
+    let names: Vec<_> = types.chain(constants).collect();
+    let written = text(ty);
+    let mut words =
+        written.split(|character: char| !character.is_alphanumeric() && character != '_');
+    written.contains(['\'', '!'])
+        || words.any(|word| word == "Self" || names.iter().any(|name| *name == word))
 }

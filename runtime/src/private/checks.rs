@@ -44,35 +44,45 @@ pub fn seen<State: SameState<T>, T: ?Sized>(seen: &State) -> &T {
     seen.borrow()
 }
 
-/// Finds the state type in `read`'s return type. If that holds no `Status`, the best guess is that
-/// it holds the bare state.
+/// Finds the state type in `read`'s return type, which has `LAYERS` of the two that it should:
+/// `Result` and `Status`. With fewer, the best guess is whatever is innermost.
 #[diagnostic::on_unimplemented(message = "`read` must return `Result<Status<State>, Error>`")]
-pub trait StateOf<const IS_STATUS: bool> {
+pub trait StateOf<const LAYERS: u8> {
     type State;
 }
 
 #[diagnostic::do_not_recommend]
-impl<State, E> StateOf<true> for Result<Status<State>, E> {
+impl<State, E> StateOf<2> for Result<Status<State>, E> {
     type State = State;
 }
 
 #[diagnostic::do_not_recommend]
-impl<State, E> StateOf<false> for Result<State, E> {
+impl<State, E> StateOf<1> for Result<State, E> {
     type State = State;
 }
 
-/// `Probe::<T>::IS_STATUS` is the inherent constant where that applies, and otherwise the trait's.
+#[diagnostic::do_not_recommend]
+impl<State> StateOf<0> for State {
+    type State = State;
+}
+
+/// Counts those layers. Each constant is the inherent one where that applies, else the trait's.
 pub struct Probe<T>(PhantomData<T>);
 
+impl<T, E> Probe<Result<T, E>> {
+    pub const RESULT: u8 = 1;
+}
+
 impl<State, E> Probe<Result<Status<State>, E>> {
-    pub const IS_STATUS: bool = true;
+    pub const STATUS: u8 = 1;
 }
 
-pub trait NotStatus {
-    const IS_STATUS: bool = false;
+pub trait NoLayer {
+    const RESULT: u8 = 0;
+    const STATUS: u8 = 0;
 }
 
-impl<T> NotStatus for Probe<T> {}
+impl<T> NoLayer for Probe<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` must be `Send + Sync`, since operations may run on any thread",
@@ -81,10 +91,10 @@ impl<T> NotStatus for Probe<T> {}
 pub trait Shareable<Site> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Send + Sync, Site> Shareable<Site> for T {}
+impl<T: Send + Sync + ?Sized, Site> Shareable<Site> for T {}
 
 /// `Site` is a closure, whose nameless type stops the compiler suggesting this trait as a bound.
-pub fn shareable<T: Shareable<Site>, Site>(_: Site) {}
+pub fn shareable<T: Shareable<Site> + ?Sized, Site>(_: Site) {}
 
 #[diagnostic::on_unimplemented(
     message = "the settings on `{Self}` are never used: it has no handlers",
@@ -96,7 +106,7 @@ pub trait HasHandlers {
     fn check() {}
 }
 
-pub const fn has_handlers<T: HasHandlers>() {}
+pub const fn has_handlers<T: HasHandlers + ?Sized>() {}
 
 /// The type of the constant that the attribute leaves on a struct.
 pub struct OnStruct;

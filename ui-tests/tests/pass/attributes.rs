@@ -50,7 +50,11 @@ impl Conditional {
     }
 
     #[cfg(test)]
-    async fn find(&self, _key: &RequestKey) -> Result<Option<u32>, Error> {
+    async fn find(
+        &self,
+        _key: &RequestKey,
+        #[cfg(false)] _cx: &Cx<u32>,
+    ) -> Result<Option<u32>, Error> {
         Ok(None)
     }
 }
@@ -63,6 +67,15 @@ fn only_handlers_in_this_build_count() {
         crudline::Capabilities::new().update().find()
     );
 }
+
+#[resource(retain)]
+#[deprecated]
+struct Legacy;
+
+#[allow(deprecated)]
+const _: () = {
+    super::handlers!(#[resource] impl Legacy);
+};
 
 #[cfg(false)]
 #[resource(timeouts(update = "never"))]

@@ -31,7 +31,7 @@ use handlers;
 /// Compiles only if the macro inferred these types.
 fn has_types<R, Id, Spec: ?Sized, State>()
 where
-    R: crudline::Resource<Id = Id, Spec = Spec, State = State>,
+    R: crudline::Resource<Id = Id, Spec = Spec, State = State> + ?Sized,
 {
 }
 

@@ -49,6 +49,22 @@ where
 struct Narrowed<T>(T);
 super::handlers!(#[resource] impl Narrowed<u8>);
 
+#[resource(retain)]
+struct Unsized<T>(T)
+where
+    T: ?Sized;
+
+#[resource]
+impl<T: ?Sized + Send + Sync> Unsized<T> {
+    async fn create(&self, _spec: &T) -> Reply<u8> {
+        Ok(1)
+    }
+
+    async fn read(&self, _id: &u8) -> Reply<Seen> {
+        Ok(Status::Gone)
+    }
+}
+
 type Name = str;
 type Seen = Status<Disk<{ 1 + 1 }>>;
 type Context<'a> = &'a Cx<Disk<2>>;
@@ -101,6 +117,7 @@ fn unreachable_context<'a>() -> Context<'a> {
 fn types_are_inferred() {
     has_types::<Generic<'_, (), 3>, u8, [u8; 3], Vec<u8>>();
     has_types::<Narrowed<u8>, u32, u32, ()>();
+    has_types::<Unsized<str>, u8, str, Disk<2>>();
     has_types::<Aliased, String, String, Disk<2>>();
     let Aliased = Aliased::new();
 }
