@@ -2,6 +2,8 @@
 
 mod duration;
 mod resource;
+#[cfg(feature = "terraform")]
+mod terraform;
 
 use proc_macro::TokenStream;
 
@@ -114,4 +116,18 @@ pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn resume_resource(input: TokenStream) -> TokenStream {
     resource::resume(input.into()).into()
+}
+
+/// Describes a struct's fields as Terraform attributes.
+#[cfg(feature = "terraform")]
+#[proc_macro_derive(Schema, attributes(terraform))]
+pub fn derive_schema(input: TokenStream) -> TokenStream {
+    terraform::derive_schema(input.into()).into()
+}
+
+/// Describes a type as that of a Terraform attribute.
+#[cfg(feature = "terraform")]
+#[proc_macro_derive(Attribute, attributes(terraform))]
+pub fn derive_attribute(input: TokenStream) -> TokenStream {
+    terraform::derive_attribute(input.into()).into()
 }

@@ -11,21 +11,25 @@ use serde_json::json;
 use crate::client::{Client, fetch, has_code, send};
 use crate::{reason_or_default, redacted};
 
-/// The cluster that is wanted.
+/// A cluster of nodes, as it is wanted.
 #[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct ClusterSpec {
     /// A name that no other cluster has. It can't be changed.
+    #[cfg_attr(feature = "terraform", terraform(replace))]
     pub name: String,
     /// The number of nodes.
     pub size: i64,
     /// The group that the cluster belongs to.
     pub group: Option<String>,
     /// The administrator's password.
+    #[cfg_attr(feature = "terraform", terraform(sensitive))]
     pub password: Option<String>,
 }
 
 /// A cluster as last seen.
 #[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct Cluster {
     /// The cluster's name.
     pub name: String,
@@ -38,6 +42,7 @@ pub struct Cluster {
     /// The state that Nimbus reports, such as `RUNNING`.
     pub state: String,
     /// The cluster's CA certificate, once it has been running.
+    #[cfg_attr(feature = "terraform", terraform(stable))]
     pub ca_cert: Option<String>,
 }
 

@@ -10,8 +10,9 @@ use serde_json::json;
 use crate::client::{Client, fetch, send};
 use crate::redacted;
 
-/// The token that is wanted.
+/// An API token, as it is wanted.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct TokenSpec {
     /// What the token is for. It can't be changed.
     pub description: String,
@@ -19,10 +20,12 @@ pub struct TokenSpec {
 
 /// A token as last seen.
 #[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct Token {
     /// What the token is for.
     pub description: String,
     /// The secret. Nimbus shows it only on creation, so an imported token has none.
+    #[cfg_attr(feature = "terraform", terraform(sensitive, stable))]
     pub secret: Option<String>,
 }
 

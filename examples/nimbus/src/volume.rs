@@ -10,10 +10,12 @@ use crate::reason_or_default;
 
 const KEY_LABEL: &str = "crudline-request-key";
 
-/// The volume that is wanted.
+/// A storage volume, as it is wanted.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct VolumeSpec {
     /// A name, which other volumes may share. It can't be changed.
+    #[cfg_attr(feature = "terraform", terraform(replace))]
     pub name: String,
     /// The size in gigabytes.
     pub size: i64,
@@ -21,6 +23,7 @@ pub struct VolumeSpec {
 
 /// A volume as last seen.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "terraform", derive(crudline_terraform::Schema))]
 pub struct Volume {
     /// The volume's name.
     pub name: String,

@@ -1,0 +1,9 @@
+//! Compiles the code in the Terraform pages of `docs/`.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/terraform.md")]
+struct Reference;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/terraform-tutorial.md")]
+struct Tutorial;

@@ -1,0 +1,33 @@
+//! A provider for what the Nimbus example can't show. Its cloud is a folder of JSON files.
+
+mod folder;
+mod probe;
+mod small;
+mod thing;
+
+use std::process::ExitCode;
+
+use crudline_terraform::{Provider, Schema};
+
+use folder::Folder;
+
+#[derive(Schema)]
+struct Config {
+    #[terraform(default = "cloud")]
+    folder: String,
+    #[terraform(sensitive)]
+    token: Option<String>,
+}
+
+fn main() -> ExitCode {
+    Provider::new("lab", async |config: Config| {
+        Folder::open(config.folder, config.token)
+    })
+    .resource("thing", thing::Things)
+    .resource("probe", probe::Probes)
+    .resource("disk", small::Disks)
+    .resource("key", small::Keys)
+    .data_source("files", small::Files)
+    .lookup("disk", small::Disks, |disk| disk)
+    .serve()
+}

@@ -1,0 +1,173 @@
+//! Handlers that panic, block or give secrets away.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::lab::{Lab, Output};
+
+with_both_clis!(
+    a_panic_is_a_diagnostic_and_state_is_kept,
+    blocked_threads_do_not_hold_up_the_deadline,
+    blocked_threads_do_not_hold_up_stop,
+    secrets_are_masked_in_diagnostics_and_logs,
+    untaint_finishes_a_create,
+    an_untainted_create_that_failed_is_replaced,
+    a_failed_update_keeps_what_the_handler_saved,
+);
+
+const SECRET: &str = "one \"time\"/sëcret";
+
+fn probe(arguments: &str) -> String {
+    format!("resource \"lab_probe\" \"it\" {{\n name = \"it\"\n {arguments}\n}}")
+}
+
+/// More than any machine's cores or an async runtime's workers.
+fn crowd(lab: &Lab) -> usize {
+    let count = std::thread::available_parallelism().unwrap().get() + 8;
+    lab.configure(&format!(
+        "resource \"lab_probe\" \"it\" {{\n count = {count}\n name = \"p${{count.index}}\"\n}}"
+    ));
+    lab.flag("read.blocks");
+    count
+}
+
+#[track_caller]
+fn assert_tainted(lab: &Lab, count: usize) {
+    let instances = lab.instances("lab_probe");
+    assert_eq!(instances.len(), count);
+    for instance in instances {
+        assert_eq!(instance["status"], "tainted");
+        assert_eq!(instance["attributes"]["id"], instance["attributes"]["name"]);
+        assert_eq!(instance["attributes"]["secret"], SECRET);
+    }
+}
+
+fn a_panic_is_a_diagnostic_and_state_is_kept(lab: Lab) {
+    lab.configure(&(probe("") + "\nresource \"lab_thing\" \"other\" {\n name = \"other\"\n}"));
+    lab.flag("read.panics");
+    lab.apply()
+        .failed()
+        .says("`read` panicked")
+        .says("lab_thing.other: Creation complete");
+    assert_tainted(&lab, 1);
+
+    lab.unflag("read.panics");
+    lab.flag("delete.panics");
+    lab.apply().failed().says("`delete` panicked");
+    assert_eq!(lab.attributes("lab_probe")["id"], "it");
+
+    lab.unflag("delete.panics");
+    lab.apply().succeeded();
+    lab.assert_converged();
+}
+
+fn blocked_threads_do_not_hold_up_the_deadline(mut lab: Lab) {
+    let count = crowd(&lab);
+    lab.env.push(("CRUDLINE_TIMEOUT_CREATE", "3s"));
+    lab.run(&format!("apply -auto-approve -parallelism={count}"))
+        .failed()
+        .says("timed out")
+        .says("raise CRUDLINE_TIMEOUT_CREATE");
+    assert_tainted(&lab, count);
+}
+
+fn blocked_threads_do_not_hold_up_stop(lab: Lab) {
+    let count = crowd(&lab);
+    let cli = lab.start(&format!("apply -auto-approve -parallelism={count}"));
+    lab.wait_for_calls("read", count);
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", cli.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    lab.finish(cli).failed().says("was interrupted");
+    assert_tainted(&lab, count);
+}
+
+fn secrets_are_masked_in_diagnostics_and_logs(mut lab: Lab) {
+    const MASKED: &str = "echo (sensitive value) \"(sensitive value)\" \"(sensitive value)\" (sensitive value) (sensitive value) end";
+    let discreet = |output: Output| {
+        output
+            .omits("hunter")
+            .omits("cret")
+            .omits("t0ken")
+            .omits("%6")
+    };
+    lab.env
+        .extend([("TF_LOG_PROVIDER", "trace"), ("TF_LOG_PATH", "log")]);
+    // From a file, since Terraform quotes the configuration's own lines.
+    lab.write("password", "hunter\\2 \"é\"\n<&>");
+    lab.configure(&probe("password = file(\"password\")"));
+    for flag in ["create.refuses", "create.panics", "read.panics"] {
+        lab.flag(flag);
+        let mut output = lab.apply().failed().says(MASKED);
+        output.text = output.text.replace("+ secret =", "");
+        discreet(output);
+        lab.unflag(flag);
+    }
+
+    let log = lab.read("log");
+    assert!(
+        log.lines()
+            .any(|line| line.contains("[INFO]") && line.contains(&format!("read saw {MASKED}"))),
+        "{log}"
+    );
+    assert!(log.contains("a handler panicked at"), "{log}");
+    for leak in ["hunter", "cret", "t0ken", "%6"] {
+        assert!(!log.contains(leak), "{leak:?} in: {log}");
+    }
+}
+
+fn time_out_a_create(lab: &Lab) {
+    lab.configure(&probe("timeouts {\n create = \"3s\"\n }"));
+    lab.flag("pending");
+    lab.apply().failed().says("timed out").says("untaint");
+    lab.run("untaint lab_probe.it").succeeded();
+    lab.unflag("pending");
+    assert_eq!(lab.take_calls(), ["create"]);
+}
+
+fn untaint_finishes_a_create(lab: Lab) {
+    time_out_a_create(&lab);
+    lab.configure(&probe("size = 2"));
+    lab.apply()
+        .succeeded()
+        .says("0 added, 1 changed, 0 destroyed");
+    assert_eq!(lab.take_calls(), ["finish", "update"]);
+    let stored = lab.attributes("lab_probe");
+    assert_eq!(
+        (&stored["finished"], &stored["secret"]),
+        (&json!(true), &json!(SECRET))
+    );
+    lab.assert_converged();
+}
+
+fn an_untainted_create_that_failed_is_replaced(lab: Lab) {
+    time_out_a_create(&lab);
+    lab.flag("failed");
+    lab.run("plan")
+        .succeeded()
+        .says("it melted")
+        .says("must be replaced");
+}
+
+fn a_failed_update_keeps_what_the_handler_saved(lab: Lab) {
+    lab.configure(&probe("size = 1\n password = \"first\""));
+    lab.apply().succeeded();
+    lab.configure(&probe("size = 2\n password = \"second\""));
+    lab.flag("update.panics");
+    lab.apply().failed();
+    let stored = lab.attributes("lab_probe");
+    assert_eq!(
+        (&stored["size"], &stored["password"]),
+        (&json!(2), &json!("first"))
+    );
+
+    lab.unflag("update.panics");
+    lab.apply().succeeded().says("1 changed");
+    assert_eq!(lab.attributes("lab_probe")["secret"], SECRET);
+    lab.assert_converged();
+}

@@ -1,0 +1,26 @@
+//! Drives the lab provider with real `tofu` and `terraform`.
+
+/// Makes each `fn(Lab)` a test for each CLI.
+macro_rules! with_both_clis {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            #[ignore = "needs tofu and terraform on PATH"]
+            fn tofu() {
+                super::$test(crate::lab::Lab::new("tofu"));
+            }
+
+            #[test]
+            #[ignore = "needs tofu and terraform on PATH"]
+            fn terraform() {
+                super::$test(crate::lab::Lab::new("terraform"));
+            }
+        }
+    )*};
+}
+
+mod handlers;
+mod lab;
+mod provider;
+mod schema;
+mod stored;

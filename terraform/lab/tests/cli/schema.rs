@@ -1,0 +1,209 @@
+//! Every kind of attribute, through plan, apply, refresh and import.
+
+use serde_json::json;
+
+use crate::lab::Lab;
+
+const THING: &str = include_str!("fixtures/thing.tf");
+
+with_both_clis!(
+    every_type_survives_its_life_cycle,
+    drift_shows_at_any_depth,
+    null_and_empty_stay_as_written,
+    misfits_are_refused_on_their_attribute,
+    import_takes_an_omitted_argument_on_trust,
+    the_schema_carries_docs_and_only_real_timeouts,
+);
+
+fn every_type_survives_its_life_cycle(lab: Lab) {
+    lab.configure(THING);
+    lab.apply().succeeded().omits("never-late");
+    let sent = lab.json("cloud/it.json");
+    assert_eq!(sent["big"], u64::MAX);
+    assert_eq!(sent["address"], "2001:db8::1");
+    assert_eq!(sent["list"], json!([3, 7, 3]));
+    assert_eq!(sent["labels"], json!({ "team": "late", "é \"q\"": null }));
+    assert_eq!(
+        sent["stop"],
+        json!([{ "x": 0, "y": null }, { "x": 1, "y": null }])
+    );
+    let stored = lab.attributes("lab_thing");
+    assert_eq!(
+        (&stored["type"], &stored["zone"]),
+        (&json!("standard"), &json!("chosen"))
+    );
+    assert_eq!(
+        stored["mounts"][0],
+        json!({ "path": "/a", "mode": "rw", "device": "dev:/a" })
+    );
+    assert_eq!(
+        stored["rule"][0],
+        json!({ "port": 22, "protocol": "tcp", "handle": "22@1" })
+    );
+    assert_eq!(stored["timeouts"]["create"], "60m");
+    lab.assert_converged();
+    assert_eq!(lab.take_calls(), ["create"]);
+
+    // Everything that was unknown at first is unknown again, now in an update.
+    let updated = THING
+        .replace("number = 7", "number = 8")
+        .replace("on      = true", "type = \"high_iops\"");
+    lab.configure(&updated.replace("\"root\"", "lower(\"ROOT\")"));
+    lab.apply()
+        .succeeded()
+        .says("0 added, 2 changed, 0 destroyed");
+    let stored = lab.attributes("lab_thing");
+    assert_eq!(
+        (&stored["revision"], &stored["rule"][0]["handle"]),
+        (&json!(2), &json!("22@2"))
+    );
+    lab.assert_converged();
+    assert_eq!(lab.take_calls(), ["update"]);
+
+    lab.configure(&updated.replace("60m", "1h"));
+    lab.apply()
+        .succeeded()
+        .says("0 added, 1 changed")
+        .omits("known after apply");
+    assert_eq!(lab.take_calls(), [""; 0]);
+
+    lab.configure(&updated.replace("\"root\"", "\"admin\""));
+    lab.apply()
+        .succeeded()
+        .says("lab_thing.it must be replaced");
+    assert_eq!(lab.take_calls(), ["delete", "create"]);
+
+    lab.run("destroy -auto-approve").succeeded();
+    assert!(!lab.path("cloud/it.json").exists());
+}
+
+fn drift_shows_at_any_depth(lab: Lab) {
+    lab.configure(THING);
+    lab.apply().succeeded();
+    let mut thing = lab.json("cloud/it.json");
+    thing["tags"] = json!([]);
+    thing["places"]["home"]["x"] = json!(55);
+    thing["rule"][0]["port"] = json!(23);
+    lab.write("cloud/it.json", &thing.to_string());
+
+    lab.apply()
+        .succeeded()
+        .says("x = 55 -> 1")
+        .says("port = 23")
+        .says("0 added, 1 changed, 0 destroyed");
+    assert_eq!(
+        lab.json("cloud/it.json")["tags"].as_array().unwrap().len(),
+        4
+    );
+    lab.assert_converged();
+}
+
+fn null_and_empty_stay_as_written(lab: Lab) {
+    lab.configure(
+        r#"
+        resource "lab_thing" "it" {
+          name   = "it"
+          tags   = []
+          points = []
+          timeouts {}
+        }"#,
+    );
+    lab.apply().succeeded();
+    lab.assert_converged();
+    let stored = lab.attributes("lab_thing");
+    assert_eq!(
+        (&stored["tags"], &stored["list"]),
+        (&json!([]), &json!(null))
+    );
+
+    lab.configure("resource \"lab_thing\" \"it\" {\n name = \"it\"\n}");
+    lab.run("state rm lab_thing.it").succeeded();
+    lab.run("import lab_thing.it it").succeeded();
+    lab.assert_converged();
+}
+
+fn misfits_are_refused_on_their_attribute(lab: Lab) {
+    lab.configure(
+        r#"
+        resource "terraform_data" "later" {}
+        resource "lab_thing" "it" {
+          name    = terraform_data.later.id
+          port    = 65536
+          big     = 340282366920938463463374607431768211456
+          ratio   = 1e400
+          type    = "huge"
+          address = "nowhere"
+          list    = [length(terraform_data.later.id), 1.5, null]
+          places  = { home = { x = -129 } }
+          rule {
+            port = -1
+          }
+          timeouts {
+            create = "20M"
+          }
+        }"#,
+    );
+    let mut output = lab.run("plan").failed().omits("list[0]");
+    for path in [
+        "big",
+        "ratio",
+        "type",
+        "address",
+        "list[1]",
+        "list[2]",
+        "places[\"home\"].x",
+        "rule[*].port",
+        "timeouts.create",
+    ] {
+        output = output.says(&format!("Invalid value for {path} "));
+    }
+    output
+        .says("5: port = 65536 It must be a whole number from 0 to 65535.")
+        .says("It must be one of \"standard\", \"high_iops\".");
+    assert_eq!(lab.take_calls(), [""; 0]);
+}
+
+fn import_takes_an_omitted_argument_on_trust(lab: Lab) {
+    let key = |seed| format!("resource \"lab_key\" \"it\" {{\n number = 5\n seed = \"{seed}\"\n}}");
+    lab.write("cloud/5.json", r#"{ "number": 5 }"#);
+    lab.configure(&key("first"));
+    lab.run("import lab_key.it five")
+        .failed()
+        .says("\"five\" is not an ID");
+    lab.run("import lab_key.it 6")
+        .failed()
+        .says("does not exist");
+    lab.run("import lab_key.it 5").succeeded();
+
+    lab.apply()
+        .succeeded()
+        .says("seed can't be checked")
+        .says("0 added, 1 changed, 0 destroyed");
+    lab.assert_converged();
+    assert_eq!(lab.take_calls(), [""; 0]);
+
+    lab.configure(&key("second"));
+    lab.apply().succeeded().says("forces replacement");
+    assert_eq!(lab.take_calls(), ["delete", "create second"]);
+}
+
+fn the_schema_carries_docs_and_only_real_timeouts(lab: Lab) {
+    lab.run("providers schema -json").succeeded();
+    let schemas =
+        &lab.json("output")["provider_schemas"]["example.com/crudline/lab"]["resource_schemas"];
+    let thing = &schemas["lab_thing"]["block"];
+    assert_eq!(thing["description"], "One of everything.");
+    assert_eq!(thing["attributes"]["name"]["description"], "Also the ID.");
+
+    let timeouts = &schemas["lab_disk"]["block"]["block_types"]["timeouts"]["block"]["attributes"];
+    assert_eq!(
+        timeouts.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["create", "read"]
+    );
+    assert!(
+        timeouts["create"]["description"]
+            .as_str()
+            .unwrap()
+            .ends_with("Defaults to `1m30s`.")
+    );
+}

@@ -1,0 +1,85 @@
+//! State that other releases wrote.
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+
+with_both_clis!(
+    old_schemas_are_upgraded_step_by_step,
+    unreadable_state_is_refused_and_kept,
+    format_1_opens
+);
+
+fn store_disk(lab: &Lab, version: u32, attributes: Value) {
+    let state = json!({
+        "version": 4,
+        "terraform_version": "1.5.0",
+        "serial": 1,
+        "lineage": "lab",
+        "resources": [{
+            "mode": "managed",
+            "type": "lab_disk",
+            "name": "it",
+            "provider": "provider[\"example.com/crudline/lab\"]",
+            "instances": [{ "schema_version": version, "attributes": attributes }],
+        }],
+    });
+    lab.write("terraform.tfstate", &state.to_string());
+    lab.write("cloud/d.json", r#"{ "name": "d", "size_gb": 10 }"#);
+    lab.configure("resource \"lab_disk\" \"it\" {\n name = \"d\"\n size_gb = 10\n}");
+}
+
+fn old_schemas_are_upgraded_step_by_step(lab: Lab) {
+    for (version, name) in [(0, "capacity"), (1, "size")] {
+        store_disk(
+            &lab,
+            version,
+            json!({ "id": "d", "name": "d", name: "10GB", "dropped": true }),
+        );
+        lab.run("plan -refresh=false -detailed-exitcode")
+            .succeeded();
+        lab.assert_converged();
+    }
+}
+
+fn unreadable_state_is_refused_and_kept(lab: Lab) {
+    let disk =
+        |notes: &str| json!({ "id": "d", "name": "d", "size_gb": 10, "crudline_progress": notes });
+    for (version, attributes, cause) in [
+        (3, disk(r#"{"version":1}"#), "newer"),
+        (
+            2,
+            disk(r#"{"version":2,"progress":[]}"#),
+            "has format 2, and this release reads up to 1",
+        ),
+        (2, disk("{"), "crudline_progress can't be read"),
+        (
+            2,
+            json!({ "id": "d", "size_gb": "ten" }),
+            "The stored size_gb doesn't have the type",
+        ),
+        (
+            1,
+            json!({ "id": "d", "size": "1TB" }),
+            "version 1 failed: its size is not in GB",
+        ),
+    ] {
+        store_disk(&lab, version, attributes.clone());
+        lab.apply().failed().says(cause);
+        assert_eq!(lab.attributes("lab_disk"), attributes);
+    }
+}
+
+fn format_1_opens(lab: Lab) {
+    lab.write(
+        "terraform.tfstate",
+        include_str!("fixtures/unfinished-v1.tfstate"),
+    );
+    lab.write("cloud/it.json", r#"{ "name": "it" }"#);
+    lab.configure("resource \"lab_probe\" \"it\" {\n name = \"it\"\n}");
+    lab.apply()
+        .succeeded()
+        .says("0 added, 1 changed, 0 destroyed");
+    assert_eq!(lab.take_calls(), ["finish"]);
+    lab.assert_converged();
+}

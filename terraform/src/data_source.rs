@@ -1,0 +1,269 @@
+//! Data sources, which the runtime bounds and retries like any read.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crudline::{Accepted, Condition, Cx, Error, Op, Record, Resource, Settings, Status};
+
+use crate::diagnostic::{Diagnostic, Path};
+use crate::isolate::Isolated;
+use crate::resource::{ID, META_ARGUMENTS, parse_id, plan};
+use crate::schema::{Attribute, Field, Schema, Type, compare, layout};
+use crate::timeouts::{self, Limits};
+use crate::trail::Trail;
+use crate::value::Value;
+use crate::{BoxFuture, explain, secrets};
+
+/// Something that a `data` block can look up.
+///
+/// To look one of the provider's own resources up by ID, [`Provider::lookup`](crate::Provider::lookup)
+/// is shorter.
+///
+/// ```
+/// use crudline::Error;
+/// use crudline_terraform::{DataSource, Provider, Schema};
+///
+/// /// The newest image of a family.
+/// #[derive(Schema)]
+/// struct ImageQuery { family: String }
+///
+/// #[derive(Clone, Schema)]
+/// struct Image { id: String, size_gb: u32 }
+///
+/// struct Images;
+///
+/// impl DataSource for Images {
+///     type Query = ImageQuery;
+///     type Output = Image;
+///
+///     async fn read(&self, query: &ImageQuery) -> Result<Option<Image>, Error> {
+///         Ok((query.family == "debian").then(|| Image { id: "img-13".into(), size_gb: 2 }))
+///     }
+/// }
+///
+/// let provider = Provider::new("acme", async |()| Ok(())).data_source("image", |()| Images);
+/// ```
+pub trait DataSource: Send + Sync + 'static {
+    /// The block's arguments.
+    type Query: Schema + Send + Sync;
+    /// The block's computed attributes.
+    type Output: Schema + Clone + Send + Sync;
+
+    /// The read timeout, the attempt limit and the back-off.
+    const SETTINGS: Settings = Settings::new();
+
+    /// Makes one attempt. Errors are retried by their class. `None`, like a not-found error, tells
+    /// the user that nothing matches.
+    fn read(
+        &self,
+        query: &Self::Query,
+    ) -> impl Future<Output = Result<Option<Self::Output>, Error>> + Send;
+}
+
+/// A data source's schema.
+pub(crate) struct DataSourceType {
+    pub name: String,
+    pub description: &'static str,
+    pub ty: Type,
+}
+
+impl DataSourceType {
+    pub fn of<D: DataSource>(name: &str) -> Result<Self, String> {
+        Self::new(
+            name,
+            D::Query::DESCRIPTION,
+            D::Query::fields(),
+            D::Output::fields(),
+            &D::SETTINGS,
+        )
+    }
+
+    pub fn by_id<Output: Schema>(name: &str, settings: &Settings) -> Result<Self, String> {
+        let id = Field::new(ID, "The ID to look up.", String::ty());
+        let mut output = Output::fields();
+        output.retain(|field| field.name != ID);
+        Self::new(name, Output::DESCRIPTION, vec![id], output, settings)
+    }
+
+    fn new(
+        name: &str,
+        description: &'static str,
+        query: Vec<Field>,
+        output: Vec<Field>,
+        settings: &Settings,
+    ) -> Result<Self, String> {
+        let mut fields = layout::merge(query, output)?;
+        layout::refuse_names(&fields, META_ARGUMENTS)?;
+        fields.push(timeouts::own_block([Op::Read], settings));
+        Ok(Self {
+            name: name.to_owned(),
+            description,
+            ty: Type::object(fields),
+        })
+    }
+
+    pub async fn read(
+        &self,
+        reader: &dyn Reader,
+        config: &Value,
+        limits: &Limits,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Value, Diagnostic> {
+        let name = &self.name;
+        let limits = limits.for_object(config);
+        let (condition, output) = reader.read(name, config, &limits).await?;
+        match condition {
+            Condition::Gone => {
+                let subject = config
+                    .get(ID)
+                    .as_str()
+                    .map_or("these arguments".to_owned(), |id| format!("the ID {id:?}"));
+                return Err(Diagnostic::error(
+                    format!("No {name} was found"),
+                    format!("The API has nothing for {subject}."),
+                ));
+            }
+            Condition::Failed(reason) => {
+                warnings.push(Diagnostic::warning(
+                    format!("The {name} that was found has failed"),
+                    reason,
+                ));
+            }
+            Condition::Ready | Condition::Pending => {}
+        }
+        let output = self.ty.conform(output).map_err(explain::unfit_state)?;
+        secrets::learn(&self.ty, &output);
+        Ok(compare::resolve(
+            &self.ty,
+            &plan::for_create(&self.ty, config),
+            &output,
+        ))
+    }
+}
+
+/// A configured data source, with its Rust types erased.
+pub(crate) trait Reader: Send + Sync {
+    fn read<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a Value,
+        limits: &'a Limits,
+    ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>>;
+}
+
+pub(crate) fn lookup<R, Output>(resource: R, output: fn(R::State) -> Output) -> Arc<dyn Reader>
+where
+    R: Resource<Id: FromStr<Err: Display>, Spec: Send, State: Schema> + 'static,
+    Output: Schema + 'static,
+{
+    Arc::new(Through {
+        resource: Arc::new(resource),
+        id: |config| {
+            parse_id(config.get(ID).as_str().unwrap_or_default().trim())
+                .map_err(|error| error.at(Path::name(ID)))
+        },
+        output,
+    })
+}
+
+pub(crate) fn query<D: DataSource>(source: D) -> Arc<dyn Reader> {
+    Arc::new(Through {
+        resource: Arc::new(ReadOnly(source)),
+        id: |config| match D::Query::from_value(config) {
+            Ok(query) => Ok(Query(Arc::new(query))),
+            Err(reason) => Err(Diagnostic::error("Invalid arguments", reason)),
+        },
+        output: |output| output,
+    })
+}
+
+/// Reads through a resource.
+struct Through<R: Resource, Output> {
+    resource: Arc<R>,
+    id: fn(&Value) -> Result<R::Id, Diagnostic>,
+    output: fn(R::State) -> Output,
+}
+
+impl<R: Resource<Spec: Send, State: Schema> + 'static, Output: Schema> Reader
+    for Through<R, Output>
+{
+    fn read<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a Value,
+        limits: &'a Limits,
+    ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>> {
+        Box::pin(async move {
+            let mut record = Record::new((self.id)(config)?);
+            let trail = Trail::new(&Arc::new(layout::reported(R::State::fields())));
+            let read = limits
+                .runner(Isolated::new(self.resource.clone(), trail))
+                .read(&mut record)
+                .await;
+            let condition = read.map_err(|failure| {
+                explain::failure(name, &failure, limits, explain::Kept::Nothing)
+            })?;
+            let output = record
+                .state()
+                .map(|state| (self.output)(state.clone()).to_value());
+            Ok((condition, output.unwrap_or_default()))
+        })
+    }
+}
+
+/// A data source as a resource whose ID is the query.
+struct ReadOnly<D>(D);
+
+struct Query<Q>(Arc<Q>);
+
+impl<Q> Clone for Query<Q> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+/// Failures quote this where they would an ID. It is masked like the rest of their text.
+impl<Q: Schema> Display for Query<Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let query = self.0.to_value();
+        let arguments =
+            Q::fields()
+                .into_iter()
+                .filter_map(|Field { name, .. }| match query.get(name) {
+                    Value::String(text) => Some(format!("{name} = {text}")),
+                    Value::Number(number) => Some(format!("{name} = {number}")),
+                    _ => None,
+                });
+        f.write_str(&arguments.collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl<D: DataSource> Resource for ReadOnly<D> {
+    type Id = Query<D::Query>;
+    type Spec = ();
+    type State = D::Output;
+
+    const NAME: &'static str = "data source";
+    const SETTINGS: Settings = D::SETTINGS;
+
+    async fn create(
+        &self,
+        (): &(),
+        _: &Cx<D::Output>,
+    ) -> Result<Accepted<Self::Id, D::Output>, Error> {
+        Err(Error::fatal("a data source can only be read"))
+    }
+
+    async fn read(&self, query: &Self::Id, _: &Cx<D::Output>) -> Result<Status<D::Output>, Error> {
+        Ok(self
+            .0
+            .read(&query.0)
+            .await?
+            .map_or(Status::Gone, Status::Ready))
+    }
+
+    fn settled(&self, (): &(), _: &D::Output) -> bool {
+        true
+    }
+}

@@ -1,0 +1,141 @@
+//! Words a failure for someone at a terminal: the facts, what state holds, and the next step.
+
+use crudline::{Failure, FailureKind, Op};
+
+use crate::diagnostic::{Diagnostic, Path};
+use crate::timeouts::{self, Limits, Source};
+
+/// What state holds after a failure.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Kept {
+    Nothing,
+    Unchanged,
+    Tainted,
+    /// An untainted create, still to be finished.
+    Unfinished,
+    Observed,
+    Undeleted,
+}
+
+pub(crate) fn failure(
+    type_name: &str,
+    failure: &Failure,
+    limits: &Limits,
+    kept: Kept,
+) -> Diagnostic {
+    let op = failure.op();
+    let summary = match failure.kind() {
+        FailureKind::TimedOut => format!("The {op} of {type_name} timed out"),
+        FailureKind::Cancelled => format!("The {op} of {type_name} was interrupted"),
+        FailureKind::OutcomeUnknown => format!("The {op} of {type_name} failed, outcome unknown"),
+        _ => format!("The {op} of {type_name} failed"),
+    };
+    let facts = format!("The {} ({}).", failure.summary(), failure.details());
+    let paragraphs = [
+        Some(facts),
+        aftermath(type_name, failure, kept),
+        remedy(type_name, failure, limits, kept),
+    ];
+    Diagnostic::error(
+        summary,
+        paragraphs
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
+}
+
+fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
+    const TAINTED: &str = "The object exists. It is in state as tainted, so the next apply will delete and replace it.";
+    Some(match (kept, failure.kind()) {
+        (_, FailureKind::OutcomeUnknown) => format!(
+            "The object may exist, and it is not in state, so applying again could make a second \
+             one. Look for it first. If it is there, delete it or run `{}`.",
+            import(type_name),
+        ),
+        (_, FailureKind::SeveralMatches) => format!(
+            "None of them is in state. Keep one with `{}`, and delete the others.",
+            import(type_name),
+        ),
+        (Kept::Nothing, FailureKind::Conflict) => format!(
+            "Nothing was created. If the existing object is the one that you want, run `{}`. \
+             Otherwise choose another name.",
+            import(type_name),
+        ),
+        (Kept::Nothing, _) if failure.op() == Op::Create => "Nothing was created.".to_owned(),
+        (Kept::Nothing, FailureKind::Gone) => "Check the ID.".to_owned(),
+        (Kept::Nothing, _) => return None,
+        (Kept::Tainted, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
+            TAINTED.to_owned()
+        }
+        (Kept::Tainted, _) => format!(
+            "{TAINTED} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
+             will then finish this create."
+        ),
+        (_, FailureKind::Gone) => {
+            "The next plan will confirm that, and create the object again.".to_owned()
+        }
+        (Kept::Unchanged, _) => "The object stays in state as it was.".to_owned(),
+        (Kept::Unfinished, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
+            format!("The object stays in state. Replace it with `-replace={type_name}.<name>`.")
+        }
+        (Kept::Unfinished, _) => {
+            "The object stays in state, and the next apply will go on with its create.".to_owned()
+        }
+        (Kept::Observed, _) => {
+            "State holds what was last seen, so the next plan will show what is left to do."
+                .to_owned()
+        }
+        (Kept::Undeleted, _) => {
+            "The object stays in state, so the delete can be tried again.".to_owned()
+        }
+    })
+}
+
+fn import(type_name: &str) -> String {
+    format!("terraform import {type_name}.<name> <ID>")
+}
+
+fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Option<String> {
+    let op = failure.op();
+    let out_of_time = match failure.kind() {
+        FailureKind::Panicked => {
+            return Some("This is a bug in the provider. Please report it.".to_owned());
+        }
+        FailureKind::TimedOut => true,
+        FailureKind::OutcomeUnknown => failure.elapsed() >= failure.timeout(),
+        _ => false,
+    };
+    let variable = timeouts::variable(op);
+    out_of_time.then(|| match (limits.source(op), kept) {
+        (Source::Environment, _) => format!("To allow more time, raise {variable}, which set this limit."),
+        (Source::Provider, _) => {
+            format!("To allow more time, raise `{op}` in the provider's timeouts block, which set this limit.")
+        }
+        (Source::Resource, Kept::Undeleted | Kept::Unchanged) => format!(
+            "To allow more time, set {variable}, or `{op}` in the provider's timeouts block. The \
+             resource's own timeouts block counts here only once an apply has stored it."
+        ),
+        (Source::Resource, _) => {
+            format!("To allow more time, raise `{op}` in the timeouts block of this {type_name}, or set {variable}.")
+        }
+    })
+}
+
+pub(crate) fn failed_object(type_name: &str, id: &str, reason: &str) -> Diagnostic {
+    Diagnostic::warning(
+        format!("{type_name} {id:?} has failed"),
+        format!(
+            "The API reports: {reason}\n\nThe object stays in state. If it doesn't recover, replace \
+             it with `-replace={type_name}.<name>`."
+        ),
+    )
+}
+
+pub(crate) fn unfit_state(path: Path) -> Diagnostic {
+    Diagnostic::error(
+        format!("The provider read a {path} that doesn't fit its schema"),
+        "This is a bug in the provider. Please report it.",
+    )
+}

@@ -1,0 +1,224 @@
+//! Runs an author's code on threads of its own.
+//!
+//! Deadlines, Stop and the protocol all live on the main thread, so a handler that blocks its
+//! thread holds up nothing but itself, however many do so at once.
+
+use std::cell::Cell;
+use std::panic::resume_unwind;
+use std::sync::{Arc, LazyLock};
+
+use crudline::{
+    Accepted, Capabilities, Cx, Error, Operation, OperationStatus, RequestKey, Resource, Settings,
+    Status, Updated,
+};
+use tokio::runtime::Runtime;
+use tokio::sync::oneshot;
+
+use crate::schema::{Attribute, Schema};
+use crate::trail::Trail;
+
+/// Far above any `-parallelism`, with room for abandoned calls that are still blocked.
+const MAX_THREADS: usize = 10_000;
+
+/// Drives the handlers' sockets, timers and tasks. A process that is only asked for its schema
+/// never starts it.
+static HANDLERS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .max_blocking_threads(MAX_THREADS)
+        .enable_all()
+        .build()
+});
+
+thread_local! {
+    static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn in_handler() -> bool {
+    IN_HANDLER.get()
+}
+
+struct InHandler;
+
+impl InHandler {
+    fn enter() -> Self {
+        IN_HANDLER.set(true);
+        Self
+    }
+}
+
+impl Drop for InHandler {
+    fn drop(&mut self) {
+        IN_HANDLER.set(false);
+    }
+}
+
+/// Awaits `work` on another thread. Its panic is resumed here, and dropping this future drops
+/// `work` at its next await.
+pub(crate) async fn on_own_thread<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    let runtime = HANDLERS
+        .as_ref()
+        .map_err(|error| Error::fatal(format!("can't start threads for handlers: {error}")))?;
+    let (_wanted, abandoned) = oneshot::channel::<()>();
+    let span = tracing::Span::current();
+    let thread = runtime.spawn_blocking(move || {
+        let _entered = (span.enter(), InHandler::enter());
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = abandoned => Err(Error::ambiguous("the call was abandoned")),
+                result = work => result,
+            }
+        })
+    });
+    thread
+        .await
+        .unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => resume_unwind(panic),
+            Err(error) => Err(Error::unclassified(error)),
+        })
+}
+
+/// A resource whose every call runs [on its own thread](on_own_thread).
+pub(crate) struct Isolated<R> {
+    resource: Arc<R>,
+    trail: Arc<Trail>,
+}
+
+impl<R: Resource<State: Schema> + 'static> Isolated<R> {
+    /// For one operation, every state of which goes into `trail`.
+    pub fn new(resource: Arc<R>, trail: Arc<Trail>) -> Self {
+        Self { resource, trail }
+    }
+
+    fn learn(&self, state: Option<&R::State>) {
+        if let Some(state) = state {
+            self.trail.add(&state.to_value());
+        }
+    }
+
+    async fn call<T, Work>(
+        &self,
+        cx: &Cx<R::State>,
+        handler: impl FnOnce(Arc<R>, Arc<Cx<R::State>>) -> Work,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        self.learn(cx.last_state().as_ref());
+        let fork = Fork {
+            trail: &self.trail,
+            parent: cx,
+            cx: Arc::new(cx.fork()),
+        };
+        on_own_thread(handler(self.resource.clone(), fork.cx.clone())).await
+    }
+}
+
+/// Hands back what a handler saved, whether it returned, panicked or was cut off.
+struct Fork<'a, State: Schema + Clone> {
+    trail: &'a Trail,
+    parent: &'a Cx<State>,
+    cx: Arc<Cx<State>>,
+}
+
+impl<State: Schema + Clone> Drop for Fork<'_, State> {
+    fn drop(&mut self) {
+        if let Some(state) = self.cx.last_state() {
+            self.trail.try_add(&state);
+        }
+        self.parent.join(&self.cx);
+    }
+}
+
+impl<R: Resource<Spec: Send, State: Schema> + 'static> Resource for Isolated<R> {
+    type Id = R::Id;
+    type Spec = Arc<R::Spec>;
+    type State = R::State;
+
+    const NAME: &'static str = R::NAME;
+    const SETTINGS: Settings = R::SETTINGS;
+    const CAPABILITIES: Capabilities = R::CAPABILITIES;
+
+    async fn create(
+        &self,
+        spec: &Self::Spec,
+        cx: &Cx<R::State>,
+    ) -> Result<Accepted<R::Id, R::State>, Error> {
+        let spec = spec.clone();
+        self.call(
+            cx,
+            |inner, cx| async move { inner.create(&spec, &cx).await },
+        )
+        .await
+    }
+
+    async fn read(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Status<R::State>, Error> {
+        let id = id.clone();
+        let status = self
+            .call(cx, |inner, cx| async move { inner.read(&id, &cx).await })
+            .await?;
+        if let Status::Failed(state, _reason_that_may_quote_it) = &status {
+            self.learn(Some(state));
+        }
+        Ok(status)
+    }
+
+    fn settled(&self, spec: &Self::Spec, seen: &R::State) -> bool {
+        let _entered = InHandler::enter();
+        self.resource.settled(spec, seen)
+    }
+
+    async fn update(
+        &self,
+        id: &R::Id,
+        spec: &Self::Spec,
+        cx: &Cx<R::State>,
+    ) -> Result<Updated<R::State>, Error> {
+        let (id, spec) = (id.clone(), spec.clone());
+        self.call(cx, |inner, cx| async move {
+            inner.update(&id, &spec, &cx).await
+        })
+        .await
+    }
+
+    async fn delete(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Option<Operation>, Error> {
+        let id = id.clone();
+        self.call(cx, |inner, cx| async move { inner.delete(&id, &cx).await })
+            .await
+    }
+
+    async fn operation(
+        &self,
+        operation: &Operation,
+        cx: &Cx<R::State>,
+    ) -> Result<OperationStatus, Error> {
+        let operation = operation.clone();
+        self.call(cx, |inner, cx| async move {
+            inner.operation(&operation, &cx).await
+        })
+        .await
+    }
+
+    async fn find(&self, key: &RequestKey, cx: &Cx<R::State>) -> Result<Vec<R::Id>, Error> {
+        let key = *key;
+        self.call(cx, |inner, cx| async move { inner.find(&key, &cx).await })
+            .await
+    }
+
+    async fn finish(
+        &self,
+        id: &R::Id,
+        state: R::State,
+        cx: &Cx<R::State>,
+    ) -> Result<R::State, Error> {
+        let id = id.clone();
+        self.call(cx, |inner, cx| async move {
+            inner.finish(&id, state, &cx).await
+        })
+        .await
+    }
+}

@@ -1,0 +1,73 @@
+//! Serves [crudline] resources as a Terraform and OpenTofu provider.
+//!
+//! Derive [`Schema`] for each resource's spec and state, and list the resources in `main`:
+//!
+//! ```no_run
+//! use crudline::{Error, Status, resource};
+//! use crudline_terraform::{Provider, Schema};
+//!
+//! #[derive(Schema)]
+//! struct Config { endpoint: String }
+//!
+//! /// A message queue.
+//! #[derive(Schema)]
+//! struct QueueSpec { name: String }
+//!
+//! #[derive(Clone, Schema)]
+//! struct Queue { name: String, url: String }
+//!
+//! struct Queues { endpoint: String }
+//!
+//! #[resource(timeouts(create = "5m", delete = "2m"))]
+//! impl Queues {
+//!     async fn create(&self, spec: &QueueSpec) -> Result<String, Error> { todo!() }
+//!     async fn read(&self, id: &str) -> Result<Status<Queue>, Error> { todo!() }
+//!     async fn delete(&self, id: &str) -> Result<(), Error> { todo!() }
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Provider::new("acme", async |config: Config| Ok(config.endpoint))
+//!         .resource("queue", |endpoint| Queues { endpoint })
+//!         .serve()
+//! }
+//! ```
+//!
+//! That is a whole provider: `acme_queue` has a `timeouts` block, imports by ID, shows drift, and
+//! keeps its ID in state whether a create fails, times out, panics or is interrupted.
+
+#[cfg(not(unix))]
+compile_error!("crudline-terraform serves on a Unix socket, so it builds only for Unix");
+
+#[cfg(test)]
+extern crate self as crudline_terraform;
+
+mod data_source;
+mod diagnostic;
+mod explain;
+mod isolate;
+mod plugin;
+mod provider;
+mod resource;
+mod schema;
+mod secrets;
+mod service;
+mod timeouts;
+mod trail;
+mod value;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use crudline::BoxError;
+/// Derives [`Attribute`](trait@Attribute) for an enum, a newtype or a parsed string.
+pub use crudline_macros::Attribute;
+/// Derives [`Schema`](trait@Schema) for a struct with named fields.
+pub use crudline_macros::Schema;
+pub use data_source::DataSource;
+pub use provider::Provider;
+pub use schema::{Attribute, Schema, settled};
+pub use secrets::mask;
+pub use value::{Attributes, Number, Value};
+
+type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -1,0 +1,245 @@
+//! The list of what a provider serves.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::process::ExitCode;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crudline::Resource;
+
+use crate::data_source::{self, DataSource, DataSourceType, Reader};
+use crate::diagnostic::Diagnostic;
+use crate::resource::{Driver, Lifecycle, ResourceType};
+use crate::schema::{Schema, Type, layout};
+use crate::service::{Catalog, Handlers, Service};
+use crate::value::Value;
+use crate::{BoxError, BoxFuture, plugin, timeouts};
+
+const RESERVED: [&str; 7] = [
+    "alias",
+    "count",
+    "depends_on",
+    "for_each",
+    "source",
+    "version",
+    timeouts::BLOCK,
+];
+
+type Connect<Client> =
+    Box<dyn Fn(&Value) -> BoxFuture<'static, Result<Client, BoxError>> + Send + Sync>;
+type Make<Client, T> = Box<dyn Fn(Client) -> Arc<T> + Send + Sync>;
+
+/// A provider: its configuration, resources and data sources.
+///
+/// `Client` is whatever the configuration becomes, usually an API client. Each resource and data
+/// source is built from a clone of it. See the [crate's example](crate).
+#[must_use = "a provider does nothing until it is served"]
+pub struct Provider<Client> {
+    catalog: Catalog,
+    connect: Connect<Client>,
+    resources: BTreeMap<String, Make<Client, dyn Lifecycle>>,
+    data_sources: BTreeMap<String, Make<Client, dyn Reader>>,
+}
+
+impl<Client: Clone + Send + 'static> Provider<Client> {
+    /// A provider called `name`, whose `provider` block is a `Config`.
+    ///
+    /// `connect` runs once per plan or apply, as soon as the whole block is known. It is bounded
+    /// by the read timeout, and is not retried. Take `()` if there is nothing to configure.
+    pub fn new<Config, Connecting>(
+        name: &str,
+        connect: impl Fn(Config) -> Connecting + Send + Sync + 'static,
+    ) -> Self
+    where
+        Config: Schema,
+        Connecting: Future<Output = Result<Client, BoxError>> + Send + 'static,
+    {
+        let mut catalog = Catalog::new(name, Config::DESCRIPTION);
+        let fields = layout::merge(Config::fields(), Vec::new()).and_then(|mut fields| {
+            layout::refuse_names(&fields, &RESERVED)?;
+            fields.push(timeouts::provider_block());
+            Ok(fields)
+        });
+        match fields {
+            Ok(fields) => catalog.config = Type::object(fields),
+            Err(reason) => catalog.mistakes.push(mistake(name, reason)),
+        }
+        Self {
+            catalog,
+            connect: Box::new(move |config| {
+                let connecting = Config::from_value(config).map(&connect);
+                Box::pin(async { connecting?.await })
+            }),
+            resources: BTreeMap::new(),
+            data_sources: BTreeMap::new(),
+        }
+    }
+
+    /// Serves a resource as `<provider>_<name>`.
+    ///
+    /// Its ID is the `id` attribute, written with `Display` and read back, also on import, with
+    /// `FromStr`.
+    pub fn resource<R>(
+        mut self,
+        name: &str,
+        make: impl Fn(Client) -> R + Send + Sync + 'static,
+    ) -> Self
+    where
+        R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send + Sized, State: Schema>
+            + 'static,
+    {
+        let name = self.catalog.qualified(name);
+        let described = ResourceType::of::<R>(&name);
+        register(
+            &mut self.catalog.resources,
+            &mut self.catalog.mistakes,
+            &name,
+            described,
+        );
+        self.resources.insert(
+            name,
+            Box::new(move |client| Arc::new(Driver::new(make(client)))),
+        );
+        self
+    }
+
+    /// Serves a [`DataSource`] as `<provider>_<name>`.
+    pub fn data_source<D: DataSource>(
+        self,
+        name: &str,
+        make: impl Fn(Client) -> D + Send + Sync + 'static,
+    ) -> Self {
+        self.add_data_source(
+            name,
+            DataSourceType::of::<D>,
+            Box::new(move |client| data_source::query(make(client))),
+        )
+    }
+
+    /// Serves a data source that takes an `id`, calls a resource's `read`, and gives the `Output`
+    /// made from its state. That may be the state itself.
+    ///
+    /// ```
+    /// # use crudline::{Error, Status, resource};
+    /// # use crudline_terraform::{Provider, Schema};
+    /// # #[derive(Clone, Schema)]
+    /// # struct Queue { name: String }
+    /// # struct Queues;
+    /// # #[resource(timeouts(create = "5m"), retain)]
+    /// # impl Queues {
+    /// #     async fn create(&self, spec: &Queue) -> Result<String, Error> { todo!() }
+    /// #     async fn read(&self, id: &str) -> Result<Status<Queue>, Error> { todo!() }
+    /// # }
+    /// let provider = Provider::new("acme", async |()| Ok(()))
+    ///     .lookup("queue", |()| Queues, |queue| queue);
+    /// ```
+    pub fn lookup<R, Output>(
+        self,
+        name: &str,
+        make: impl Fn(Client) -> R + Send + Sync + 'static,
+        output: fn(R::State) -> Output,
+    ) -> Self
+    where
+        R: Resource<Id: FromStr<Err: Display>, Spec: Send, State: Schema> + 'static,
+        Output: Schema + 'static,
+    {
+        self.add_data_source(
+            name,
+            |name| DataSourceType::by_id::<Output>(name, &R::SETTINGS),
+            Box::new(move |client| data_source::lookup(make(client), output)),
+        )
+    }
+
+    fn add_data_source(
+        mut self,
+        name: &str,
+        describe: impl FnOnce(&str) -> Result<DataSourceType, String>,
+        make: Make<Client, dyn Reader>,
+    ) -> Self {
+        let name = self.catalog.qualified(name);
+        register(
+            &mut self.catalog.data_sources,
+            &mut self.catalog.mistakes,
+            &name,
+            describe(&name),
+        );
+        self.data_sources.insert(name, make);
+        self
+    }
+
+    /// Answers Terraform until it is done with the provider, or dies. Return the result from a
+    /// plain `main`. Run by hand, this says that the program is a plugin.
+    ///
+    /// It takes over the process: it handles SIGINT and SIGTERM, replaces the panic hook, and
+    /// installs a `tracing` subscriber unless `main` has set one.
+    ///
+    /// # Panics
+    ///
+    /// Inside an async runtime, such as under `#[tokio::main]`. It starts its own.
+    #[must_use = "return this from `main`"]
+    pub fn serve(self) -> ExitCode {
+        let Self {
+            catalog,
+            connect,
+            resources,
+            data_sources,
+        } = self;
+        let parts = Arc::new((connect, resources, data_sources));
+        plugin::run(Service::new(
+            catalog,
+            Box::new(move |config| {
+                let parts = parts.clone();
+                Box::pin(async move {
+                    let (connect, resources, data_sources) = &*parts;
+                    let client = connect(&config).await?;
+                    Ok(Handlers {
+                        resources: build(resources, &client),
+                        data_sources: build(data_sources, &client),
+                    })
+                })
+            }),
+        ))
+    }
+}
+
+impl<Client> fmt::Debug for Provider<Client> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provider")
+            .field("name", &self.catalog.name)
+            .field("resources", &self.resources.keys())
+            .field("data_sources", &self.data_sources.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+fn build<Client: Clone, T: ?Sized>(
+    makers: &BTreeMap<String, Make<Client, T>>,
+    client: &Client,
+) -> BTreeMap<String, Arc<T>> {
+    makers
+        .iter()
+        .map(|(name, make)| (name.clone(), make(client.clone())))
+        .collect()
+}
+
+fn register<T>(
+    types: &mut BTreeMap<String, T>,
+    mistakes: &mut Vec<Diagnostic>,
+    name: &str,
+    described: Result<T, String>,
+) {
+    let registered =
+        described.and_then(|described| match types.insert(name.to_owned(), described) {
+            Some(_) => Err("Two types have this name. Rename one.".to_owned()),
+            None => Ok(()),
+        });
+    mistakes.extend(registered.err().map(|reason| mistake(name, reason)));
+}
+
+fn mistake(name: &str, reason: String) -> Diagnostic {
+    Diagnostic::error(
+        format!("The provider's schema for {name} is invalid"),
+        reason,
+    )
+}

@@ -1,0 +1,201 @@
+//! Where Terraform's values become the author's types, and the runtime takes over.
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crudline::{Condition, Failure, Progress, Record, Resource};
+
+use super::ID;
+use super::notes::Notes;
+use crate::BoxFuture;
+use crate::diagnostic::Diagnostic;
+use crate::isolate::Isolated;
+use crate::schema::{Attribute, Schema, Type, layout};
+use crate::timeouts::Limits;
+use crate::trail::Trail;
+use crate::value::Value;
+
+/// One operation. `stored` and `planned` are whole objects of the resource's schema.
+#[derive(Clone, Copy)]
+pub(crate) enum Work<'a> {
+    Create {
+        planned: &'a Value,
+    },
+    Import {
+        id: &'a str,
+    },
+    Read {
+        stored: &'a Value,
+    },
+    Resume {
+        stored: &'a Value,
+        planned: &'a Value,
+    },
+    Update {
+        stored: &'a Value,
+        planned: &'a Value,
+    },
+    Delete {
+        stored: &'a Value,
+    },
+}
+
+/// How an operation ended. A failure may still have an object, which state must keep.
+pub(crate) struct Outcome {
+    pub object: Option<Observed>,
+    pub failure: Option<Failure>,
+}
+
+/// A record with an ID.
+pub(crate) struct Observed {
+    pub id: String,
+    /// Null if none has been seen.
+    pub state: Value,
+    pub condition: Option<Condition>,
+    pub progress: Progress,
+}
+
+/// A configured resource, with its Rust types erased.
+pub(crate) trait Lifecycle: Send + Sync {
+    /// An error means that the work could not begin.
+    fn run<'a>(
+        &'a self,
+        work: Work<'a>,
+        limits: &'a Limits,
+    ) -> BoxFuture<'a, Result<Outcome, Diagnostic>>;
+}
+
+pub(crate) struct Driver<R> {
+    resource: Arc<R>,
+    state_type: Arc<Type>,
+}
+
+impl<R> Lifecycle for Driver<R>
+where
+    R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> + 'static,
+{
+    fn run<'a>(
+        &'a self,
+        work: Work<'a>,
+        limits: &'a Limits,
+    ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
+        Box::pin(async move {
+            let trail = Trail::new(&self.state_type);
+            let runner = limits.runner(Isolated::new(self.resource.clone(), trail.clone()));
+            let outcome = |record, failure| outcome(record, failure, &trail);
+            let stored = match work {
+                Work::Create { planned } => {
+                    return Ok(match runner.create(&spec(planned)?).await {
+                        Ok(record) => outcome(Some(record), None),
+                        Err(failure) => {
+                            let (record, failure) = failure.into_parts();
+                            outcome(record, Some(failure))
+                        }
+                    });
+                }
+                Work::Import { id } => {
+                    let id = parse_id(id)?;
+                    return Ok(match runner.adopt(id).await {
+                        Ok(record) => outcome(Some(record), None),
+                        Err(failure) => Outcome {
+                            object: None,
+                            failure: Some(failure),
+                        },
+                    });
+                }
+                Work::Read { stored }
+                | Work::Resume { stored, .. }
+                | Work::Update { stored, .. }
+                | Work::Delete { stored } => stored,
+            };
+
+            let mut record = self.record(stored)?;
+            let had_state = record.state().is_some();
+            let result = match work {
+                Work::Resume { planned, .. } => runner.resume(&mut record, &spec(planned)?).await,
+                Work::Update { planned, .. } => runner.update(&mut record, &spec(planned)?).await,
+                Work::Delete { .. } => runner.delete(&mut record).await,
+                _ => runner.read(&mut record).await.map(drop),
+            };
+            let mut outcome = outcome(Some(record), result.err());
+            if !had_state && let Some(object) = &mut outcome.object {
+                carry_forward(stored, &mut object.state);
+            }
+            Ok(outcome)
+        })
+    }
+}
+
+impl<R: Resource<Id: FromStr<Err: Display>, State: Schema> + 'static> Driver<R> {
+    pub fn new(resource: R) -> Self {
+        Self {
+            resource: Arc::new(resource),
+            state_type: Arc::new(layout::reported(R::State::fields())),
+        }
+    }
+
+    fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
+        let mut record = Record::new(parse_id(stored.get(ID).as_str().unwrap_or_default())?);
+        if let Some(progress) = Notes::of(stored)?.progress {
+            record = record.with_progress(progress);
+        }
+        // This fails if a field has never been seen: the create failed early, or the field is new.
+        let state = self.state_type.conform(stored.clone()).ok();
+        Ok(
+            match state.and_then(|state| R::State::from_value(&state).ok()) {
+                Some(state) => record.with_state(state),
+                None => record,
+            },
+        )
+    }
+}
+
+pub(crate) fn parse_id<Id: FromStr<Err: Display>>(text: &str) -> Result<Id, Diagnostic> {
+    let parsed = match text {
+        "" => Err("it is empty".to_owned()),
+        text => text.parse().map_err(|error: Id::Err| error.to_string()),
+    };
+    parsed.map_err(|reason| {
+        Diagnostic::error(
+            "Invalid ID",
+            format!("{text:?} is not an ID of this type: {reason}"),
+        )
+    })
+}
+
+fn spec<Spec: Schema>(planned: &Value) -> Result<Arc<Spec>, Diagnostic> {
+    Spec::from_value(planned)
+        .map(Arc::new)
+        .map_err(|reason| Diagnostic::error("Invalid arguments", reason))
+}
+
+fn outcome<Id: Display, State: Schema>(
+    record: Option<Record<Id, State>>,
+    failure: Option<Failure>,
+    trail: &Trail,
+) -> Outcome {
+    let object = record.and_then(|record| {
+        let mut state = record
+            .state()
+            .map(|state| trail.end(state))
+            .unwrap_or_default();
+        state.set(ID, Value::Null);
+        Some(Observed {
+            id: record.id()?.to_string(),
+            state,
+            condition: record.condition().cloned(),
+            progress: record.progress().clone(),
+        })
+    });
+    Outcome { object, failure }
+}
+
+/// Handlers that had no last state couldn't carry a one-time secret forward, so do it for them.
+fn carry_forward(stored: &Value, seen: &mut Value) {
+    if let Value::Map(attributes) = seen {
+        for (name, value) in attributes.iter_mut().filter(|(_, value)| value.is_null()) {
+            *value = stored.get(name).clone();
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! A managed resource as Terraform sees it.
+
+mod apply;
+mod driver;
+mod notes;
+pub(crate) mod plan;
+mod refresh;
+mod upgrade;
+
+use crudline::{Op, Resource};
+
+use crate::BoxError;
+use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
+use crate::timeouts::{self, Limits};
+use crate::value::Attributes;
+
+pub(crate) use driver::{Driver, Lifecycle, parse_id};
+
+pub(crate) const ID: &str = "id";
+
+/// Names that Terraform or crudline gives a meaning in `resource` and `data` blocks.
+pub(crate) const META_ARGUMENTS: &[&str] = &[
+    "connection",
+    "count",
+    "depends_on",
+    "for_each",
+    "lifecycle",
+    "provider",
+    "provisioner",
+    timeouts::BLOCK,
+];
+
+/// A resource's schema: all that validating, planning and upgrading need.
+pub(crate) struct ResourceType {
+    pub name: String,
+    pub description: &'static str,
+    pub version: u32,
+    /// The author's fields, and `id`, `timeouts` and crudline's notes.
+    pub ty: Type,
+    upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
+}
+
+/// A resource type of a configured provider, which can call the API.
+pub(crate) struct Live<'a> {
+    pub schema: &'a ResourceType,
+    pub lifecycle: &'a dyn Lifecycle,
+    pub limits: &'a Limits,
+}
+
+impl ResourceType {
+    pub fn of<R: Resource<Spec: Schema, State: Schema>>(name: &str) -> Result<Self, String> {
+        if R::State::VERSION != 0 && R::State::VERSION != R::Spec::VERSION {
+            return Err("`version` and `upgrade` belong on the spec, not on the state.".to_owned());
+        }
+        let ops = Op::ALL.into_iter().filter(|op| match op {
+            Op::Create | Op::Read => true,
+            Op::Update => R::CAPABILITIES.has_update(),
+            Op::Delete => !R::CAPABILITIES.retains(),
+        });
+        let mut fields = fields(
+            R::Spec::fields(),
+            R::State::fields(),
+            R::CAPABILITIES.has_update(),
+        )?;
+        fields.push(timeouts::own_block(ops, &R::SETTINGS));
+        Ok(Self {
+            name: name.to_owned(),
+            description: R::Spec::DESCRIPTION,
+            version: R::Spec::VERSION,
+            ty: Type::object(fields),
+            upgrade: R::Spec::upgrade,
+        })
+    }
+
+    /// The fields of the author's spec.
+    fn arguments(&self) -> impl Iterator<Item = &Field> {
+        let fields = self.ty.fields().iter();
+        fields.filter(|field| field.role != Role::Computed && field.name != timeouts::BLOCK)
+    }
+}
+
+fn fields(
+    mut spec: Vec<Field>,
+    mut state: Vec<Field>,
+    mutable: bool,
+) -> Result<Vec<Field>, String> {
+    for argument in &mut spec {
+        argument.replace |= !mutable;
+    }
+    // A state may repeat the ID, as the API's own struct often does.
+    state.retain(|field| field.name != ID);
+    let mut fields = layout::merge(spec, state)?;
+    layout::refuse_names(&fields, META_ARGUMENTS)?;
+    layout::refuse_names(&fields, &[ID, notes::ATTRIBUTE])?;
+    for (name, about) in [
+        (ID, "The object's ID, by which it can be imported."),
+        (notes::ATTRIBUTE, notes::DESCRIPTION),
+    ] {
+        let mut field = Field::new(name, about, String::ty()).stable();
+        field.role = Role::Computed;
+        fields.push(field);
+    }
+    Ok(fields)
+}

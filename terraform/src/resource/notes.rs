@@ -1,0 +1,76 @@
+//! What crudline itself remembers about an object, as JSON in one computed attribute.
+//!
+//! Private state would be tidier, but the delete half of a replacement isn't given it.
+
+use crudline::{Op, Progress};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::Diagnostic;
+use crate::value::Value;
+
+pub(super) const ATTRIBUTE: &str = "crudline_progress";
+pub(super) const DESCRIPTION: &str =
+    "The provider's own record of unfinished work. Don't refer to it: its form may change.";
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Notes {
+    /// Absent if another provider wrote the state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// No apply has followed the import, so arguments that the API omits are not known.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    /// The object failed before its create had finished.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+impl Notes {
+    pub fn of(object: &Value) -> Result<Self, Diagnostic> {
+        let Some(text) = object.get(ATTRIBUTE).as_str() else {
+            return Ok(Self::default());
+        };
+        let unreadable = |error| {
+            Diagnostic::error(
+                format!("The stored {ATTRIBUTE} can't be read"),
+                format!(
+                    "{error}\n\nRestore the state from a backup, or remove this object from it and import it again."
+                ),
+            )
+        };
+        let Versioned {
+            version,
+            content: (),
+        } = serde_json::from_str(text).map_err(unreadable)?;
+        if version > VERSION {
+            return Err(Diagnostic::error(
+                "The state was written by a newer release of this provider",
+                format!(
+                    "Its {ATTRIBUTE} has format {version}, and this release reads up to {VERSION}. Upgrade the provider."
+                ),
+            ));
+        }
+        serde_json::from_str(text).map_err(unreadable)
+    }
+
+    pub fn to_value(&self) -> Value {
+        let text = serde_json::to_string(&Versioned {
+            version: VERSION,
+            content: self,
+        });
+        Value::String(text.expect("notes have only text keys"))
+    }
+
+    pub fn unfinished(&self) -> Option<Op> {
+        self.progress.as_ref()?.unfinished()
+    }
+}

@@ -1,0 +1,134 @@
+//! Whether a value fits a type.
+
+use super::{Field, Kind, Primitive, Type};
+use crate::diagnostic::{Diagnostic, Path, Step};
+use crate::value::{Attributes, Number, Value};
+
+impl Type {
+    /// Gives `value` exactly this type's shape, so that `==` means what it does to Terraform.
+    ///
+    /// Sets are sorted, attributes that the type lacks are dropped and missing ones are null, and
+    /// scalars are converted as Terraform converts them. The error is where that is impossible.
+    pub(crate) fn conform(&self, value: Value) -> Result<Value, Path> {
+        Ok(match (&self.kind, value) {
+            (_, value @ (Value::Null | Value::Unknown)) => value,
+            (Kind::Scalar(primitive, _), value) => {
+                convert(*primitive, value).ok_or_else(Path::root)?
+            }
+            (Kind::List(element), Value::List(elements)) => {
+                Value::List(element.conform_all(elements)?)
+            }
+            (Kind::Set(element), Value::List(elements)) => {
+                let mut elements = element.conform_all(elements)?;
+                elements.sort();
+                // Two unknowns may yet turn out to differ.
+                elements.dedup_by(|a, b| a == b && a.is_known());
+                Value::List(elements)
+            }
+            (Kind::Map(element), Value::Map(entries)) => Value::Map(
+                entries
+                    .into_iter()
+                    .map(|(key, value)| match element.conform(value) {
+                        Ok(value) => Ok((key, value)),
+                        Err(path) => Err(path.under(Step::Key(key))),
+                    })
+                    .collect::<Result<_, _>>()?,
+            ),
+            (Kind::Object(fields), Value::Map(mut entries)) => Value::Map(
+                fields
+                    .iter()
+                    .map(|field| {
+                        let value =
+                            field.conform(entries.remove(field.name).unwrap_or_default())?;
+                        Ok((field.name.to_owned(), value))
+                    })
+                    .collect::<Result<_, Path>>()?,
+            ),
+            _ => return Err(Path::root()),
+        })
+    }
+
+    fn conform_all(&self, elements: Vec<Value>) -> Result<Vec<Value>, Path> {
+        let conform = |(index, value)| {
+            self.conform(value)
+                .map_err(|path| path.under(Step::Index(index)))
+        };
+        elements.into_iter().enumerate().map(conform).collect()
+    }
+
+    /// An error for each known part of a configuration that its Rust type can't hold.
+    pub(crate) fn misfits(&self, config: &Value) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        self.find_misfits(config, &Path::root(), &mut found);
+        found
+    }
+
+    fn find_misfits(&self, value: &Value, path: &Path, found: &mut Vec<Diagnostic>) {
+        let misfit = |reason: &str| {
+            Diagnostic::error(format!("Invalid value for {path}"), reason).at(path.clone())
+        };
+        match (&self.kind, value) {
+            (_, Value::Unknown) => {}
+            (_, Value::Null) if self.nullable => {}
+            (_, Value::Null) => found.push(misfit("It is required, and must not be null.")),
+            (Kind::Scalar(_, round_trip), value) => {
+                found.extend(round_trip(value).err().map(|reason| misfit(&reason)));
+            }
+            (Kind::List(element), value) => {
+                for (index, value) in value.elements().iter().enumerate() {
+                    element.find_misfits(value, &path.join(Step::Index(index)), found);
+                }
+            }
+            (Kind::Set(element), value) => {
+                for value in value.elements() {
+                    element.find_misfits(value, &path.join(Step::Member), found);
+                }
+            }
+            (Kind::Map(element), Value::Map(entries)) => {
+                for (key, value) in entries {
+                    element.find_misfits(value, &path.join(Step::Key(key.clone())), found);
+                }
+            }
+            (Kind::Map(_), _) => found.push(misfit("It must be a map.")),
+            (Kind::Object(fields), value) => {
+                for field in fields {
+                    let value = value.get(field.name);
+                    if field.is_required() || !value.is_null() {
+                        field
+                            .ty
+                            .find_misfits(value, &path.join(Step::Name(field.name)), found);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Field {
+    fn conform(&self, value: Value) -> Result<Value, Path> {
+        match (&self.ty.kind, value) {
+            // Terraform writes "no blocks" as an empty collection and rejects null.
+            (Kind::List(_) | Kind::Set(_), Value::Null) if self.block => {
+                Ok(Value::List(Vec::new()))
+            }
+            (Kind::Map(_), Value::Null) if self.block => Ok(Value::Map(Attributes::new())),
+            (_, value) => self
+                .ty
+                .conform(value)
+                .map_err(|path| path.under(Step::Name(self.name))),
+        }
+    }
+}
+
+fn convert(to: Primitive, value: Value) -> Option<Value> {
+    match (to, value) {
+        (Primitive::Bool, value @ Value::Bool(_))
+        | (Primitive::Number, value @ Value::Number(_))
+        | (Primitive::String, value @ Value::String(_)) => Some(value),
+        (Primitive::Bool, Value::String(text)) => text.parse().ok().map(Value::Bool),
+        (Primitive::Number, Value::String(text)) => Number::parse(&text).map(Value::Number),
+        (Primitive::String, Value::Bool(value)) => Some(Value::String(value.to_string())),
+        (Primitive::String, Value::Number(value)) => Some(Value::String(value.to_string())),
+        _ => None,
+    }
+}

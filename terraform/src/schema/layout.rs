@@ -1,0 +1,124 @@
+//! Lays out one schema from two structs: what the user writes, and what the API reports.
+
+use super::{Field, Kind, Role, Type};
+
+/// The fields of `arguments`, followed by those that only `reported` has, as computed ones.
+///
+/// The error tells the provider's author what to change.
+pub(crate) fn merge(arguments: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, String> {
+    let mut fields = merge_fields(arguments, reported)?;
+    for field in &mut fields {
+        finish(field, true)?;
+    }
+    Ok(fields)
+}
+
+/// A state's type taken alone, with every field computed.
+pub(crate) fn reported(mut fields: Vec<Field>) -> Type {
+    fields.iter_mut().for_each(make_computed);
+    Type::object(fields)
+}
+
+/// Refuses fields whose names Terraform or crudline uses at the top of this kind of block.
+pub(crate) fn refuse_names(fields: &[Field], reserved: &[&str]) -> Result<(), String> {
+    match fields.iter().find(|field| reserved.contains(&field.name)) {
+        Some(Field { name, .. }) => Err(format!(
+            "The name `{name}` is reserved. Give the field another with #[terraform(rename = \"…\")]."
+        )),
+        None => Ok(()),
+    }
+}
+
+fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, String> {
+    for mut seen in reported {
+        let Some(field) = fields.iter_mut().find(|field| field.name == seen.name) else {
+            make_computed(&mut seen);
+            fields.push(seen);
+            continue;
+        };
+        field.reported = true;
+        field.sensitive |= seen.sensitive;
+        field.replace |= seen.replace;
+        field.stable |= seen.stable;
+        field.keep |= seen.keep;
+        if field.description.is_empty() {
+            field.description = seen.description;
+        }
+        // If the user may leave it out and the API always has one, the API must be choosing it.
+        let chosen = field.ty.nullable && !seen.ty.nullable && seen.ty.element().is_none();
+        if chosen && field.default.is_none() && !field.block {
+            field.role = Role::Either;
+        }
+        merge_types(field.name, &mut field.ty, seen.ty)?;
+    }
+    Ok(fields)
+}
+
+fn merge_types(name: &str, argument: &mut Type, seen: Type) -> Result<(), String> {
+    match (&mut argument.kind, seen.kind) {
+        (Kind::Scalar(ours, _), Kind::Scalar(theirs, _)) if *ours == theirs => Ok(()),
+        (Kind::List(ours), Kind::List(theirs))
+        | (Kind::Set(ours), Kind::Set(theirs) | Kind::List(theirs))
+        | (Kind::Map(ours), Kind::Map(theirs)) => merge_types(name, ours, *theirs),
+        (Kind::Object(ours), Kind::Object(theirs)) => {
+            *ours = merge_fields(std::mem::take(ours), theirs)?;
+            Ok(())
+        }
+        _ => Err(format!(
+            "`{name}` has one type as an argument and another as the API reports it. \
+             Give both fields the same type, or rename one."
+        )),
+    }
+}
+
+fn make_computed(field: &mut Field) {
+    field.role = Role::Computed;
+    field.reported = true;
+    field.default = None;
+    field.replace = false;
+    field.block = false;
+    // A value that never changes can't have become null.
+    field.keep |= field.stable;
+    field.ty.fields_mut().iter_mut().for_each(make_computed);
+}
+
+/// Hands flags down to nested fields, and refuses what the protocol can't express.
+fn finish(field: &mut Field, in_block: bool) -> Result<(), String> {
+    let name = field.name;
+    if field.block && !(in_block && field.ty.is_nested()) {
+        return Err(format!(
+            "`{name}` can't be a block. A block is a struct, or a list, set or map of structs, \
+             and whatever encloses it must be a block too."
+        ));
+    }
+    if field.role == Role::Either && !field.ty.nullable {
+        return Err(format!(
+            "`{name}` is marked `computed`, so its type must be an Option."
+        ));
+    }
+    if !field.ty.is_nested() {
+        // Objects in a collection of collections have no flags of their own.
+        field.sensitive |= field.ty.any_field(|inner| inner.sensitive);
+        let half_computed = field.ty.any_field(|inner| inner.role != Role::Argument);
+        if field.role != Role::Computed && half_computed {
+            return Err(format!(
+                "`{name}` is a collection of collections, whose objects can't have computed fields."
+            ));
+        }
+        forget_defaults(&mut field.ty);
+    }
+    for inner in field.ty.fields_mut() {
+        inner.sensitive |= field.sensitive && field.block;
+        inner.stable |= field.stable;
+        finish(inner, field.block)?;
+    }
+    Ok(())
+}
+
+/// Keeps defaults out of the plan. They still apply when the Rust value is built.
+fn forget_defaults(ty: &mut Type) {
+    for field in ty.fields_mut() {
+        field.ty.nullable |= field.default.take().is_some();
+        forget_defaults(&mut field.ty);
+    }
+}

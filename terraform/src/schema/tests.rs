@@ -1,0 +1,108 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Type, compare, layout};
+use crate::{Attribute, Schema, settled};
+
+#[derive(Clone, Schema)]
+struct Key {
+    name: String,
+    #[terraform(keep)]
+    secret: Option<String>,
+}
+
+#[derive(Schema)]
+struct One<T> {
+    field: T,
+}
+
+fn mistake<Spec: Schema, State: Schema>() -> String {
+    layout::merge(Spec::fields(), State::fields()).unwrap_err()
+}
+
+#[test]
+fn schemas_that_terraform_cannot_express_are_explained() {
+    #[derive(Schema)]
+    struct Block<T> {
+        #[terraform(block)]
+        inner: T,
+    }
+    #[derive(Schema)]
+    struct Computed {
+        #[terraform(computed)]
+        zone: String,
+    }
+
+    assert!(mistake::<One<u8>, One<String>>().contains("`field` has one type"));
+    assert!(mistake::<One<Vec<u8>>, One<BTreeSet<u8>>>().contains("`field` has one type"));
+    assert!(mistake::<Block<Vec<u8>>, ()>().contains("`inner` can't be a block"));
+    assert!(mistake::<One<Block<Key>>, ()>().contains("`inner` can't be a block"));
+    assert!(mistake::<Computed, ()>().contains("must be an Option"));
+    assert!(
+        mistake::<One<Vec<Vec<()>>>, One<Vec<Vec<Key>>>>().contains("collection of collections")
+    );
+}
+
+#[test]
+fn a_secret_in_a_collection_of_collections_hides_the_whole_attribute() {
+    #[derive(Schema)]
+    struct Login {
+        #[terraform(sensitive)]
+        password: String,
+    }
+
+    let fields = layout::merge(One::<BTreeMap<String, Vec<Login>>>::fields(), Vec::new()).unwrap();
+    assert!(fields[0].sensitive);
+}
+
+#[test]
+fn kept_values_follow_their_elements_when_a_list_is_reordered() {
+    let keys = |keys: &[(&str, Option<&str>)]| {
+        let keys = keys.iter().map(|&(name, secret)| Key {
+            name: name.to_owned(),
+            secret: secret.map(str::to_owned),
+        });
+        One {
+            field: keys.collect::<Vec<_>>(),
+        }
+        .to_value()
+    };
+    let ty: Type = layout::reported(One::<Vec<Key>>::fields());
+    let stored = keys(&[("a", Some("1")), ("b", Some("2"))]);
+    let seen = keys(&[("c", None), ("b", None), ("a", None)]);
+    assert_eq!(
+        compare::refresh(&ty, &stored, &seen),
+        keys(&[("c", None), ("b", Some("2")), ("a", Some("1"))])
+    );
+}
+
+#[test]
+fn settled_minds_the_order_of_lists_and_not_of_sets() {
+    let seen = One { field: vec![2, 1] };
+    assert!(settled(
+        &One {
+            field: BTreeSet::from([1, 2])
+        },
+        &seen
+    ));
+    assert!(!settled(
+        &One {
+            field: BTreeSet::from([1, 3])
+        },
+        &seen
+    ));
+    assert!(!settled(&One { field: vec![1, 2] }, &seen));
+    assert!(!settled(
+        &One {
+            field: None::<Vec<u8>>
+        },
+        &seen
+    ));
+    assert!(settled(
+        &One {
+            field: None::<Vec<u8>>
+        },
+        &One {
+            field: Vec::<u8>::new()
+        }
+    ));
+}

@@ -1,0 +1,154 @@
+//! Remembers every sensitive value that passes through, and masks it in outgoing text.
+
+mod escapes;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{PoisonError, RwLock};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use crate::schema::{Kind, Type};
+use crate::value::Value;
+use escapes::Reading;
+
+const MASK: &str = "(sensitive value)";
+/// A shorter secret is masked only as a word of its own, or it would shred every message.
+const DISTINCTIVE: usize = 4;
+/// How many layers of escaping are seen through, as in the `Debug` form of JSON that quotes a URL.
+const LAYERS: usize = 3;
+
+/// One set for the process, since the log and the panic hook are the process's too.
+static SECRETS: RwLock<Secrets> = RwLock::new(Secrets(BTreeSet::new()));
+
+/// Masks `secret` in all later diagnostics and logs.
+///
+/// Values of `sensitive` attributes are masked without this. Use it for a secret that is no
+/// attribute, such as a token from the environment or from a login.
+///
+/// ```
+/// if let Ok(token) = std::env::var("ACME_TOKEN") {
+///     crudline_terraform::mask(&token);
+/// }
+/// ```
+pub fn mask(secret: &str) {
+    SECRETS
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .add(secret);
+}
+
+pub(crate) fn masked(text: &str) -> String {
+    SECRETS
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .masked(text)
+}
+
+/// Remembers the sensitive parts of `value`.
+pub(crate) fn learn(ty: &Type, value: &Value) {
+    if ty.any_field(|field| field.sensitive) {
+        learn_within(ty, value, false);
+    }
+}
+
+fn learn_within(ty: &Type, value: &Value, sensitive: bool) {
+    match (&ty.kind, value) {
+        (Kind::Object(fields), _) => {
+            for field in fields {
+                learn_within(
+                    &field.ty,
+                    value.get(field.name),
+                    sensitive || field.sensitive,
+                );
+            }
+        }
+        (Kind::List(element) | Kind::Set(element), Value::List(values)) => {
+            values
+                .iter()
+                .for_each(|value| learn_within(element, value, sensitive));
+        }
+        (Kind::Map(element), Value::Map(entries)) => {
+            entries
+                .values()
+                .for_each(|value| learn_within(element, value, sensitive));
+        }
+        (Kind::Scalar(_, round_trip), _) if sensitive => {
+            learn_scalar(value);
+            // The API is sent the Rust type's spelling, so that is what it would echo.
+            round_trip(value).iter().for_each(learn_scalar);
+        }
+        _ => {}
+    }
+}
+
+fn learn_scalar(value: &Value) {
+    match value {
+        Value::String(text) => mask(text),
+        Value::Number(number) => mask(number.as_str()),
+        _ => {}
+    }
+}
+
+#[derive(Default)]
+struct Secrets(BTreeSet<String>);
+
+impl Secrets {
+    fn add(&mut self, secret: &str) {
+        let trimmed = secret.trim();
+        if trimmed.is_empty() {
+            return;
+        }
+        self.0.insert(trimmed.to_owned());
+        if secret.len() >= DISTINCTIVE {
+            self.0.insert(STANDARD_NO_PAD.encode(secret));
+        }
+        // A key of many lines may be echoed in part, or indented.
+        let lines = trimmed
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= 2 * DISTINCTIVE);
+        self.0.extend(lines.map(str::to_owned));
+    }
+
+    fn masked(&self, text: &str) -> String {
+        let mut hidden = Vec::new();
+        if !self.0.is_empty() {
+            self.find(&Reading::literal(text), LAYERS, &mut hidden);
+        }
+        hidden.sort_by_key(|range| range.start);
+
+        let mut masked = String::new();
+        let mut done = 0;
+        for range in hidden {
+            if range.start >= done {
+                masked.push_str(&text[done..range.start]);
+                masked.push_str(MASK);
+            }
+            done = done.max(range.end);
+        }
+        masked + &text[done..]
+    }
+
+    fn find(&self, reading: &Reading, layers: usize, hidden: &mut Vec<Range<usize>>) {
+        let text = reading.text();
+        for secret in &self.0 {
+            for (start, _) in text.match_indices(secret) {
+                let end = start + secret.len();
+                let within_word = text[..start].ends_with(char::is_alphanumeric)
+                    || text[end..].starts_with(char::is_alphanumeric);
+                if secret.len() >= DISTINCTIVE || !within_word {
+                    hidden.push(reading.source(start..end));
+                }
+            }
+        }
+        if layers > 0 {
+            for unescaped in reading.unescaped() {
+                self.find(&unescaped, layers - 1, hidden);
+            }
+        }
+    }
+}

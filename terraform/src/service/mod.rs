@@ -1,0 +1,156 @@
+//! The provider's side of each protocol call.
+
+mod objects;
+mod setup;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::data_source::{DataSourceType, Reader};
+use crate::diagnostic::Diagnostic;
+use crate::plugin::messages::{self, Encoded};
+use crate::resource::{Lifecycle, ResourceType};
+use crate::schema::Type;
+use crate::timeouts::Limits;
+use crate::value::{Value, json, msgpack};
+use crate::{BoxError, BoxFuture, secrets};
+
+/// Every schema of a provider.
+pub(crate) struct Catalog {
+    pub name: String,
+    description: &'static str,
+    pub config: Type,
+    pub resources: BTreeMap<String, ResourceType>,
+    pub data_sources: BTreeMap<String, DataSourceType>,
+    /// The author's, reported when Terraform first asks for the schema.
+    pub mistakes: Vec<Diagnostic>,
+}
+
+impl Catalog {
+    pub fn new(name: &str, description: &'static str) -> Self {
+        Self {
+            name: name.to_owned(),
+            description,
+            config: Type::object(Vec::new()),
+            resources: BTreeMap::new(),
+            data_sources: BTreeMap::new(),
+            mistakes: Vec::new(),
+        }
+    }
+
+    /// `name` with the provider's prefix, which the author may have written already.
+    pub fn qualified(&self, name: &str) -> String {
+        let prefix = format!("{}_", self.name);
+        format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name))
+    }
+}
+
+/// The author's resources and data sources, built from a configuration.
+pub(crate) struct Handlers {
+    pub resources: BTreeMap<String, Arc<dyn Lifecycle>>,
+    pub data_sources: BTreeMap<String, Arc<dyn Reader>>,
+}
+
+type Connect = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Handlers, BoxError>> + Send + Sync>;
+
+/// A configured provider.
+struct Session {
+    handlers: Handlers,
+    limits: Limits,
+}
+
+pub(crate) struct Service {
+    catalog: Catalog,
+    connect: Connect,
+    /// Absent while the provider's configuration depends on something yet to be applied.
+    session: Mutex<Option<Arc<Session>>>,
+    calls: TaskTracker,
+    stop: CancellationToken,
+    shutdown: CancellationToken,
+}
+
+impl Service {
+    pub fn new(catalog: Catalog, connect: Connect) -> Self {
+        Self {
+            catalog,
+            connect,
+            session: Mutex::new(None),
+            calls: TaskTracker::new(),
+            stop: CancellationToken::new(),
+            shutdown: CancellationToken::new(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.catalog.name
+    }
+
+    pub fn spawn<T: Send + 'static>(&self, call: BoxFuture<'static, T>) -> JoinHandle<T> {
+        self.calls.spawn(call)
+    }
+
+    /// Makes every operation return what it has, within its grace, and keeps new ones from starting.
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+
+    pub fn request_shutdown(&self) {
+        self.shutdown.cancel();
+    }
+
+    pub async fn shutdown_requested(&self) {
+        self.shutdown.cancelled().await;
+    }
+
+    /// Stops, and waits for the calls in flight.
+    pub async fn wind_down(&self) {
+        self.stop();
+        self.calls.close();
+        self.calls.wait().await;
+    }
+
+    fn session(&self) -> Option<Arc<Session>> {
+        self.session
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+}
+
+/// Every value from Terraform comes through here, so its secrets are known before it is used.
+fn decode(ty: &Type, encoded: Option<Encoded>) -> Result<Value, Diagnostic> {
+    let refused =
+        |reason| Diagnostic::error("The provider can't use a value that it was sent", reason);
+    let value = match encoded {
+        Some(Encoded { msgpack, .. }) if !msgpack.is_empty() => msgpack::decode(&msgpack),
+        Some(Encoded { json, .. }) if !json.is_empty() => json::decode(&json),
+        _ => Ok(Value::Null),
+    };
+    let value = value.map_err(|error| refused(format!("It is refused because {error}.")))?;
+    let value = ty
+        .conform(value)
+        .map_err(|path| refused(format!("The type of {path} is not the schema's.")))?;
+    secrets::learn(ty, &value);
+    Ok(value)
+}
+
+fn encode(value: &Value) -> Option<Encoded> {
+    Some(Encoded {
+        msgpack: msgpack::encode(value),
+        json: Vec::new(),
+    })
+}
+
+fn report(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<messages::Diagnostic> {
+    diagnostics.into_iter().map(Into::into).collect()
+}
+
+/// The errors in a configuration.
+fn validate(ty: Result<&Type, Diagnostic>, config: Option<Encoded>) -> Vec<messages::Diagnostic> {
+    let misfits = ty.and_then(|ty| Ok(ty.misfits(&decode(ty, config)?)));
+    report(misfits.unwrap_or_else(|error| vec![error]))
+}

@@ -1,0 +1,198 @@
+//! The calls about one resource or data source.
+
+use super::{Service, Session, decode, encode, report, validate};
+use crate::data_source::DataSourceType;
+use crate::diagnostic::Diagnostic;
+use crate::plugin::messages::{
+    ApplyReply, Change, Import, ImportReply, PlanReply, StateReply, Subject, Upgrade, Verdict,
+};
+use crate::resource::{Live, ResourceType};
+use crate::value::Value;
+
+impl Service {
+    pub fn validate_resource(&self, call: Subject) -> Verdict {
+        let ty = self.resource(&call.type_name).map(|resource| &resource.ty);
+        Verdict {
+            diagnostics: validate(ty, call.value),
+        }
+    }
+
+    pub fn validate_data_source(&self, call: Subject) -> Verdict {
+        let ty = self.data_source(&call.type_name).map(|source| &source.ty);
+        Verdict {
+            diagnostics: validate(ty, call.value),
+        }
+    }
+
+    pub fn upgrade(&self, call: Upgrade) -> StateReply {
+        let stored = call.state.unwrap_or_default().json;
+        let state = self
+            .resource(&call.type_name)
+            .and_then(|resource| resource.upgrade(call.version, &stored));
+        state_reply(state, Vec::new())
+    }
+
+    pub fn plan(&self, call: Change) -> PlanReply {
+        let mut diagnostics = Vec::new();
+        let plan = self.resource(&call.type_name).and_then(|resource| {
+            let (prior, config) = (
+                decode(&resource.ty, call.prior)?,
+                decode(&resource.ty, call.config)?,
+            );
+            resource.plan(&prior, &config, &mut diagnostics)
+        });
+        match plan {
+            Ok(plan) => PlanReply {
+                planned: encode(&plan.planned),
+                replace: plan.replace.into_iter().map(Into::into).collect(),
+                diagnostics: report(diagnostics),
+            },
+            Err(error) => PlanReply {
+                diagnostics: report([error]),
+                ..PlanReply::default()
+            },
+        }
+    }
+
+    pub async fn refresh(&self, call: Subject) -> StateReply {
+        let mut warnings = Vec::new();
+        let state = async {
+            let resource = self.resource(&call.type_name)?;
+            let stored = decode(&resource.ty, call.value)?;
+            let Some(session) = self.session() else {
+                warnings.push(Diagnostic::warning(
+                    format!("A {} was not refreshed", resource.name),
+                    format!(
+                        "{NOT_CONFIGURED} The plan uses the stored state, so it can't show drift."
+                    ),
+                ));
+                return Ok(stored);
+            };
+            session
+                .live(resource)?
+                .refresh(&stored, &mut warnings)
+                .await
+        };
+        state_reply(state.await, warnings)
+    }
+
+    pub async fn apply(&self, call: Change) -> ApplyReply {
+        // With an error, null tells Terraform to keep what it has.
+        let mut state = Value::Null;
+        let applied = async {
+            let resource = self.resource(&call.type_name)?;
+            state = decode(&resource.ty, call.prior)?;
+            let (planned, config) = (
+                decode(&resource.ty, call.planned)?,
+                decode(&resource.ty, call.config)?,
+            );
+            let session = self.session().ok_or_else(not_configured)?;
+            session
+                .live(resource)?
+                .apply(&mut state, &planned, &config)
+                .await
+        };
+        let error = applied.await.err();
+        ApplyReply {
+            state: encode(&state),
+            diagnostics: report(error),
+        }
+    }
+
+    pub async fn import(&self, call: Import) -> ImportReply {
+        let state = async {
+            let resource = self.resource(&call.type_name)?;
+            let session = self.session().ok_or_else(not_configured)?;
+            session.live(resource)?.import(&call.id).await
+        };
+        match state.await {
+            Ok(state) => ImportReply {
+                objects: vec![Subject {
+                    type_name: call.type_name,
+                    value: encode(&state),
+                }],
+                diagnostics: Vec::new(),
+            },
+            Err(error) => ImportReply {
+                objects: Vec::new(),
+                diagnostics: report([error]),
+            },
+        }
+    }
+
+    pub async fn read_data_source(&self, call: Subject) -> StateReply {
+        let mut warnings = Vec::new();
+        let state = async {
+            let name = &call.type_name;
+            let source = self.data_source(name)?;
+            let config = decode(&source.ty, call.value)?;
+            let session = self.session().ok_or_else(not_configured)?;
+            let reader = session
+                .handlers
+                .data_sources
+                .get(name)
+                .ok_or_else(|| no_such_type(name))?;
+            source
+                .read(&**reader, &config, &session.limits, &mut warnings)
+                .await
+        };
+        state_reply(state.await, warnings)
+    }
+
+    fn resource(&self, name: &str) -> Result<&ResourceType, Diagnostic> {
+        self.catalog
+            .resources
+            .get(name)
+            .ok_or_else(|| no_such_type(name))
+    }
+
+    fn data_source(&self, name: &str) -> Result<&DataSourceType, Diagnostic> {
+        self.catalog
+            .data_sources
+            .get(name)
+            .ok_or_else(|| no_such_type(name))
+    }
+}
+
+impl Session {
+    fn live<'a>(&'a self, schema: &'a ResourceType) -> Result<Live<'a>, Diagnostic> {
+        let lifecycle = self
+            .handlers
+            .resources
+            .get(&schema.name)
+            .ok_or_else(|| no_such_type(&schema.name))?;
+        Ok(Live {
+            schema,
+            lifecycle: &**lifecycle,
+            limits: &self.limits,
+        })
+    }
+}
+
+const NOT_CONFIGURED: &str =
+    "The provider's configuration depends on values that are known only after apply.";
+
+fn not_configured() -> Diagnostic {
+    Diagnostic::error(
+        "The provider is not configured yet",
+        format!(
+            "{NOT_CONFIGURED} Apply what it depends on first, with -target. A data source can \
+             instead wait for it, with depends_on."
+        ),
+    )
+}
+
+fn no_such_type(name: &str) -> Diagnostic {
+    Diagnostic::error(
+        "Unknown type",
+        format!("This release of the provider has no {name:?}."),
+    )
+}
+
+fn state_reply(state: Result<Value, Diagnostic>, mut diagnostics: Vec<Diagnostic>) -> StateReply {
+    let state = state.map_err(|error| diagnostics.push(error)).ok();
+    StateReply {
+        state: state.as_ref().and_then(encode),
+        diagnostics: report(diagnostics),
+    }
+}

@@ -1,0 +1,99 @@
+//! The calls about the provider as a whole.
+
+use std::sync::{Arc, PoisonError};
+
+use crudline::{Error, Op, Settings, format_duration};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Service, Session, decode, report, validate};
+use crate::diagnostic::Diagnostic;
+use crate::isolate::on_own_thread;
+use crate::plugin::messages::{
+    Capabilities, Configure, SchemaReply, ValidateProvider, ValidateProviderReply, Verdict,
+};
+use crate::timeouts::{self, Limits};
+use crate::value::Value;
+
+impl Service {
+    pub fn schema(&self) -> SchemaReply {
+        let catalog = &self.catalog;
+        let resources = catalog.resources.iter().map(|(name, resource)| {
+            (
+                name.clone(),
+                resource
+                    .ty
+                    .to_schema(resource.version, resource.description),
+            )
+        });
+        let data_sources = catalog
+            .data_sources
+            .iter()
+            .map(|(name, source)| (name.clone(), source.ty.to_schema(0, source.description)));
+        SchemaReply {
+            provider: Some(catalog.config.to_schema(0, catalog.description)),
+            resources: resources.collect(),
+            data_sources: data_sources.collect(),
+            diagnostics: report(catalog.mistakes.clone()),
+            capabilities: Some(Capabilities {
+                schema_call_optional: true,
+            }),
+        }
+    }
+
+    pub fn validate_provider(&self, call: ValidateProvider) -> ValidateProviderReply {
+        ValidateProviderReply {
+            diagnostics: validate(Ok(&self.catalog.config), call.config),
+        }
+    }
+
+    pub async fn configure(&self, call: Configure) -> Verdict {
+        let (session, error) = match self.open_session(call).await {
+            Ok(session) => (session.map(Arc::new), None),
+            Err(error) => (None, Some(error)),
+        };
+        *self.session.lock().unwrap_or_else(PoisonError::into_inner) = session;
+        Verdict {
+            diagnostics: report(error),
+        }
+    }
+
+    async fn open_session(&self, call: Configure) -> Result<Option<Session>, Diagnostic> {
+        let ty = &self.catalog.config;
+        let mut config = decode(ty, call.config)?;
+        let limits = Limits::new(&config, self.stop.clone())?;
+        // A timeout that isn't known yet is no reason to stay unconfigured.
+        config.set(timeouts::BLOCK, Value::Null);
+        if !config.is_known() {
+            return Ok(None);
+        }
+
+        let connecting = (self.connect)(config);
+        let connecting = tokio::spawn(on_own_thread(async {
+            connecting.await.map_err(Error::fatal)
+        }));
+        let mut connecting = AbortOnDropHandle::new(connecting);
+        let timeout = limits.timeout(Op::Read, &Settings::new());
+        let reason = tokio::select! {
+            connected = &mut connecting => match connected {
+                Ok(Ok(handlers)) => return Ok(Some(Session { handlers, limits })),
+                Ok(Err(error)) => with_causes(&error),
+                Err(panic) => format!("This is a bug in the provider: {panic}"),
+            },
+            () = tokio::time::sleep(timeout) => format!(
+                "It took longer than the read timeout of {}. Raise that in the provider's timeouts block, or with {}.",
+                format_duration(timeout),
+                timeouts::variable(Op::Read),
+            ),
+            () = self.stop.cancelled() => "It was interrupted.".to_owned(),
+        };
+        Err(Diagnostic::error(
+            format!("The {} provider could not be configured", self.name()),
+            reason,
+        ))
+    }
+}
+
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |error| error.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}

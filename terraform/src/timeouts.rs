@@ -1,0 +1,147 @@
+//! The `timeouts` blocks and environment variables, and which of them wins.
+
+use std::env;
+use std::time::Duration;
+
+use crudline::{Op, Resource, Runner, Settings, format_duration, parse_timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::__private::text;
+use crate::diagnostic::Diagnostic;
+use crate::schema::{Attribute, Field, Type};
+use crate::value::Value;
+
+pub(crate) const BLOCK: &str = "timeouts";
+
+struct Timeout(Duration);
+
+impl Attribute for Timeout {
+    fn ty() -> Type {
+        Type::text::<Self>()
+    }
+
+    fn to_value(&self) -> Value {
+        text(&format_duration(self.0))
+    }
+
+    fn from_value(value: &Value) -> Result<Self, String> {
+        let text = value.as_str().unwrap_or_default();
+        parse_timeout(text)
+            .map(Self)
+            .map_err(|error| error.to_string())
+    }
+}
+
+/// The block of a resource or data source that has these operations.
+pub(crate) fn own_block(ops: impl IntoIterator<Item = Op>, settings: &Settings) -> Field {
+    block(
+        "How long each operation may take, retries and waiting included.",
+        ops,
+        |op| {
+            let default = format_duration(settings.timeout(op));
+            format!("How long to {op} for, such as `90s` or `1h30m`. Defaults to `{default}`.")
+        },
+    )
+}
+
+pub(crate) fn provider_block() -> Field {
+    block(
+        "Timeouts for every resource. They override the resources' own.",
+        Op::ALL,
+        |op| {
+            format!(
+                "How long any {op} may take, such as `90s` or `1h30m`. `{}` overrides it.",
+                variable(op)
+            )
+        },
+    )
+}
+
+fn block(about: &str, ops: impl IntoIterator<Item = Op>, describe: impl Fn(Op) -> String) -> Field {
+    let fields = ops
+        .into_iter()
+        .map(|op| Field::new(op.as_str(), describe(op), Option::<Timeout>::ty()));
+    Field::new(
+        BLOCK,
+        about,
+        Type {
+            nullable: true,
+            ..Type::object(fields.collect())
+        },
+    )
+    .block()
+}
+
+pub(crate) fn variable(op: Op) -> String {
+    format!("CRUDLINE_TIMEOUT_{}", op.as_str().to_uppercase())
+}
+
+/// Where the timeout in force was set.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Environment,
+    Provider,
+    /// The resource's block, or the author's default, which that block overrides.
+    Resource,
+}
+
+/// What bounds an operation, beyond the author's own settings.
+#[derive(Clone)]
+pub(crate) struct Limits {
+    /// In order of precedence.
+    timeouts: Vec<(Op, Duration, Source)>,
+    pub stop: CancellationToken,
+}
+
+impl Limits {
+    /// The limits for a whole provider with this configuration.
+    pub fn new(config: &Value, stop: CancellationToken) -> Result<Self, Diagnostic> {
+        let mut timeouts = Vec::new();
+        for op in Op::ALL {
+            let name = variable(op);
+            let value = env::var_os(&name).unwrap_or_default();
+            let value = value.to_string_lossy();
+            if !value.trim().is_empty() {
+                let timeout = parse_timeout(value.trim()).map_err(|error| {
+                    Diagnostic::error(format!("Invalid value for {name}"), error.to_string())
+                })?;
+                timeouts.push((op, timeout, Source::Environment));
+            }
+        }
+        Ok(Self { timeouts, stop }.then(config, Source::Provider))
+    }
+
+    /// The limits for the resource or data source with these attributes.
+    pub fn for_object(&self, object: &Value) -> Self {
+        self.clone().then(object, Source::Resource)
+    }
+
+    /// Validation has refused bad durations, so whatever doesn't parse here is null or unknown.
+    fn then(mut self, object: &Value, source: Source) -> Self {
+        self.timeouts.extend(Op::ALL.into_iter().filter_map(|op| {
+            let timeout = Timeout::from_value(object.get(BLOCK).get(op.as_str())).ok()?;
+            Some((op, timeout.0, source))
+        }));
+        self
+    }
+
+    fn find(&self, op: Op) -> Option<&(Op, Duration, Source)> {
+        self.timeouts.iter().find(|timeout| timeout.0 == op)
+    }
+
+    pub fn timeout(&self, op: Op, settings: &Settings) -> Duration {
+        self.find(op)
+            .map_or(settings.timeout(op), |timeout| timeout.1)
+    }
+
+    pub fn source(&self, op: Op) -> Source {
+        self.find(op).map_or(Source::Resource, |timeout| timeout.2)
+    }
+
+    pub fn runner<R: Resource>(&self, resource: R) -> Runner<R> {
+        let runner = Runner::new(resource).with_cancellation(self.stop.clone());
+        Op::ALL.into_iter().fold(runner, |runner, op| {
+            runner.with_timeout(op, self.timeout(op, &R::SETTINGS))
+        })
+    }
+}
