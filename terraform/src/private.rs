@@ -6,8 +6,8 @@ use std::str::FromStr;
 pub use std::string::String;
 pub use std::vec::Vec;
 
+use crate::Value;
 pub use crate::schema::{Field, Type};
-use crate::{Attribute, Value};
 
 pub fn text(value: &impl Display) -> Value {
     Value::String(value.to_string())
@@ -31,18 +31,11 @@ pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     )
 }
 
-pub fn field<T: Attribute>(object: &Value, name: &str) -> Result<T, String> {
-    T::from_value(object.get(name)).map_err(|reason| format!("{name}: {reason}"))
-}
-
-pub fn field_or<T: Attribute>(
+/// Taking `from_value` as an argument makes a type that is no attribute one error, not two.
+pub fn field<T>(
     object: &Value,
     name: &str,
-    default: impl FnOnce() -> T,
+    from_value: fn(&Value) -> Result<T, String>,
 ) -> Result<T, String> {
-    if object.get(name).is_null() {
-        Ok(default())
-    } else {
-        field(object, name)
-    }
+    from_value(object.get(name)).map_err(|reason| format!("{name}: {reason}"))
 }

@@ -187,13 +187,15 @@ impl Field<'_> {
 
     fn initializer(&self, root: &Path) -> TokenStream {
         let (ident, name, ty) = (self.ident, &self.name, &self.source.ty);
+        let stored =
+            quote!(#root::__private::field(__value, #name, <#ty as #root::Attribute>::from_value)?);
         let value = match (self.options.skip.is_present(), &self.options.default) {
             (true, Some(DefaultValue(value))) => quote!(#value),
             (true, None) => quote_spanned!(ty.span()=> ::core::default::Default::default()),
             (false, Some(DefaultValue(value))) => {
-                quote!(#root::__private::field_or::<#ty>(__value, #name, || #value)?)
+                quote!(if __value.get(#name).is_null() { #value } else { #stored })
             }
-            (false, None) => quote!(#root::__private::field::<#ty>(__value, #name)?),
+            (false, None) => stored,
         };
         quote!(#ident: #value)
     }

@@ -47,6 +47,8 @@ pub struct KeySpec {
     number: u32,
     /// Never reported.
     seed: String,
+    #[terraform(default = 256)]
+    bits: u32,
 }
 
 #[derive(Clone, Schema, Serialize, Deserialize)]

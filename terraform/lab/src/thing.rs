@@ -104,6 +104,8 @@ struct Mount {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Schema, Serialize)]
 struct RuleSpec {
     port: u16,
+    #[serde(skip)]
+    note: Option<String>,
     #[terraform(default = "tcp")]
     protocol: String,
 }

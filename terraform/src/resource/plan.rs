@@ -101,18 +101,23 @@ fn propose(ty: &Type, config: &Value, prior: &Value, trust: Trust) -> Value {
             propose_field(field, config.get(field.name), prior, trust)
         }),
         (Kind::List(element) | Kind::Set(element), Value::List(configs)) => {
-            let priors = compare::counterparts(ty, configs, prior.elements(), |config, prior| {
+            let same = |config: &Value, prior: &Value| {
                 element
                     .conform(propose(element, config, prior, Trust::All))
-                    .is_ok_and(|same| same == *prior)
-            });
-            Value::List(
-                configs
-                    .iter()
-                    .zip(priors)
-                    .map(|(a, b)| propose(element, a, b, trust))
-                    .collect(),
-            )
+                    .is_ok_and(|unchanged| unchanged == *prior)
+            };
+            let priors = compare::counterparts(ty, configs, prior.elements(), same);
+            let planned = configs
+                .iter()
+                .zip(priors)
+                .map(|(config, prior)| match trust {
+                    // An edited element may be a new one to the API, so nothing in it is stable.
+                    Trust::Stable | Trust::StableIfSeen if !same(config, prior) => {
+                        for_create(element, config)
+                    }
+                    _ => propose(element, config, prior, trust),
+                });
+            Value::List(planned.collect())
         }
         (Kind::Map(element), Value::Map(configs)) => Value::Map(
             configs
@@ -158,7 +163,8 @@ fn essence(field: &Field, value: &Value, whole: bool, imported: bool) -> Value {
     if field.role == Role::Computed || !(whole || field.ty.any_field(|inner| inner.replace)) {
         return Value::Null;
     }
-    essence_within(&field.ty, value, whole, imported)
+    // State from before an argument existed has null where the plan has the default.
+    essence_within(&field.ty, field.or_default(value), whole, imported)
 }
 
 fn essence_within(ty: &Type, value: &Value, whole: bool, imported: bool) -> Value {

@@ -41,7 +41,8 @@ pub(crate) fn agrees(ty: &Type, wanted: &Value, seen: &Value) -> bool {
 fn field_agrees(field: &Field, wanted: &Value, seen: &Value) -> bool {
     field.role == Role::Computed
         || (field.role == Role::Either && wanted.is_null())
-        || (field.may_be_omitted() && seen.is_null())
+        || !field.reported
+        || (field.keep && seen.is_null())
         || agrees(&field.ty, field.or_default(wanted), field.or_default(seen))
 }
 

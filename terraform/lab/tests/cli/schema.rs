@@ -38,7 +38,7 @@ fn every_type_survives_its_life_cycle(lab: Lab) {
     );
     assert_eq!(
         stored["rule"][0],
-        json!({ "port": 22, "protocol": "tcp", "handle": "22@1" })
+        json!({ "port": 22, "protocol": "tcp", "handle": "22@1", "note": "unreported 7" })
     );
     assert_eq!(stored["timeouts"]["create"], "60m");
     lab.assert_converged();
@@ -66,6 +66,13 @@ fn every_type_survives_its_life_cycle(lab: Lab) {
         .says("0 added, 1 changed")
         .omits("known after apply");
     assert_eq!(lab.take_calls(), [""; 0]);
+
+    lab.configure(&updated.replace("\"/a\"", "\"/b\""));
+    lab.apply()
+        .succeeded()
+        .says("terraform_data.dependant must be replaced");
+    assert_eq!(lab.attributes("lab_thing")["mounts"][0]["device"], "dev:/b");
+    assert_eq!(lab.take_calls(), ["update"]);
 
     lab.configure(&updated.replace("\"root\"", "\"admin\""));
     lab.apply()

@@ -7,6 +7,7 @@ use crate::lab::Lab;
 with_both_clis!(
     old_schemas_are_upgraded_step_by_step,
     unreadable_state_is_refused_and_kept,
+    a_new_argument_with_a_default_replaces_nothing,
     format_1_opens
 );
 
@@ -68,6 +69,21 @@ fn unreadable_state_is_refused_and_kept(lab: Lab) {
         lab.apply().failed().says(cause);
         assert_eq!(lab.attributes("lab_disk"), attributes);
     }
+}
+
+fn a_new_argument_with_a_default_replaces_nothing(lab: Lab) {
+    lab.configure("resource \"lab_key\" \"it\" {\n number = 5\n seed = \"s\"\n}");
+    lab.apply().succeeded();
+    let mut state = lab.json("terraform.tfstate");
+    let attributes = state["resources"][0]["instances"][0]["attributes"].as_object_mut();
+    attributes.unwrap().remove("bits").unwrap();
+    lab.write("terraform.tfstate", &state.to_string());
+
+    lab.apply()
+        .succeeded()
+        .says("0 added, 1 changed, 0 destroyed");
+    assert_eq!(lab.take_calls(), ["create s"]);
+    lab.assert_converged();
 }
 
 fn format_1_opens(lab: Lab) {
