@@ -1,0 +1,56 @@
+//! Taking over objects that exist.
+
+use nimbus_sim::Kind;
+
+use crate::harness::config::*;
+use crate::harness::each_cli;
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn all_three_resources_import_with_an_empty_plan() {
+    each_cli(|tf| {
+        tf.write(&all_three(3));
+        for (address, kind, name) in [
+            (CLUSTER, Kind::Cluster, "main"),
+            (VOLUME, Kind::Volume, "data"),
+            (TOKEN, Kind::Token, "ci"),
+        ] {
+            tf.run(&["import", address, &tf.cloud.add(kind, name, 3)])
+                .succeeded();
+            assert!(tf.state()[address]["timeouts"].is_null());
+        }
+        tf.assert_settled();
+        assert!(!tf.cloud.calls().iter().any(|call| call.route.is_write()));
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_import_block_imports_and_updates_in_one_apply() {
+    each_cli(|tf| {
+        let id = tf.cloud.add(Kind::Cluster, "main", 1);
+        let import = format!("import {{\nto = {CLUSTER}\nid = {id:?}\n}}\n");
+        tf.write(&(import + &cluster(3, "password = \"first-password\"")));
+        tf.apply()
+            .succeeded()
+            .says("1 imported, 0 added, 1 changed");
+        assert_eq!(
+            tf.cloud.objects()[0].password.as_deref(),
+            Some("first-password")
+        );
+        tf.assert_settled();
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_id_that_names_no_volume_imports_nothing() {
+    each_cli(|tf| {
+        tf.cloud.add(Kind::Volume, "data", 1);
+        tf.write(&volume(1, ""));
+        for id in ["volume-404", "../volumes/volume-1", ".."] {
+            tf.run(&["import", VOLUME, id]).failed().reports(id);
+            assert!(tf.state().is_empty());
+        }
+    });
+}

@@ -1,0 +1,20 @@
+//! The provider as its users meet it: through real `tofu` and `terraform`, against the simulator.
+//!
+//! `scripts/test-external` installs both programs and runs these. A test of a fault ends with
+//! [`converge`](harness::Project::converge), which shows that one more apply puts everything right.
+
+#![cfg(unix)]
+
+mod harness;
+
+mod create_failures;
+mod creates_in_doubt;
+mod delete_failures;
+mod import;
+mod life_cycle;
+mod refresh;
+mod ridden_out;
+mod secrets;
+mod signals;
+mod timeouts;
+mod update_failures;
