@@ -221,7 +221,10 @@ fn an_object_deleted_while_it_is_created_stays_in_state_until_refresh() {
         let mut apply = tf.start(APPLY);
         tf.wait_for(Route::GetVolume, 1);
         tf.cloud.change("volume-1", Change::Delete).unwrap();
-        apply.wait().failed().reports("volume-1");
+        apply
+            .wait()
+            .failed()
+            .reports_of("volume-1", "does not exist");
         assert!(tf.state().is_tainted(VOLUME));
         tf.converge();
     });

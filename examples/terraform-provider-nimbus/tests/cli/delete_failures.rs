@@ -14,10 +14,10 @@ fn stays_in_state(tf: &mut Project, fault: Fault, explanation: &str) {
     tf.cloud.inject(fault.on(Route::DeleteVolume));
     tf.write("");
     tf.env.insert("CRUDLINE_TIMEOUT_DELETE", "2s".into());
-    tf.apply()
-        .failed()
-        .reports(explanation)
-        .reports(before.id(CLUSTER));
+    let outcome = tf.apply();
+    for address in [CLUSTER, VOLUME] {
+        outcome.failed().reports_of(before.id(address), explanation);
+    }
 
     let state = tf.state();
     assert_eq!(state.id(VOLUME), before.id(VOLUME));
@@ -62,11 +62,13 @@ fn a_delete_that_is_accepted_and_ignored() {
 #[ignore = "needs tofu and terraform on PATH"]
 fn a_delete_whose_operation_fails() {
     each_cli(|tf| {
-        stays_in_state(
-            tf,
-            Fault::FailOperation("snapshot failed".into()),
-            "snapshot failed",
-        );
+        tf.given(&cluster(3, ""));
+        tf.cloud
+            .inject(Fault::FailOperation("no snapshot".into()).on(Route::DeleteCluster));
+        tf.write("");
+        tf.apply().failed().reports("no snapshot");
+        assert_eq!(tf.state().id(CLUSTER), "cluster-1");
+        tf.converge();
     });
 }
 

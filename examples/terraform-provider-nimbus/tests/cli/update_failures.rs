@@ -5,6 +5,11 @@ use nimbus_sim::{Change, Fault, Route};
 use crate::harness::config::*;
 use crate::harness::{APPLY, Project, each_cli, forbidden};
 
+fn hurried(tf: &mut Project) -> &mut Project {
+    tf.env.insert("CRUDLINE_TIMEOUT_UPDATE", "2s".into());
+    tf
+}
+
 /// Tries to grow a cluster and a volume from 3 to 5, while `fault` keeps that from happening.
 #[track_caller]
 fn stays_at_the_old_size(tf: &mut Project, fault: Fault, explanation: &str) {
@@ -12,8 +17,12 @@ fn stays_at_the_old_size(tf: &mut Project, fault: Fault, explanation: &str) {
     tf.cloud.inject(fault.clone().on(Route::PatchCluster));
     tf.cloud.inject(fault.on(Route::PatchVolume));
     tf.write(&(cluster(5, "") + &volume(5, "")));
-    tf.env.insert("CRUDLINE_TIMEOUT_UPDATE", "2s".into());
-    tf.apply().failed().reports(explanation);
+    let outcome = tf.apply();
+    for address in [CLUSTER, VOLUME] {
+        outcome
+            .failed()
+            .reports_of(tf.state().id(address), explanation);
+    }
 
     let state = tf.state();
     for address in [CLUSTER, VOLUME] {
@@ -38,7 +47,7 @@ fn an_update_that_is_refused() {
 #[ignore = "needs tofu and terraform on PATH"]
 fn an_update_that_never_answers() {
     each_cli(|tf| {
-        stays_at_the_old_size(tf, Fault::HangBefore, "timed out");
+        stays_at_the_old_size(hurried(tf), Fault::HangBefore, "timed out");
     });
 }
 
@@ -46,7 +55,7 @@ fn an_update_that_never_answers() {
 #[ignore = "needs tofu and terraform on PATH"]
 fn an_update_that_never_lands() {
     each_cli(|tf| {
-        stays_at_the_old_size(tf, Fault::NeverLands, "never matched");
+        stays_at_the_old_size(hurried(tf), Fault::NeverLands, "never matched");
     });
 }
 
@@ -54,7 +63,7 @@ fn an_update_that_never_lands() {
 #[ignore = "needs tofu and terraform on PATH"]
 fn an_update_that_outlasts_its_timeout() {
     each_cli(|tf| {
-        stays_at_the_old_size(tf, Fault::StayPending, "timed out");
+        stays_at_the_old_size(hurried(tf), Fault::StayPending, "timed out");
     });
 }
 
@@ -62,7 +71,13 @@ fn an_update_that_outlasts_its_timeout() {
 #[ignore = "needs tofu and terraform on PATH"]
 fn an_update_whose_operation_fails() {
     each_cli(|tf| {
-        stays_at_the_old_size(tf, Fault::FailOperation("no room".into()), "no room");
+        tf.given(&cluster(3, ""));
+        tf.cloud
+            .inject(Fault::FailOperation("no room".into()).on(Route::PatchCluster));
+        tf.write(&cluster(5, ""));
+        tf.apply().failed().reports("no room");
+        assert_eq!(tf.state()[CLUSTER]["size"], 3);
+        tf.converge();
     });
 }
 

@@ -172,15 +172,15 @@ impl Outcome {
     /// Like [`says`](Self::says), but looks only at errors, and so not at the plan or the progress.
     #[track_caller]
     pub fn reports(&self, text: &str) -> &Self {
-        let errors = self
-            .text
-            .split_once("\nError: ")
-            .map_or("", |(_, rest)| rest);
-        assert!(
-            contains(errors, text),
-            "expected {text:?} in an error in:\n{}",
-            self.text
-        );
+        self.reports_of("", text)
+    }
+
+    /// Asserts that one and the same error holds both the ID and the text.
+    #[track_caller]
+    pub fn reports_of(&self, id: &str, text: &str) -> &Self {
+        let mut errors = self.text.split("\nError: ").skip(1);
+        let found = errors.any(|error| contains(error, id) && contains(error, text));
+        assert!(found, "no error has {id:?} and {text:?} in:\n{}", self.text);
         self
     }
 
