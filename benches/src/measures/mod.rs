@@ -1,0 +1,20 @@
+//! One module for each row of the results.
+
+pub mod allocations;
+pub mod compile;
+pub mod instructions;
+pub mod memory;
+mod plot;
+pub mod polling;
+pub mod startup;
+
+fn compare(what: &str, ours: f64, peer: f64, target: f64) {
+    let ratio = ours / peer;
+    let verdict = if ratio <= target { "met" } else { "MISSED" };
+    println!("  {what}: {ours:.2} against {peer:.2}, {ratio:.2}x (target {target}x: {verdict})");
+}
+
+fn percentile(values: &mut [f64], percent: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) * percent / 100]
+}

@@ -1,0 +1,3 @@
+//! x
+
+pub fn report() -> anyhow::Result<()> { Ok(()) }
