@@ -21,16 +21,30 @@ pub fn scratch(name: &str) -> Result<PathBuf> {
 }
 
 pub fn run(command: &mut Command) -> Result<Output> {
-    let output = command.output().with_context(|| format!("cannot run {:?}", command.get_program()))?;
-    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {:?}", command.get_program()))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(output)
 }
 
 /// A field of `/proc/<process>/status`, such as `VmRSS`, in bytes.
 pub fn memory(process: impl std::fmt::Display, field: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let line = status.lines().find(|line| line.starts_with(field)).context("no such field")?;
-    Ok(line.split_whitespace().nth(1).context("no value")?.parse::<f64>()? * 1024.0)
+    let line = status
+        .lines()
+        .find(|line| line.starts_with(field))
+        .context("no such field")?;
+    Ok(line
+        .split_whitespace()
+        .nth(1)
+        .context("no value")?
+        .parse::<f64>()?
+        * 1024.0)
 }
 
 /// The user and system time that a command and its descendants took, in seconds.
@@ -39,7 +53,11 @@ pub fn cpu_seconds(command: &mut Command) -> Result<f64> {
         let stat = fs::read_to_string("/proc/self/stat")?;
         let (_, after_name) = stat.rsplit_once(") ").context("no process name")?;
         // `cutime` and `cstime`, in hundredths of a second.
-        let ticks = after_name.split(' ').skip(13).take(2).map(str::parse::<f64>);
+        let ticks = after_name
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .map(str::parse::<f64>);
         Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
     };
     let before = spent_by_children()?;

@@ -87,7 +87,11 @@ pub struct ByHand {
 
 impl Contender for ByHand {
     fn new(api: Api, limit: Duration) -> Self {
-        Self { api, limit, token: CancellationToken::new() }
+        Self {
+            api,
+            limit,
+            token: CancellationToken::new(),
+        }
     }
 
     async fn create_and_read(&self, size: u64) -> bool {
@@ -137,7 +141,9 @@ impl Contender for Bare {
 }
 
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_time().build()?)
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?)
 }
 
 /// Does the work `times` times over, one after another.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::RequestKey;
+use crate::duration::Nanos;
 
 /// The context of one operation. Any handler may take it as a last parameter, `cx: &Cx<State>`.
 ///
@@ -25,7 +26,8 @@ use crate::RequestKey;
 /// ```
 pub struct Cx<State> {
     key: RequestKey,
-    deadline: Instant,
+    began: Instant,
+    timeout: Nanos,
     slot: Mutex<Slot<State>>,
 }
 
@@ -37,7 +39,7 @@ pub(crate) struct Slot<State> {
 }
 
 impl<State> Cx<State> {
-    pub(crate) fn new(key: RequestKey, deadline: Instant) -> Self {
+    pub(crate) fn new(key: RequestKey, began: Instant, timeout: Nanos) -> Self {
         let slot = Mutex::new(Slot {
             state: None,
             saved: false,
@@ -45,7 +47,8 @@ impl<State> Cx<State> {
         });
         Self {
             key,
-            deadline,
+            began,
+            timeout,
             slot,
         }
     }
@@ -57,12 +60,12 @@ impl<State> Cx<State> {
 
     /// When this operation times out. The runtime enforces it; pass it on if the API takes one.
     pub fn deadline(&self) -> Instant {
-        self.deadline
+        self.began + self.timeout.duration()
     }
 
     /// The time left until the [deadline](Self::deadline).
     pub fn remaining(&self) -> Duration {
-        self.deadline.saturating_duration_since(Instant::now())
+        self.deadline().saturating_duration_since(Instant::now())
     }
 
     /// Which attempt at this call this is, from 1. In `find`, it counts the creates sent.
@@ -93,7 +96,7 @@ impl<State> Cx<State> {
     where
         State: Clone,
     {
-        let mut fork = Self::new(self.key, self.deadline);
+        let mut fork = Self::new(self.key, self.began, self.timeout);
         let slot = fork.slot_mut();
         slot.state = self.last_state();
         slot.attempt = self.attempt();
@@ -125,7 +128,7 @@ impl<State> fmt::Debug for Cx<State> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Cx")
             .field("request_key", &self.key)
-            .field("deadline", &self.deadline)
+            .field("deadline", &self.deadline())
             .field("attempt", &self.attempt())
             .finish_non_exhaustive()
     }

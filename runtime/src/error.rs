@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::classify::{Class, Classify};
-use crate::settings::at_least;
+use crate::duration::Nanos;
 
 /// Any error. Strings convert into it too.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -30,8 +30,8 @@ pub struct Error(Box<Classified>);
 #[derive(Debug)]
 struct Classified {
     class: Class,
-    retry_after: Option<Duration>,
-    retry_window: Option<Duration>,
+    retry_after: Option<Nanos>,
+    retry_window: Option<Nanos>,
     cause: BoxError,
 }
 
@@ -80,7 +80,7 @@ impl Error {
     /// wait would pass the deadline, the operation fails at once.
     #[must_use]
     pub fn retry_after(mut self, wait: Duration) -> Self {
-        self.0.retry_after = Some(at_least(Duration::ZERO, wait));
+        self.0.retry_after = Some(Nanos::of(wait));
         self
     }
 
@@ -95,7 +95,7 @@ impl Error {
     /// ```
     #[must_use]
     pub fn retry_for(mut self, window: Duration) -> Self {
-        self.0.retry_window = Some(at_least(Duration::ZERO, window));
+        self.0.retry_window = Some(Nanos::of(window));
         self
     }
 
@@ -111,11 +111,12 @@ impl Error {
             .find_map(|error| error.downcast_ref())
     }
 
-    pub(crate) fn requested_wait(&self) -> Option<Duration> {
-        self.0.retry_after
+    /// A wait of zero counts as none, so that it cannot defeat the back-off.
+    pub(crate) fn requested_wait(&self) -> Option<Nanos> {
+        self.0.retry_after.filter(|&wait| wait > Nanos::ZERO)
     }
 
-    pub(crate) fn retry_window(&self) -> Option<Duration> {
+    pub(crate) fn retry_window(&self) -> Option<Nanos> {
         self.0.retry_window
     }
 }

@@ -92,18 +92,18 @@ pub enum EventKind<'a> {
 }
 
 impl Event<'_> {
-    pub(crate) fn trace(&self) {
+    pub(crate) fn trace(&self, span: &tracing::Span) {
         // The span has the rest.
         let kind = &self.kind;
         match kind {
             EventKind::Attempt { .. } | EventKind::Operation(OperationStatus::Running) => {
-                tracing::debug!(target: "crudline", "{kind}");
+                tracing::debug!(target: "crudline", parent: span, "{kind}");
             }
             EventKind::Retry { .. }
             | EventKind::CutOff { .. }
             | EventKind::StoreFailed(_)
-            | EventKind::Failed(_) => tracing::warn!(target: "crudline", "{kind}"),
-            _ => tracing::info!(target: "crudline", "{kind}"),
+            | EventKind::Failed(_) => tracing::warn!(target: "crudline", parent: span, "{kind}"),
+            _ => tracing::info!(target: "crudline", parent: span, "{kind}"),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The identity of one logical create.
 
+use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
@@ -22,12 +23,21 @@ pub struct RequestKey([u64; 2]);
 
 impl RequestKey {
     /// A new key.
+    #[inline]
     pub fn random() -> Self {
         // Each `RandomState` is a keyed hash with a distinct 128-bit key, seeded by the OS. That
-        // gives unique keys without a dependency or a system call per key.
-        let source = RandomState::new();
-        let (high, low) = (source.hash_one(0_u8), source.hash_one(1_u8));
-        Self([high & !0xf000 | 0x4000, low >> 2 | 1 << 63])
+        // gives random bits without a dependency or a system call per key.
+        fn random_bits() -> u64 {
+            RandomState::new().hash_one(())
+        }
+        thread_local!(static SEQUENCE: Cell<u64> = Cell::new(random_bits()));
+        // One half makes a key unguessable. The other starts at random and takes odd steps, so
+        // a thread never repeats it.
+        let (high, low) = (
+            random_bits(),
+            SEQUENCE.with(|next| next.replace(next.get().wrapping_add(0x9e37_79b9_7f4a_7c15))),
+        );
+        Self([high & !0xf000 | 0x4000, low << 2 >> 2 | 1 << 63])
     }
 
     /// Bits that differ between keys, for seeding jitter.

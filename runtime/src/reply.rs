@@ -60,13 +60,17 @@ impl<State> Status<State> {
         }
     }
 
-    pub(crate) fn split(self) -> (Condition, Option<State>) {
-        match self {
-            Self::Ready(state) => (Condition::Ready, Some(state)),
-            Self::Pending(state) => (Condition::Pending, Some(state)),
-            Self::Failed(state, reason) => (Condition::Failed(reason), Some(state)),
-            Self::Gone => (Condition::Gone, None),
-        }
+    /// `Gone` leaves the last state where it is.
+    #[inline]
+    pub(crate) fn put_state_in(self, slot: &mut Option<State>) -> Condition {
+        let (condition, state) = match self {
+            Self::Ready(state) => (Condition::Ready, state),
+            Self::Pending(state) => (Condition::Pending, state),
+            Self::Failed(state, reason) => (Condition::Failed(reason), state),
+            Self::Gone => return Condition::Gone,
+        };
+        *slot = Some(state);
+        condition
     }
 }
 

@@ -188,9 +188,12 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         spec: &R::Spec,
     ) -> Result<Record<R::Id, R::State>, CreateFailure<R::Id, R::State>> {
         let mut record = Record::in_doubt(RequestKey::random());
-        match self
-            .run(Op::Create, Start::New, Some(spec), &mut record)
-            .await
+        match drive(
+            self,
+            &Job::new(Op::Create, Start::New, Some(spec)),
+            &mut record,
+        )
+        .await
         {
             Ok(()) => Ok(record),
             Err(failure) => Err(CreateFailure {
@@ -224,7 +227,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     /// }
     /// ```
     pub async fn read(&self, record: &mut Record<R::Id, R::State>) -> Result<Condition, Failure> {
-        self.run(Op::Read, Start::Again, None, record).await?;
+        drive(self, &Job::new(Op::Read, Start::Again, None), record).await?;
         Ok(record.condition.clone().unwrap_or(Condition::Pending))
     }
 
@@ -240,7 +243,12 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         record: &mut Record<R::Id, R::State>,
         spec: &R::Spec,
     ) -> Result<(), Failure> {
-        self.run(Op::Update, Start::Again, Some(spec), record).await
+        drive(
+            self,
+            &Job::new(Op::Update, Start::Again, Some(spec)),
+            record,
+        )
+        .await
     }
 
     /// Deletes an object, and waits until it is gone. Deleting what is gone succeeds.
@@ -252,7 +260,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     ///
     /// The object may then still exist, so keep the record.
     pub async fn delete(&self, record: &mut Record<R::Id, R::State>) -> Result<(), Failure> {
-        self.run(Op::Delete, Start::Again, None, record).await
+        drive(self, &Job::new(Op::Delete, Start::Again, None), record).await
     }
 
     /// Carries on with the record's [unfinished](Record::unfinished) operation, if it has one,
@@ -284,7 +292,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         spec: &R::Spec,
     ) -> Result<(), Failure> {
         match record.unfinished() {
-            Some(op) => self.run(op, Start::Resume, Some(spec), record).await,
+            Some(op) => drive(self, &Job::new(op, Start::Resume, Some(spec)), record).await,
             None => Ok(()),
         }
     }
@@ -299,18 +307,8 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     pub async fn adopt(&self, id: R::Id) -> Result<Record<R::Id, R::State>, Failure> {
         let mut record = Record::new(id);
         record.progress.creating = R::CAPABILITIES.has_finish();
-        self.run(Op::Read, Start::New, None, &mut record).await?;
+        drive(self, &Job::new(Op::Read, Start::New, None), &mut record).await?;
         Ok(record)
-    }
-
-    fn run<'a>(
-        &'a self,
-        op: Op,
-        start: Start,
-        spec: Option<&'a R::Spec>,
-        record: &'a mut Record<R::Id, R::State>,
-    ) -> impl Future<Output = Result<(), Failure>> + Send {
-        drive(self, Job { op, start, spec }, record)
     }
 }
 

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-/// The longest duration that Go can express, about 292 years. A clock can take several of these.
-const LONGEST: Duration = Duration::from_nanos(i64::MAX.unsigned_abs());
+use crate::duration::Nanos;
 
 /// tokio's timer resolution. Shorter waits and limits would spin.
-const SHORTEST: Duration = Duration::from_millis(1);
+const SHORTEST: Nanos = Nanos::from_millis(1);
 
 /// One of the four operations, each of which has its own timeout.
 ///
@@ -68,16 +67,16 @@ impl fmt::Display for Op {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]
 pub struct Settings {
-    timeouts: [Option<Duration>; 4],
-    default_timeout: Option<Duration>,
-    attempt: Duration,
-    consistency: Duration,
-    grace: Duration,
+    timeouts: [Option<Nanos>; 4],
+    default_timeout: Option<Nanos>,
+    pub(crate) attempt: Nanos,
+    pub(crate) consistency: Nanos,
+    pub(crate) grace: Nanos,
     pub(crate) confirm: u32,
-    pub(crate) backoff_min: Duration,
-    pub(crate) backoff_max: Duration,
-    pub(crate) poll_min: Duration,
-    pub(crate) poll_max: Duration,
+    pub(crate) backoff_min: Nanos,
+    pub(crate) backoff_max: Nanos,
+    pub(crate) poll_min: Nanos,
+    pub(crate) poll_max: Nanos,
     pub(crate) poll_factor: f64,
 }
 
@@ -87,48 +86,48 @@ impl Settings {
         Self {
             timeouts: [None; 4],
             default_timeout: None,
-            attempt: Duration::from_secs(30),
-            consistency: Duration::from_secs(30),
-            grace: Duration::from_secs(5),
+            attempt: Nanos::from_millis(30_000),
+            consistency: Nanos::from_millis(30_000),
+            grace: Nanos::from_millis(5_000),
             confirm: 1,
-            backoff_min: Duration::from_millis(250),
-            backoff_max: Duration::from_secs(30),
-            poll_min: Duration::from_millis(200),
-            poll_max: Duration::from_secs(15),
+            backoff_min: Nanos::from_millis(250),
+            backoff_max: Nanos::from_millis(30_000),
+            poll_min: Nanos::from_millis(200),
+            poll_max: Nanos::from_millis(15_000),
             poll_factor: 0.75,
         }
     }
 
     /// Sets the time that one operation may take, over all its calls, sleeps and polls.
     pub const fn with_timeout(mut self, op: Op, timeout: Duration) -> Self {
-        self.timeouts[op as usize] = Some(at_least(Duration::ZERO, timeout));
+        self.timeouts[op as usize] = Some(Nanos::of(timeout));
         self
     }
 
     /// Sets the timeout of operations that have none of their own. Default: 20m, and 5m for read.
     pub const fn with_default_timeout(mut self, timeout: Duration) -> Self {
-        self.default_timeout = Some(at_least(Duration::ZERO, timeout));
+        self.default_timeout = Some(Nanos::of(timeout));
         self
     }
 
     /// Sets how long a repeatable call may take before it is cut off and retried. Each cut doubles
     /// the limit for the rest of the operation. Default: 30s.
     pub const fn with_attempt(mut self, limit: Duration) -> Self {
-        self.attempt = at_least(SHORTEST, limit);
+        self.attempt = Nanos::of(limit).at_least(SHORTEST);
         self
     }
 
     /// Sets how long a write may stay invisible. It must cover the server's processing time and
     /// its read lag. Default: 30s.
     pub const fn with_consistency(mut self, window: Duration) -> Self {
-        self.consistency = at_least(Duration::ZERO, window);
+        self.consistency = Nanos::of(window);
         self
     }
 
     /// Sets how long a create in doubt may outlast its deadline or a cancel to learn its ID, and
     /// how long one write to the store is awaited. Default: 5s.
     pub const fn with_grace(mut self, grace: Duration) -> Self {
-        self.grace = at_least(Duration::ZERO, grace);
+        self.grace = Nanos::of(grace);
         self
     }
 
@@ -140,29 +139,29 @@ impl Settings {
 
     /// Sets the wait after a first error, which doubles with each further one. Default: 250ms.
     pub const fn with_backoff_min(mut self, wait: Duration) -> Self {
-        self.backoff_min = at_least(SHORTEST, wait);
-        self.backoff_max = at_least(self.backoff_min, self.backoff_max);
+        self.backoff_min = Nanos::of(wait).at_least(SHORTEST);
+        self.backoff_max = self.backoff_max.at_least(self.backoff_min);
         self
     }
 
     /// Sets the longest wait after an error. Default: 30s.
     pub const fn with_backoff_max(mut self, wait: Duration) -> Self {
-        self.backoff_max = at_least(SHORTEST, wait);
-        self.backoff_min = at_most(self.backoff_max, self.backoff_min);
+        self.backoff_max = Nanos::of(wait).at_least(SHORTEST);
+        self.backoff_min = self.backoff_min.at_most(self.backoff_max);
         self
     }
 
     /// Sets the shortest interval between polls. Default: 200ms.
     pub const fn with_poll_min(mut self, interval: Duration) -> Self {
-        self.poll_min = at_least(SHORTEST, interval);
-        self.poll_max = at_least(self.poll_min, self.poll_max);
+        self.poll_min = Nanos::of(interval).at_least(SHORTEST);
+        self.poll_max = self.poll_max.at_least(self.poll_min);
         self
     }
 
     /// Sets the longest interval between polls. Default: 15s.
     pub const fn with_poll_max(mut self, interval: Duration) -> Self {
-        self.poll_max = at_least(SHORTEST, interval);
-        self.poll_min = at_most(self.poll_max, self.poll_min);
+        self.poll_max = Nanos::of(interval).at_least(SHORTEST);
+        self.poll_min = self.poll_min.at_most(self.poll_max);
         self
     }
 
@@ -175,48 +174,36 @@ impl Settings {
 
     /// The timeout in force for `op`.
     pub const fn timeout(&self, op: Op) -> Duration {
+        self.deadline(op).duration()
+    }
+
+    #[inline]
+    pub(crate) const fn deadline(&self, op: Op) -> Nanos {
         match (self.timeouts[op as usize], self.default_timeout, op) {
             (Some(timeout), _, _) | (None, Some(timeout), _) => timeout,
-            (None, None, Op::Read) => Duration::from_secs(5 * 60),
-            (None, None, _) => Duration::from_secs(20 * 60),
+            (None, None, Op::Read) => Nanos::from_millis(5 * 60_000),
+            (None, None, _) => Nanos::from_millis(20 * 60_000),
         }
     }
 
     /// See [`with_attempt`](Self::with_attempt).
     pub const fn attempt(&self) -> Duration {
-        self.attempt
+        self.attempt.duration()
     }
 
     /// See [`with_consistency`](Self::with_consistency).
     pub const fn consistency(&self) -> Duration {
-        self.consistency
+        self.consistency.duration()
     }
 
     /// See [`with_grace`](Self::with_grace).
     pub const fn grace(&self) -> Duration {
-        self.grace
+        self.grace.duration()
     }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-/// Also caps the value, so that sums of settings cannot overflow.
-pub(crate) const fn at_least(floor: Duration, value: Duration) -> Duration {
-    if value.as_nanos() < floor.as_nanos() {
-        floor
-    } else {
-        at_most(LONGEST, value)
-    }
-}
-
-const fn at_most(ceiling: Duration, value: Duration) -> Duration {
-    if value.as_nanos() > ceiling.as_nanos() {
-        ceiling
-    } else {
-        value
     }
 }

@@ -7,7 +7,11 @@ use anyhow::Result;
 use crate::work::{Api, ByHand, Contender, Crudline, repeat, runtime};
 
 pub fn report() -> Result<()> {
-    println!("  in 1,000 operations: {} against {}", count::<Crudline>()?, count::<ByHand>()?);
+    println!(
+        "  in 1,000 operations: {} against {}",
+        count::<Crudline>()?,
+        count::<ByHand>()?
+    );
     Ok(())
 }
 
@@ -16,7 +20,8 @@ fn count<C: Contender>() -> Result<u64> {
     let runtime = runtime()?;
     // Thread-locals allocate on first use.
     let mut outcome = runtime.block_on(repeat(&contender, 1));
-    let counted = allocation_counter::measure(|| outcome = runtime.block_on(repeat(&contender, 1000)));
+    let counted =
+        allocation_counter::measure(|| outcome = runtime.block_on(repeat(&contender, 1000)));
     outcome.map(|()| counted.count_total)
 }
 

@@ -42,17 +42,24 @@ pub trait Crud {
 }
 ";
 
-const SETTINGS: &str = r#"#[crudline::resource(timeouts(create = "20m", update = "20m", delete = "10m"))]"#;
+const SETTINGS: &str =
+    r#"#[crudline::resource(timeouts(create = "20m", update = "20m", delete = "10m"))]"#;
 
 pub fn report_check() -> Result<()> {
-    let package = package("check", &format!("{}async-trait = \"0.1\"", crudline_dependency()))?;
+    let package = package(
+        "check",
+        &format!("{}async-trait = \"0.1\"", crudline_dependency()),
+    )?;
     run(&mut cargo(&package, "check"))?;
     for count in [300, 3000] {
         let time = |on_struct: &str, impl_header: &str| {
             let resources = (0..count).map(|n| {
                 format!("{on_struct}\npub struct R{n} {{ api: Api }}\n{impl_header} R{n} {{{HANDLERS}}}\n")
             });
-            fs::write(package.join("src/lib.rs"), PRELUDE.to_owned() + &resources.collect::<String>())?;
+            fs::write(
+                package.join("src/lib.rs"),
+                PRELUDE.to_owned() + &resources.collect::<String>(),
+            )?;
             cpu_seconds(cargo(&package, "check").env("CARGO_INCREMENTAL", "0"))
         };
         let [on_struct, on_impl, peer] = medians([
@@ -60,8 +67,18 @@ pub fn report_check() -> Result<()> {
             &|| time("", &format!("{SETTINGS} impl")),
             &|| time("", "#[async_trait::async_trait] impl Crud for"),
         ])?;
-        compare(&format!("{count} resources, settings on the struct"), on_struct, peer, 1.5);
-        compare(&format!("{count} resources, settings on the impl"), on_impl, peer, 1.5);
+        compare(
+            &format!("{count} resources, settings on the struct"),
+            on_struct,
+            peer,
+            1.5,
+        );
+        compare(
+            &format!("{count} resources, settings on the impl"),
+            on_impl,
+            peer,
+            1.5,
+        );
     }
     Ok(())
 }
@@ -98,13 +115,18 @@ fn medians<const N: usize>(trials: [&dyn Fn() -> Result<f64>; N]) -> Result<[f64
 }
 
 fn crudline_dependency() -> String {
-    format!("crudline = {{ path = {:?} }}\n", workspace().join("runtime"))
+    format!(
+        "crudline = {{ path = {:?} }}\n",
+        workspace().join("runtime")
+    )
 }
 
 /// An empty library outside the workspace, with the workspace's versions.
 fn package(name: &str, dependencies: &str) -> Result<PathBuf> {
     let folder = scratch(name)?;
-    let manifest = format!("[workspace]\n[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n{dependencies}\n");
+    let manifest = format!(
+        "[workspace]\n[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n{dependencies}\n"
+    );
     fs::write(folder.join("Cargo.toml"), manifest)?;
     fs::copy(workspace().join("Cargo.lock"), folder.join("Cargo.lock"))?;
     fs::create_dir(folder.join("src"))?;
@@ -114,6 +136,9 @@ fn package(name: &str, dependencies: &str) -> Result<PathBuf> {
 
 fn cargo(package: &Path, subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
-    command.arg(subcommand).current_dir(package).env("CARGO_TARGET_DIR", package.join("target"));
+    command
+        .arg(subcommand)
+        .current_dir(package)
+        .env("CARGO_TARGET_DIR", package.join("target"));
     command
 }

@@ -11,8 +11,16 @@ use crate::work::{Api, Bare, ByHand, Contender, Crudline, repeat, runtime};
 const TIMES: u64 = 20_000;
 
 pub fn report() -> Result<()> {
-    super::compare("per create and read", per_operation("crudline")?, per_operation("by-hand")?, 0.75);
-    println!("  of which the handlers and tokio's scheduler: {:.0}", per_operation("bare")?);
+    super::compare(
+        "per create and read",
+        per_operation("crudline")?,
+        per_operation("by-hand")?,
+        0.75,
+    );
+    println!(
+        "  of which the handlers and tokio's scheduler: {:.0}",
+        per_operation("bare")?
+    );
     Ok(())
 }
 
@@ -29,7 +37,9 @@ fn count(who: &str, times: u64) -> Result<f64> {
         .args(["--repeat", who, &times.to_string()])
         .current_dir(&folder))?;
     let profile = std::fs::read_to_string(folder.join("profile"))?;
-    let total = profile.lines().find_map(|line| line.strip_prefix("summary: "));
+    let total = profile
+        .lines()
+        .find_map(|line| line.strip_prefix("summary: "));
     Ok(total.context("the profile has no summary")?.parse()?)
 }
 

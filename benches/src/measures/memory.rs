@@ -15,13 +15,17 @@ pub fn report() -> Result<()> {
     for count in [10_000, 100_000] {
         let (ours, peer) = (measure("crudline", count)?, measure("by-hand", count)?);
         super::compare(&format!("bytes each, {count} waiting"), ours.0, peer.0, 1.5);
-        println!("    every one timed out; the latest by {:.1}ms against {:.1}ms", ours.1, peer.1);
+        println!(
+            "    every one timed out; the latest by {:.1}ms against {:.1}ms",
+            ours.1, peer.1
+        );
     }
     Ok(())
 }
 
 fn measure(who: &str, count: u32) -> Result<(f64, f64)> {
-    let output = run(Command::new(std::env::current_exe()?).args(["--wait", who, &count.to_string()]))?;
+    let output =
+        run(Command::new(std::env::current_exe()?).args(["--wait", who, &count.to_string()]))?;
     match String::from_utf8(output.stdout)?.trim().split_once(' ') {
         Some((bytes, lateness)) => Ok((bytes.parse()?, lateness.parse()?)),
         None => bail!("the child printed no figures"),
@@ -42,7 +46,10 @@ async fn wait<C: Contender>(count: u32) -> Result<()> {
         .map(|size| {
             tokio::spawn(async move {
                 let began = Instant::now();
-                (contender.create_and_read(size.into()).await, began.elapsed())
+                (
+                    contender.create_and_read(size.into()).await,
+                    began.elapsed(),
+                )
             })
         })
         .collect();
@@ -51,7 +58,10 @@ async fn wait<C: Contender>(count: u32) -> Result<()> {
     let mut lateness = Duration::ZERO;
     for task in tasks {
         let (succeeded, took) = task.await?;
-        ensure!(!succeeded && took >= LIMIT, "an operation ended before its deadline");
+        ensure!(
+            !succeeded && took >= LIMIT,
+            "an operation ended before its deadline"
+        );
         lateness = lateness.max(took - LIMIT);
     }
     println!("{bytes_each} {}", lateness.as_secs_f64() * 1000.0);

@@ -25,19 +25,40 @@ pub fn report() -> Result<()> {
     let (ours, peer) = (crudline(Settings::new())?, sdk(10.0));
     compare("polls", ours.polls, peer.polls, 1.0);
     compare("mean lag, s", ours.lag, peer.lag, 1.0);
-    compare("mean relative lag, %", ours.relative_lag, peer.relative_lag, 0.5);
-    println!("  p95 lag, s: {:.2} against {:.2}", ours.lag_p95, peer.lag_p95);
-    println!("  p95 relative lag, %: {:.1} against {:.1}", ours.relative_lag_p95, peer.relative_lag_p95);
+    compare(
+        "mean relative lag, %",
+        ours.relative_lag,
+        peer.relative_lag,
+        0.5,
+    );
+    println!(
+        "  p95 lag, s: {:.2} against {:.2}",
+        ours.lag_p95, peer.lag_p95
+    );
+    println!(
+        "  p95 relative lag, %: {:.1} against {:.1}",
+        ours.relative_lag_p95, peer.relative_lag_p95
+    );
 
     // Each schedule stretched and squeezed, to show the trade-off that it offers.
     let scales = [0.5, 0.7, 1.0, 1.4, 2.0];
     let stretched = |scale: f64| {
         let longest = Duration::from_secs_f64(15.0 * scale);
-        crudline(Settings::new().with_poll_factor(0.75 * scale).with_poll_max(longest))
+        crudline(
+            Settings::new()
+                .with_poll_factor(0.75 * scale)
+                .with_poll_max(longest),
+        )
     };
-    let ours = scales.into_iter().map(stretched).collect::<Result<Vec<_>>>()?;
+    let ours = scales
+        .into_iter()
+        .map(stretched)
+        .collect::<Result<Vec<_>>>()?;
     let picture = plot::draw(&ours, &scales.map(|scale| sdk(10.0 * scale)), 2);
-    Ok(std::fs::write(workspace().join("docs/polling.svg"), picture)?)
+    Ok(std::fs::write(
+        workspace().join("docs/polling.svg"),
+        picture,
+    )?)
 }
 
 /// Evenly spread quantiles of a log-uniform distribution from 1s to 1h.
@@ -87,22 +108,38 @@ impl Slow {
 
     async fn read(&self, _: &u8) -> Result<Status<()>, Error> {
         self.polls.fetch_add(1, Relaxed);
-        Ok(if Instant::now() < self.ready_at { Status::Pending(()) } else { Status::Ready(()) })
+        Ok(if Instant::now() < self.ready_at {
+            Status::Pending(())
+        } else {
+            Status::Ready(())
+        })
     }
 }
 
 fn crudline(settings: Settings) -> Result<Summary> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()?;
     runtime.block_on(async {
         let mut runs = Vec::new();
         for (ready, seed) in completion_times().zip(0..) {
             let began = Instant::now();
-            let slow = Slow { ready_at: began + Duration::from_secs_f64(ready), polls: AtomicU32::new(0) };
-            let runner = Runner::new(slow)
-                .with_seed(seed)
-                .with_settings(|declared| settings.with_default_timeout(declared.timeout(crudline::Op::Create)));
-            let _record = runner.create(&()).await.map_err(|failure| anyhow!("{failure}"))?;
-            runs.push((runner.resource().polls.load(Relaxed), began.elapsed().as_secs_f64()));
+            let slow = Slow {
+                ready_at: began + Duration::from_secs_f64(ready),
+                polls: AtomicU32::new(0),
+            };
+            let runner = Runner::new(slow).with_seed(seed).with_settings(|declared| {
+                settings.with_default_timeout(declared.timeout(crudline::Op::Create))
+            });
+            let _record = runner
+                .create(&())
+                .await
+                .map_err(|failure| anyhow!("{failure}"))?;
+            runs.push((
+                runner.resource().polls.load(Relaxed),
+                began.elapsed().as_secs_f64(),
+            ));
         }
         Ok(summarize(runs))
     })

@@ -1,3 +1,5 @@
 //! x
 
-pub fn report() -> anyhow::Result<()> { Ok(()) }
+pub fn report() -> anyhow::Result<()> {
+    Ok(())
+}

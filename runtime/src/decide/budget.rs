@@ -1,27 +1,26 @@
 //! One operation's time: its deadline, its attempt limit, and the waits between its calls.
 
-use std::time::Duration;
-
 use super::Notice;
 use super::jitter::Jitter;
+use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::{Class, Error, Op, Settings};
 
 /// How long before the deadline the last poll is due.
-const LAST_CALL_MARGIN: Duration = Duration::from_secs(1);
+const LAST_CALL_MARGIN: Nanos = Nanos::from_millis(1000);
 
 pub(crate) struct Budget<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) op: Op,
-    pub(crate) deadline: Duration,
-    pub(crate) cancelled_at: Option<Duration>,
+    pub(crate) deadline: Nanos,
+    pub(crate) cancelled_at: Nanos,
     pub(crate) last_error: Option<CallError>,
     /// Handler calls so far.
     pub(crate) calls: u32,
-    cut_offs: u32,
+    attempt_limit: Nanos,
     errors_in_a_row: u32,
     /// When an error with a retry window of its own first occurred.
-    window_opened: Option<Duration>,
+    window_opened: Nanos,
     jitter: Jitter,
 }
 
@@ -31,43 +30,46 @@ impl<'a> Budget<'a> {
         Self {
             settings,
             op,
-            deadline: settings.timeout(op),
-            cancelled_at: None,
+            deadline: settings.deadline(op),
+            cancelled_at: Nanos::NEVER,
             last_error: None,
             calls: 0,
-            cut_offs: 0,
+            attempt_limit: settings.attempt,
             errors_in_a_row: 0,
-            window_opened: None,
+            window_opened: Nanos::NEVER,
             jitter: Jitter(seed),
         }
     }
 
-    /// Why nothing new may start, if that is so.
+    /// Whether nothing new may start.
     #[inline]
-    pub(crate) fn stop(&self, now: Duration) -> Option<Cause> {
-        match self.cancelled_at {
-            Some(at) if at < self.deadline => Some(Cause::Cancelled),
-            _ => (now >= self.deadline).then_some(Cause::TimedOut),
+    pub(crate) fn is_over(&self, now: Nanos) -> bool {
+        now >= self.deadline.min(self.cancelled_at)
+    }
+
+    /// Why it [is over](Self::is_over).
+    pub(crate) fn cause(&self) -> Cause {
+        if self.cancelled_at < self.deadline {
+            Cause::Cancelled
+        } else {
+            Cause::TimedOut
         }
     }
 
     /// When even learning or storing an ID must end.
-    pub(crate) fn end_of_grace(&self) -> Duration {
-        let stopped = self
-            .cancelled_at
-            .unwrap_or(self.deadline)
-            .min(self.deadline);
+    pub(crate) fn end_of_grace(&self) -> Nanos {
+        let stopped = self.cancelled_at.min(self.deadline);
         match self.op {
-            Op::Create => stopped + self.settings.grace(),
+            Op::Create => stopped + self.settings.grace,
             _ => stopped,
         }
     }
 
     /// When a write to the store that began at `began` is given up. Only one that settles a
     /// create's identity may overrun the deadline.
-    pub(crate) fn store_limit(&self, began: Duration, settles_identity: bool) -> Duration {
-        let grace = self.settings.grace();
-        let began = self.cancelled_at.unwrap_or(began).min(began);
+    pub(crate) fn store_limit(&self, began: Nanos, settles_identity: bool) -> Nanos {
+        let grace = self.settings.grace;
+        let began = self.cancelled_at.min(began);
         match self.op {
             Op::Create if settles_identity => began.min(self.deadline) + grace,
             _ => (began + grace).min(self.deadline),
@@ -75,22 +77,15 @@ impl<'a> Budget<'a> {
     }
 
     #[inline]
-    pub(crate) fn attempt_limit(&self) -> Duration {
-        match self.cut_offs {
-            0 => self.settings.attempt(),
-            // Each doubling takes as long as the limit before it, so the deadline bounds this.
-            cuts => self
-                .settings
-                .attempt()
-                .saturating_mul(2_u32.saturating_pow(cuts)),
-        }
+    pub(crate) fn attempt_limit(&self) -> Nanos {
+        self.attempt_limit
     }
 
     /// A call begun at `began` was interrupted. If the attempt limit did that, doubles the limit.
-    pub(crate) fn cut_off(&mut self, began: Duration, now: Duration) -> Option<Notice> {
+    pub(crate) fn cut_off(&mut self, began: Nanos, now: Nanos) -> Option<Notice> {
         let limit = self.attempt_limit();
-        (now >= began + limit && self.stop(now).is_none()).then(|| {
-            self.cut_offs += 1;
+        (now >= began + limit && !self.is_over(now)).then(|| {
+            self.attempt_limit = limit.doubled(1);
             Notice::CutOff { limit }
         })
     }
@@ -98,15 +93,16 @@ impl<'a> Budget<'a> {
     #[inline]
     pub(crate) fn call_succeeded(&mut self) {
         self.errors_in_a_row = 0;
-        self.window_opened = None;
+        self.window_opened = Nanos::NEVER;
     }
 
     /// The class to act on, which an error's own retry window overrides.
-    pub(crate) fn class_of(&mut self, error: &Error, now: Duration) -> Class {
+    pub(crate) fn class_of(&mut self, error: &Error, now: Nanos) -> Class {
         let Some(window) = error.retry_window() else {
             return error.class();
         };
-        let open = now < *self.window_opened.get_or_insert(now) + window;
+        self.window_opened = self.window_opened.min(now);
+        let open = now < self.window_opened + window;
         match (error.class(), open) {
             (Class::Ambiguous | Class::Unclassified, true) => Class::Ambiguous,
             (_, true) => Class::Transient,
@@ -117,19 +113,16 @@ impl<'a> Budget<'a> {
     }
 
     /// Keeps the error, and returns when the next call is due.
-    pub(crate) fn retry_at(&mut self, call: CallError, now: Duration) -> Duration {
+    pub(crate) fn retry_at(&mut self, call: CallError, now: Nanos) -> Nanos {
         let mut due = self.back_off(now);
-        if let (Some(opened), Some(window)) = (self.window_opened, call.error.retry_window())
-            && now < opened + window
+        if let Some(window) = call.error.retry_window()
+            && now < self.window_opened + window
         {
-            due = due.min(opened + window);
+            due = due.min(self.window_opened + window);
         }
-        if let Some(wait) = call.error.requested_wait().filter(|wait| !wait.is_zero()) {
+        if let Some(wait) = call.error.requested_wait() {
             // All clients get the same `Retry-After`, and should not all return at once.
-            let spread = self
-                .settings
-                .backoff_min
-                .mul_f64(self.jitter.within(0.0..1.0));
+            let spread = self.settings.backoff_min * self.jitter.within(0.0..1.0);
             due = self.pull_before_deadline(now + wait, now + wait + spread);
             if due >= self.deadline {
                 due = now + wait;
@@ -140,12 +133,9 @@ impl<'a> Budget<'a> {
     }
 
     /// When the next call is due after one more error.
-    pub(crate) fn back_off(&mut self, now: Duration) -> Duration {
-        let doubling = 2_u32.saturating_pow(self.errors_in_a_row);
-        let ceiling = self.settings.backoff_min.saturating_mul(doubling);
-        let wait = ceiling
-            .min(self.settings.backoff_max)
-            .mul_f64(self.jitter.within(0.5..1.0));
+    pub(crate) fn back_off(&mut self, now: Nanos) -> Nanos {
+        let ceiling = self.settings.backoff_min.doubled(self.errors_in_a_row);
+        let wait = ceiling.min(self.settings.backoff_max) * self.jitter.within(0.5..1.0);
         self.errors_in_a_row = self.errors_in_a_row.saturating_add(1);
         self.pull_before_deadline(now, now + wait)
     }
@@ -154,25 +144,25 @@ impl<'a> Budget<'a> {
     ///
     /// An interval proportional to the square root of the time waited gives the least total lag
     /// for a given number of polls when completion times spread over orders of magnitude.
-    pub(crate) fn poll_at(&mut self, since: Duration, now: Duration) -> Duration {
+    pub(crate) fn poll_at(&mut self, since: Nanos, now: Nanos) -> Nanos {
         let Settings {
             poll_min,
             poll_max,
             poll_factor,
             ..
         } = *self.settings;
-        let waited = now.saturating_sub(since).as_secs_f64();
+        let waited = (now - since).as_secs_f64();
         let seconds = poll_factor * waited.sqrt() * self.jitter.within(0.9..1.1);
-        let interval = Duration::try_from_secs_f64(seconds).unwrap_or(poll_max);
+        let interval = Nanos::from_secs_f64(seconds);
         self.pull_before_deadline(now, now + interval.clamp(poll_min, poll_max))
     }
 
-    pub(crate) fn last_call_at(&self) -> Duration {
+    pub(crate) fn last_call_at(&self) -> Nanos {
         self.deadline - LAST_CALL_MARGIN.min(self.deadline / 4)
     }
 
     /// Keeps a long wait from sleeping through the last chance to succeed.
-    fn pull_before_deadline(&self, now: Duration, due: Duration) -> Duration {
+    fn pull_before_deadline(&self, now: Nanos, due: Nanos) -> Nanos {
         let last = self.last_call_at();
         if now < last { due.min(last) } else { due }
     }

@@ -1,43 +1,44 @@
 //! From a request key to an ID, without ever making two objects.
 
-use std::time::Duration;
-
 use super::{Budget, Fault, Notice};
+use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::{Capabilities, Class, Handler, Op, Phase};
 
 pub(crate) enum Step {
     /// Start `create`. It stays in flight through the steps that follow, until it replies.
-    Send,
+    Send {
+        until: Nanos,
+    },
     /// Drop the `create` in flight.
     Abandon(Option<Notice>),
     /// Call `find`, beside any `create` in flight.
     Look {
-        until: Duration,
+        until: Nanos,
     },
     Wait {
-        until: Duration,
+        until: Nanos,
     },
-    Fail(Cause),
+    Fail(Box<Cause>),
 }
 
 pub(crate) struct Identify {
     capabilities: Capabilities,
     /// When the `create` in flight was sent.
-    in_flight: Option<Duration>,
+    in_flight: Option<Nanos>,
     /// When the last attempt that may have taken effect ended, unless `find` has ruled it out.
-    suspect: Option<Duration>,
+    suspect: Option<Nanos>,
     /// Whether any attempt may have taken effect. Unlike `suspect`, this never clears.
     doubted: bool,
     /// Why `create` may not be sent (again).
-    barred: Option<Cause>,
+    barred: Option<Box<Cause>>,
     /// Look once before resending, although a resend would be safe.
     look_first: bool,
     in_grace: bool,
-    next_call: Duration,
+    next_call: Nanos,
     /// The end of the server's `Retry-After`.
-    quiet_until: Duration,
-    look_began: Duration,
+    quiet_until: Nanos,
+    look_began: Nanos,
     pub(crate) sends: u32,
     pub(crate) phase: Phase,
 }
@@ -45,19 +46,19 @@ pub(crate) struct Identify {
 impl Identify {
     /// With `in_doubt`, an earlier run may have sent the create. When that attempt ended is not
     /// known, so it counts as having ended just now.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(capabilities: Capabilities, op: Op, in_doubt: bool) -> Self {
         Self {
             capabilities,
             in_flight: None,
-            suspect: in_doubt.then_some(Duration::ZERO),
+            suspect: in_doubt.then_some(Nanos::ZERO),
             doubted: in_doubt,
-            barred: (op != Op::Create).then_some(Cause::Unresolved),
+            barred: (op != Op::Create).then(|| Box::new(Cause::Unresolved)),
             look_first: false,
             in_grace: false,
-            next_call: Duration::ZERO,
-            quiet_until: Duration::ZERO,
-            look_began: Duration::ZERO,
+            next_call: Nanos::ZERO,
+            quiet_until: Nanos::ZERO,
+            look_began: Nanos::ZERO,
             sends: 0,
             phase: if in_doubt {
                 Phase::Finding
@@ -77,10 +78,11 @@ impl Identify {
         self.doubted && self.suspect.is_none() && self.in_flight.is_none()
     }
 
-    pub(crate) fn next(&mut self, now: Duration, budget: &mut Budget<'_>) -> Step {
+    #[inline(always)]
+    pub(crate) fn next(&mut self, now: Nanos, budget: &mut Budget<'_>) -> Step {
         let can_look = self.suspect.is_some() && self.capabilities.has_find();
-        if let Some(cause) = budget.stop(now) {
-            return self.next_in_grace(cause, now, budget);
+        if budget.is_over(now) {
+            return self.next_in_grace(now, budget);
         }
         if let Some(sent) = self.in_flight {
             return self.next_in_flight(sent, now, budget);
@@ -110,10 +112,12 @@ impl Identify {
         self.phase = Phase::Sending;
         self.in_flight = Some(now);
         self.sends = self.sends.saturating_add(1);
-        Step::Send
+        Step::Send {
+            until: (now + budget.attempt_limit()).min(budget.deadline),
+        }
     }
 
-    fn next_in_flight(&mut self, sent: Duration, now: Duration, budget: &mut Budget<'_>) -> Step {
+    fn next_in_flight(&mut self, sent: Nanos, now: Nanos, budget: &mut Budget<'_>) -> Step {
         let overdue = sent + budget.attempt_limit();
         let wake = if now < overdue {
             overdue
@@ -136,13 +140,13 @@ impl Identify {
 
     /// Past the deadline or a cancel, only a reply or `find` may still give the ID. A resend could
     /// make the very object that is no longer wanted.
-    fn next_in_grace(&mut self, stop: Cause, now: Duration, budget: &Budget<'_>) -> Step {
+    fn next_in_grace(&mut self, now: Nanos, budget: &Budget<'_>) -> Step {
         let end = budget.end_of_grace();
         let can_look = self.capabilities.has_find()
             && (self.suspect.is_some() || self.in_flight.is_some())
             && self.quiet_until < end;
         if now >= end || !(can_look || self.in_flight.is_some()) {
-            return self.fail(stop);
+            return self.fail(budget.cause());
         }
         if !std::mem::replace(&mut self.in_grace, true) {
             self.next_call = self.quiet_until;
@@ -156,7 +160,7 @@ impl Identify {
         }
     }
 
-    fn look(&mut self, now: Duration, budget: &Budget<'_>) -> Step {
+    fn look(&mut self, now: Nanos, budget: &Budget<'_>) -> Step {
         self.look_first = false;
         self.look_began = now;
         Step::Look {
@@ -165,14 +169,16 @@ impl Identify {
     }
 
     /// An error that barred the resend explains more than the wait that followed it.
+    #[cold]
     fn fail(&mut self, otherwise: Cause) -> Step {
-        Step::Fail(match self.barred.take() {
-            None | Some(Cause::Unresolved) => otherwise,
-            Some(cause) => cause,
-        })
+        let barred = self
+            .barred
+            .take()
+            .filter(|cause| !matches!(**cause, Cause::Unresolved));
+        Step::Fail(barred.unwrap_or_else(|| otherwise.into()))
     }
 
-    fn suspect_since(&mut self, now: Duration) {
+    fn suspect_since(&mut self, now: Nanos) {
         self.doubted = true;
         self.suspect = Some(now);
     }
@@ -181,7 +187,7 @@ impl Identify {
     pub(crate) fn send_failed(
         &mut self,
         fault: Fault,
-        now: Duration,
+        now: Nanos,
         budget: &mut Budget<'_>,
     ) -> Option<Notice> {
         self.in_flight = None;
@@ -191,7 +197,7 @@ impl Identify {
             Fault::Error(error) => error,
             Fault::Panic(error) => {
                 self.suspect_since(now);
-                self.barred = Some(Cause::Panicked(CallError { handler, error }));
+                self.barred = Some(Cause::Panicked(CallError { handler, error }).into());
                 return None;
             }
             Fault::Interrupted => {
@@ -216,7 +222,7 @@ impl Identify {
         if !goes_on {
             self.respect_retry_after(&call, now);
             self.next_call = self.quiet_until;
-            self.barred = Some(Cause::Error(call));
+            self.barred = Some(Cause::Error(call).into());
             return None;
         }
         self.look_first = late_commit;
@@ -224,7 +230,7 @@ impl Identify {
     }
 
     /// `find` succeeded and matched nothing.
-    pub(crate) fn found_nothing(&mut self, now: Duration, budget: &mut Budget<'_>) {
+    pub(crate) fn found_nothing(&mut self, now: Nanos, budget: &mut Budget<'_>) {
         if self.in_grace {
             // Little time is left, so poll as in a wait that has just begun.
             self.next_call = now + budget.settings.poll_min;
@@ -233,7 +239,7 @@ impl Identify {
             self.next_call = budget.poll_at(since, now);
         }
         if let (Some(ended), None) = (self.suspect, self.in_flight) {
-            let conclusive_at = ended + budget.settings.consistency();
+            let conclusive_at = ended + budget.settings.consistency;
             if self.look_began >= conclusive_at {
                 self.suspect = None;
             }
@@ -245,7 +251,7 @@ impl Identify {
     pub(crate) fn look_failed(
         &mut self,
         fault: Fault,
-        now: Duration,
+        now: Nanos,
         budget: &mut Budget<'_>,
     ) -> Result<Option<Notice>, Cause> {
         let handler = Handler::Find;
@@ -262,7 +268,7 @@ impl Identify {
         // A reply or a safe resend can still give the ID without `find`.
         let can_resend = self.capabilities.is_create_idempotent() && self.barred.is_none();
         if self.in_flight.is_some() {
-            self.next_call = Duration::MAX;
+            self.next_call = Nanos::NEVER;
         } else if !can_resend || self.in_grace {
             return Err(cause);
         }
@@ -272,7 +278,7 @@ impl Identify {
         Ok(None)
     }
 
-    fn retry(&mut self, call: CallError, now: Duration, budget: &mut Budget<'_>) -> Option<Notice> {
+    fn retry(&mut self, call: CallError, now: Nanos, budget: &mut Budget<'_>) -> Option<Notice> {
         self.respect_retry_after(&call, now);
         if self.in_grace {
             // A back-off that has grown long would sleep through the grace.
@@ -280,11 +286,11 @@ impl Identify {
         }
         self.next_call = budget.retry_at(call, now).max(self.quiet_until);
         Some(Notice::Retry {
-            wait: self.next_call.saturating_sub(now),
+            wait: self.next_call - now,
         })
     }
 
-    fn respect_retry_after(&mut self, call: &CallError, now: Duration) {
+    fn respect_retry_after(&mut self, call: &CallError, now: Nanos) {
         if let Some(wait) = call.error.requested_wait() {
             self.quiet_until = now + wait;
         }

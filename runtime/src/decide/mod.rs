@@ -1,7 +1,7 @@
 //! What to do next, and how long to wait.
 //!
-//! Nothing here is async or reads the monotonic clock. Times are durations since the operation
-//! began, passed in by the caller, so a host could as well take one step and requeue.
+//! Nothing here is async. Times are counted from the start of the operation and come from the
+//! caller, so a host could as well take one step and requeue.
 //!
 //! An operation runs [`Identify`] if its record has no ID, and then [`Converge`]. Both spend one
 //! [`Budget`].
@@ -16,6 +16,7 @@ pub(crate) use converge::Converge;
 pub(crate) use identify::Identify;
 
 use crate::Error;
+use crate::duration::Nanos;
 
 /// Why a call gave no reply.
 pub(crate) enum Fault {
@@ -30,10 +31,10 @@ pub(crate) enum Fault {
 pub(crate) enum Notice {
     /// The budget has the error.
     Retry {
-        wait: std::time::Duration,
+        wait: Nanos,
     },
     CutOff {
-        limit: std::time::Duration,
+        limit: Nanos,
     },
 }
 

@@ -1,19 +1,25 @@
 //! One timer and one cancellation future, shared by all the waits of an operation.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use tokio::task::unconstrained;
 use tokio::time::{Instant, Sleep, sleep_until};
-use tokio_util::sync::WaitForCancellationFuture;
+use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
 
-use crate::Error;
-use crate::decide::Fault;
+use crate::duration::Nanos;
 
 pin_project_lite::pin_project! {
+    /// Setting a timer and listening to a token cost more than all else that a quick operation
+    /// does. So each is done once, and again only if it must be.
     pub(super) struct Alarm<'a> {
-        // Armed only once something has to wait.
+        began: Instant,
+        token: Option<&'a CancellationToken>,
+        // The token was asked during this poll of the task, so a later cancel will wake it again.
+        just_asked: bool,
+        set_for: Nanos,
+        // The waker that both futures hold, while they are pending.
+        listener: WakerId,
         #[pin]
         timer: Option<Sleep>,
         #[pin]
@@ -21,64 +27,104 @@ pin_project_lite::pin_project! {
     }
 }
 
+/// What `Waker::will_wake` compares. The futures' own clones keep the addresses from being reused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct WakerId(usize, usize);
+
+impl WakerId {
+    const NONE: Self = Self(0, 0);
+
+    #[inline]
+    fn of(waker: &Waker) -> Self {
+        Self(
+            waker.data().addr(),
+            std::ptr::from_ref(waker.vtable()).addr(),
+        )
+    }
+}
+
 impl<'a> Alarm<'a> {
-    pub(super) fn new(cancellation: Option<WaitForCancellationFuture<'a>>) -> Self {
+    #[inline]
+    pub(super) fn new(began: Instant, token: Option<&'a CancellationToken>) -> Self {
         Self {
+            began,
+            token,
+            just_asked: false,
+            set_for: Nanos::NEVER,
+            listener: WakerId::NONE,
             timer: None,
-            cancellation,
+            cancellation: None,
         }
     }
 
-    /// Stops a cancel from interrupting the waits of the grace that follows it.
-    pub(super) fn ignore_cancellation(self: Pin<&mut Self>) {
-        self.project().cancellation.set(None);
+    #[inline]
+    pub(super) fn began(&self) -> Instant {
+        self.began
+    }
+
+    /// True only once: a cancel must not interrupt the waits of the grace that follows it.
+    #[inline]
+    pub(super) fn take_cancellation(self: Pin<&mut Self>) -> bool {
+        let mut this = self.project();
+        let cancelled = this.token.take_if(|token| token.is_cancelled()).is_some();
+        *this.just_asked = true;
+        if cancelled {
+            this.cancellation.set(None);
+        }
+        cancelled
+    }
+
+    /// Arranges for a cancel to wake the task, and returns whether one has already come.
+    #[inline]
+    pub(super) fn listen(self: Pin<&mut Self>, task: &mut Context<'_>) -> bool {
+        let mut this = self.project();
+        (*this.listener, *this.just_asked) = (WakerId::of(task.waker()), true);
+        if let (Some(token), None) = (*this.token, &*this.cancellation) {
+            this.cancellation.set(Some(token.cancelled()));
+        }
+        let cancellation = this.cancellation.as_pin_mut();
+        cancellation.is_some_and(|future| future.poll(task).is_ready())
     }
 
     /// Ready at `until`, or on cancellation.
-    pub(super) fn poll(self: Pin<&mut Self>, task: &mut Context<'_>, until: Instant) -> Poll<()> {
-        let mut this = self.project();
-        if let Some(cancellation) = this.cancellation.as_pin_mut()
-            && cancellation.poll(task).is_ready()
-        {
+    #[inline(always)]
+    pub(super) fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>, until: Nanos) -> Poll<()> {
+        let listening = self.listener == WakerId::of(task.waker());
+        let cancelled = match listening {
+            true => !self.just_asked && self.token.is_some_and(CancellationToken::is_cancelled),
+            false => self.as_mut().listen(task),
+        };
+        *self.as_mut().project().just_asked = false;
+        if cancelled {
+            // The timer may not have the new waker.
+            *self.project().listener = WakerId::NONE;
             return Poll::Ready(());
         }
+        // A timer that is set too early is left until it rings.
+        let is_running = self.timer.as_ref().is_some_and(|timer| !timer.is_elapsed());
+        if listening && is_running && self.set_for <= until {
+            return Poll::Pending;
+        }
+        self.poll_timer(task, until)
+    }
+
+    fn poll_timer(self: Pin<&mut Self>, task: &mut Context<'_>, until: Nanos) -> Poll<()> {
+        let mut this = self.project();
+        let mut must_set = *this.set_for > until || this.timer.is_none();
         loop {
-            let Some(mut timer) = this.timer.as_mut().as_pin_mut() else {
-                this.timer.set(Some(sleep_until(until)));
-                continue;
-            };
-            // Moving a timer is costly, so one that is set too early is left until it rings.
-            if timer.deadline() > until {
-                timer.as_mut().reset(until);
+            if must_set {
+                *this.set_for = until;
+                let due = *this.began + until.duration();
+                this.timer.set(Some(sleep_until(due)));
             }
             // A handler that uses up the task's budget on every poll must not starve its timer.
-            ready!(Pin::new(&mut unconstrained(timer.as_mut())).poll(task));
-            if timer.deadline() == until {
+            if let Some(timer) = this.timer.as_mut().as_pin_mut() {
+                ready!(Pin::new(&mut unconstrained(timer)).poll(task));
+            }
+            if *this.set_for == until {
                 return Poll::Ready(());
             }
-            timer.reset(until);
+            must_set = true;
         }
     }
-}
-
-/// Polls the author's or the host's code, turning its errors and panics into faults.
-#[inline]
-pub(super) fn poll_guarded<T>(
-    call: Pin<&mut impl Future<Output = Result<T, Error>>>,
-    task: &mut Context<'_>,
-) -> Poll<Result<T, Fault>> {
-    // The future is never polled again after a panic, and all that it shares with us is the `Cx`.
-    match catch_unwind(AssertUnwindSafe(|| call.poll(task))) {
-        Ok(poll) => poll.map_err(Fault::Error),
-        Err(payload) => Poll::Ready(Err(panic_fault(&*payload))),
-    }
-}
-
-#[cold]
-fn panic_fault(payload: &dyn std::any::Any) -> Fault {
-    let message = payload
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or_else(|| payload.downcast_ref::<&str>().copied());
-    Fault::Panic(Error::unclassified(message.unwrap_or("(no message)")))
 }

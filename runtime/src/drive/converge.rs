@@ -1,237 +1,162 @@
 //! Carries out the steps of [`Converge`].
 
-use std::future::poll_fn;
 use std::pin::pin;
 
-use super::Job;
-use super::held::{Held, shown_id};
-use super::persist::{Write, persist};
-use super::run::{Run, Stored, Trail};
+use super::call::{Reply, call};
+use super::driver::{Driver, Outcome};
+use super::persist::Write;
+use super::polling::poll_fn;
+use super::run::{Since, Stored, Trail};
 use crate::decide::converge::{Known, Step};
 use crate::decide::{Converge, Fault};
-use crate::failure::Cause;
-use crate::record::Moment;
-use crate::{
-    Class, Condition, Error, EventKind, Handler, Op, Operation, OperationStatus, Record, Resource,
-    Status, Store, Updated,
-};
+use crate::duration::Nanos;
+use crate::{Class, Condition, EventKind, Handler, Op, OperationStatus, Resource, Status, Store};
 
-enum Reply<State> {
-    Accepted(Option<Operation>),
-    Updated {
-        state: State,
-        settled: bool,
-    },
-    Operation(OperationStatus),
-    Read {
-        status: Status<State>,
-        settled: bool,
-    },
-    Finished(State),
-}
-
-pub(super) async fn converge<R: Resource>(
-    resource: &R,
-    store: Option<&impl Store<R::Id, R::State>>,
-    job: &Job<'_, R::Spec>,
-    held: &mut Held<'_, R::Id, R::State>,
-    run: &mut Run<'_, '_>,
-) -> Result<(), Cause> {
-    let progress = &mut held.record.progress;
-    let age = progress.appeared.map(|moment| moment.age(run.instant));
-    let mut machine = Converge::new(
-        R::CAPABILITIES,
-        progress,
-        job.start,
-        age,
-        run.now,
-        &run.budget,
-    );
-    let mut has_read = false;
-    let outcome = loop {
-        if let Some(store) = store
-            && run.stored == Stored::Outdated
-            && !machine.has_ended()
-        {
-            // An event has reported any failure, and the last write will make up for it.
-            let _ = persist(store, held.record, Write::Progress, run).await;
-        }
-        let (handler, until) = match machine.next(&mut held.record.progress, run.now, &run.budget) {
-            Step::Call { handler, until } => (handler, until),
-            Step::Sleep { until } => {
-                poll_fn(|task| run.poll_alarm(task, until)).await;
-                run.tick();
-                continue;
-            }
-            Step::Store => {
-                run.stored = Stored::Outdated;
-                continue;
-            }
-            Step::Succeed => break Ok(()),
-            Step::Fail(cause) => break Err(cause),
-        };
-        run.attempt(shown_id(held.record), handler, machine.attempt);
-        held.lend(machine.attempt);
-        let reply = {
-            let mut call = pin!(call(resource, handler, job, held));
-            poll_fn(|task| run.poll_call(task, call.as_mut(), until)).await
-        };
-        let saved = held.reclaim();
-        run.tick();
-        let reply = match reply {
-            Err(Fault::Error(error))
-                if handler == Handler::Read
-                    && run.budget.class_of(&error, run.now) == Class::NotFound =>
+impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
+    pub(super) async fn converge(&mut self) -> Outcome {
+        let progress = &mut self.record.progress;
+        let age = progress
+            .appeared
+            .as_ref()
+            .map(|moment| Nanos::of(moment.age(self.run.instant)));
+        let mut machine = Converge::new(
+            R::CAPABILITIES,
+            progress,
+            self.job.start,
+            age,
+            self.run.now,
+            &self.run.budget,
+        );
+        loop {
+            // An adoption that fails must leave nothing in the store.
+            if self.has_store()
+                && self.run.stored == Stored::Outdated
+                && !machine.has_ended()
+                && !self.job.is_adoption()
             {
+                // An event has reported any failure, and the last write will make up for it.
+                let _ = self.persist(Write::Progress).await;
+            }
+            match machine.next(&mut self.record.progress, self.run.now, &self.run.budget) {
+                Step::Call { handler, until } => {
+                    self.run.attempt(self.record, handler, machine.attempt);
+                    self.lend_state(machine.attempt);
+                    let reply = {
+                        let resource = &*self.runner.resource;
+                        let mut call =
+                            pin!(call(resource, handler, self.job, self.record, &self.cx));
+                        let run = &mut self.run;
+                        poll_fn(move |task| run.poll_call(task, call.as_mut(), until)).await
+                    };
+                    let saved = self.reclaim_state();
+                    match reply {
+                        Ok(reply) => self.on_reply(reply, &mut machine),
+                        Err(fault) => self.on_fault(handler, fault, saved, &mut machine),
+                    }
+                    if machine.has_succeeded() && !self.has_store() {
+                        return Ok(());
+                    }
+                }
+                Step::Sleep { until } => poll_fn(|task| self.run.poll_alarm(task, until)).await,
+                Step::Store => self.run.stored = Stored::Outdated,
+                Step::Succeed => return Ok(()),
+                Step::Fail(cause) => {
+                    let Converge {
+                        phase,
+                        missing,
+                        unmatched,
+                        ..
+                    } = machine;
+                    self.run.trail = Trail {
+                        phase,
+                        missing,
+                        unmatched,
+                    };
+                    return Err(cause);
+                }
+            }
+            self.run.tick();
+        }
+    }
+
+    #[inline]
+    fn on_reply(&mut self, reply: Reply<R::State>, machine: &mut Converge) {
+        if self.run.is_watched {
+            self.report(&reply, machine);
+        }
+        let (record, run) = (&mut *self.record, &mut self.run);
+        // A wait's polls of a running operation leave the record as it is.
+        if !matches!(reply, Reply::Operation(OperationStatus::Running)) || self.job.op == Op::Read {
+            run.stored = Stored::Outdated;
+        }
+        let known = Known {
+            progress: &mut record.progress,
+            condition: &mut record.condition,
+            clock: &Since(run.alarm.began()),
+        };
+        let budget = &mut run.budget;
+        budget.call_succeeded();
+        match reply {
+            Reply::Accepted(operation) => machine.accepted(operation, known, budget),
+            Reply::Updated { state, settled } => {
+                record.state = Some(state);
+                machine.updated(settled, known, budget);
+            }
+            Reply::Operation(status) => machine.operation_seen(status, known, budget),
+            Reply::Read { status, settled } => {
+                let seen = status.put_state_in(&mut record.state);
+                machine.object_seen(seen, settled, known, budget);
+            }
+            Reply::Finished(state) => {
+                record.state = Some(state);
+                machine.finished(known.progress);
+            }
+        }
+    }
+
+    #[cold]
+    fn on_fault(&mut self, handler: Handler, fault: Fault, saved: bool, machine: &mut Converge) {
+        let run = &mut self.run;
+        run.tick();
+        if let (Handler::Read, Fault::Error(error)) = (handler, &fault)
+            && run.budget.class_of(error, run.now) == Class::NotFound
+        {
+            return self.on_reply(
                 Reply::Read {
                     status: Status::Gone,
                     settled: true,
-                }
-            }
-            Err(fault) => {
-                let progress = &mut held.record.progress;
-                let was_running = progress.running.is_some();
-                let notice =
-                    machine.call_failed(handler, fault, saved, progress, run.now, &mut run.budget);
-                if saved || was_running != progress.running.is_some() {
-                    run.stored = Stored::Outdated;
-                }
-                run.notify(shown_id(held.record), handler, notice);
-                continue;
-            }
-            Ok(reply) => reply,
-        };
-        report(&reply, &mut has_read, machine.missing, held.record, run);
-        let unchanged =
-            matches!(reply, Reply::Operation(OperationStatus::Running)) && job.op != Op::Read;
-        if saved || !unchanged {
+                },
+                machine,
+            );
+        }
+        let progress = &mut self.record.progress;
+        let was_running = progress.running.is_some();
+        let notice = machine.call_failed(handler, fault, saved, progress, run.now, &mut run.budget);
+        if was_running != progress.running.is_some() {
             run.stored = Stored::Outdated;
         }
-        apply(reply, &mut machine, held.record, run);
-    };
-    run.trail = Trail {
-        phase: machine.phase,
-        missing: machine.missing,
-        unmatched: machine.unmatched,
-    };
-    outcome
-}
+        run.notify(self.record, handler, notice);
+    }
 
-async fn call<R: Resource>(
-    resource: &R,
-    handler: Handler,
-    job: &Job<'_, R::Spec>,
-    held: &Held<'_, R::Id, R::State>,
-) -> Result<Reply<R::State>, Error> {
-    let settled = |state: &R::State| match job.spec {
-        Some(spec) if job.op == Op::Update => resource.settled(spec, state),
-        _ => true,
-    };
-    let cx = &held.cx;
-    Ok(
-        match (handler, &held.record.id, job.spec, held.record.operation()) {
-            (Handler::Read, Some(id), ..) => {
-                let status = resource.read(id, cx).await?;
-                let settled = match &status {
-                    Status::Ready(state) => settled(state),
-                    _ => true,
+    fn report(&mut self, reply: &Reply<R::State>, machine: &Converge) {
+        self.run.tick();
+        let record = &*self.record;
+        match reply {
+            Reply::Operation(status) => self.run.emit(record, || EventKind::Operation(status)),
+            Reply::Read { status, .. } => {
+                let seen = status.condition();
+                let before = if machine.missing {
+                    Some(&Condition::Gone)
+                } else {
+                    self.record.condition()
                 };
-                Reply::Read { status, settled }
-            }
-            (Handler::Update, Some(id), Some(spec), _) => {
-                match resource.update(id, spec, cx).await? {
-                    Updated::Accepted(operation) => Reply::Accepted(operation),
-                    Updated::Done(state) => Reply::Updated {
-                        settled: settled(&state),
-                        state,
-                    },
+                if !std::mem::replace(&mut self.run.has_reported_status, true)
+                    || before != Some(&seen)
+                {
+                    self.run.emit(record, || EventKind::Status(&seen));
                 }
             }
-            (Handler::Delete, Some(id), ..) => Reply::Accepted(resource.delete(id, cx).await?),
-            (Handler::Operation, _, _, Some(operation)) => {
-                Reply::Operation(resource.operation(operation, cx).await?)
-            }
-            (Handler::Finish, Some(id), ..) => {
-                let state = cx.last_state().ok_or_else(|| impossible(handler))?;
-                Reply::Finished(resource.finish(id, state, cx).await?)
-            }
-            _ => return Err(impossible(handler)),
-        },
-    )
-}
-
-/// An error, where a panic would lose the record.
-#[cold]
-fn impossible(handler: Handler) -> Error {
-    Error::fatal(format!(
-        "bug in crudline: the record lacks what `{handler}` needs"
-    ))
-}
-
-#[inline]
-fn report<Id: std::fmt::Display, State>(
-    reply: &Reply<State>,
-    has_read: &mut bool,
-    was_missing: bool,
-    record: &Record<Id, State>,
-    run: &Run<'_, '_>,
-) {
-    if !run.is_watched() {
-        return;
-    }
-    match reply {
-        Reply::Operation(status) => run.emit(shown_id(record), EventKind::Operation(status)),
-        Reply::Read { status, .. } => {
-            let seen = status.condition();
-            let before = if was_missing {
-                Some(&Condition::Gone)
-            } else {
-                record.condition()
-            };
-            if !std::mem::replace(has_read, true) || before != Some(&seen) {
-                run.emit(shown_id(record), EventKind::Status(&seen));
-            }
-        }
-        _ => {}
-    }
-}
-
-#[inline]
-fn apply<Id, State>(
-    reply: Reply<State>,
-    machine: &mut Converge,
-    record: &mut Record<Id, State>,
-    run: &mut Run<'_, '_>,
-) {
-    let Run {
-        budget,
-        now,
-        instant,
-        ..
-    } = run;
-    let known = Known {
-        progress: &mut record.progress,
-        condition: &mut record.condition,
-        moment: &|| Moment::at(*instant),
-    };
-    budget.call_succeeded();
-    match reply {
-        Reply::Accepted(operation) => machine.accepted(operation, known, *now, budget),
-        Reply::Updated { state, settled } => {
-            record.state = Some(state);
-            machine.updated(settled, known, *now, budget);
-        }
-        Reply::Operation(status) => machine.operation_seen(status, known, *now, budget),
-        Reply::Read { status, settled } => {
-            let (seen, state) = status.split();
-            if state.is_some() {
-                record.state = state;
-            }
-            machine.object_seen(seen, settled, known, *now, budget);
-        }
-        Reply::Finished(state) => {
-            record.state = Some(state);
-            machine.finished(known.progress);
+            _ => {}
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Carries out the steps of [`Identify`].
 
-use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 
-use super::Job;
-use super::alarm::poll_guarded;
-use super::held::{Held, shown_id};
-use super::run::{Run, Stored};
+use super::driver::{Driver, Outcome};
+use super::guard::{guarded, poll_guarded};
+use super::polling::poll_fn;
+use super::run::Stored;
 use crate::decide::identify::Step;
 use crate::decide::{Fault, Identify, Start};
 use crate::failure::Cause;
@@ -20,119 +19,123 @@ enum Wake<Id, State> {
     Alarm,
 }
 
-/// Gives the record its ID, or marks it gone if nothing can exist.
-pub(super) async fn identify<R: Resource>(
-    resource: &R,
-    job: &Job<'_, R::Spec>,
-    held: &mut Held<'_, R::Id, R::State>,
-    run: &mut Run<'_, '_>,
-) -> Result<(), Cause> {
-    let mut machine = Identify::new(R::CAPABILITIES, job.op, job.start != Start::New);
-    held.lend(1);
-    let outcome = {
-        let (cx, key) = (&held.cx, &held.record.progress.key);
-        let mut sending = pin!(None);
-        loop {
-            let (look, until) = match machine.next(run.now, &mut run.budget) {
-                Step::Send => {
-                    let Some(spec) = job.spec else {
-                        break Err(Cause::Unresolved);
-                    };
-                    if machine.sends > 1 {
-                        cx.slot().attempt = machine.sends;
+impl<R: Resource, S> Driver<'_, '_, R, S> {
+    /// Gives the record its ID, or marks it gone if nothing can exist.
+    pub(super) async fn identify(&mut self) -> Outcome {
+        let mut machine = Identify::new(R::CAPABILITIES, self.job.op, self.job.start != Start::New);
+        self.lend_state(1);
+        let learnt = {
+            let (resource, cx, run) = (&*self.runner.resource, &self.cx, &mut self.run);
+            let mut sending = pin!(None);
+            let mut looking = pin!(None);
+            loop {
+                let until = match (machine.next(run.now, &mut run.budget), self.job.spec) {
+                    (Step::Send { until }, Some(spec)) => {
+                        if machine.sends > 1 {
+                            cx.slot().attempt = machine.sends;
+                        }
+                        run.attempt(self.record, Handler::Create, machine.sends);
+                        if let Err(panic) = guarded(|| sending.set(Some(resource.create(spec, cx))))
+                        {
+                            machine.send_failed(panic, run.now, &mut run.budget);
+                            continue;
+                        }
+                        until
                     }
-                    run.attempt(None, Handler::Create, machine.sends);
-                    sending.set(Some(async move { resource.create(spec, cx).await }));
-                    continue;
-                }
-                Step::Abandon(notice) => {
-                    sending.set(None);
-                    run.notify(None, Handler::Create, notice);
-                    continue;
-                }
-                Step::Look { until } => {
-                    run.attempt(None, Handler::Find, 1);
-                    (true, until)
-                }
-                Step::Wait { until } => (false, until),
-                Step::Fail(cause) => break Err(cause),
-            };
-            let mut looking = pin!(look.then_some(async move { resource.find(key, cx).await }));
-            let wake = poll_fn(|task| {
-                if let Some(send) = sending.as_mut().as_pin_mut()
-                    && let Poll::Ready(reply) = poll_guarded(send, task)
-                {
-                    return Poll::Ready(Wake::Sent(reply));
-                }
-                match looking.as_mut().as_pin_mut() {
-                    Some(look) => run.poll_call(task, look, until).map(Wake::Looked),
-                    None => run.poll_alarm(task, until).map(|()| Wake::Alarm),
-                }
-            })
-            .await;
-            run.tick();
-            match wake {
-                Wake::Sent(Ok(accepted)) => break Ok((accepted, Handler::Create)),
-                Wake::Sent(Err(fault)) => {
-                    sending.set(None);
-                    let notice = machine.send_failed(fault, run.now, &mut run.budget);
-                    run.notify(None, Handler::Create, notice);
-                }
-                Wake::Looked(Ok(ids)) => match sole_match(ids) {
-                    Ok(Some(id)) => break Ok((Accepted::new(id), Handler::Find)),
-                    Ok(None) => machine.found_nothing(run.now, &mut run.budget),
-                    Err(cause) => break Err(cause),
-                },
-                Wake::Looked(Err(fault)) => {
-                    match machine.look_failed(fault, run.now, &mut run.budget) {
-                        Ok(notice) => run.notify(None, Handler::Find, notice),
-                        Err(cause) => break Err(cause),
+                    (Step::Send { .. }, None) => break Err(Cause::Unresolved.into()),
+                    (Step::Abandon(notice), _) => {
+                        sending.set(None);
+                        run.notify(self.record, Handler::Create, notice);
+                        continue;
                     }
+                    (Step::Look { until }, _) => {
+                        run.attempt(self.record, Handler::Find, 1);
+                        looking.set(Some(
+                            async move { resource.find(&cx.request_key(), cx).await },
+                        ));
+                        until
+                    }
+                    (Step::Wait { until }, _) => until,
+                    (Step::Fail(cause), _) => break Err(cause),
+                };
+                let wake = poll_fn(|task| {
+                    if let Some(send) = sending.as_mut().as_pin_mut()
+                        && let Poll::Ready(reply) = poll_guarded(send, task, &run.span)
+                    {
+                        return Poll::Ready(Wake::Sent(reply));
+                    }
+                    match looking.as_mut().as_pin_mut() {
+                        Some(look) => run.poll_call(task, look, until).map(Wake::Looked),
+                        None => run.poll_alarm(task, until).map(|()| Wake::Alarm),
+                    }
+                })
+                .await;
+                run.tick();
+                match wake {
+                    Wake::Sent(Ok(accepted)) => break Ok((accepted, Handler::Create)),
+                    Wake::Sent(Err(fault)) => {
+                        sending.set(None);
+                        let notice = machine.send_failed(fault, run.now, &mut run.budget);
+                        run.notify(self.record, Handler::Create, notice);
+                    }
+                    Wake::Looked(Ok(ids)) => match sole_match(ids) {
+                        Ok(Some(id)) => break Ok((Accepted::new(id), Handler::Find)),
+                        Ok(None) => machine.found_nothing(run.now, &mut run.budget),
+                        Err(cause) => break Err(cause.into()),
+                    },
+                    Wake::Looked(Err(fault)) => {
+                        match machine.look_failed(fault, run.now, &mut run.budget) {
+                            Ok(notice) => run.notify(self.record, Handler::Find, notice),
+                            Err(cause) => break Err(cause.into()),
+                        }
+                    }
+                    Wake::Alarm => {}
                 }
-                Wake::Alarm => {}
+                looking.set(None);
             }
+        };
+        self.reclaim_state();
+        match learnt {
+            Ok((accepted, by)) => {
+                self.record_id(accepted, by);
+                Ok(())
+            }
+            Err(cause) => self.end_without_id(cause, &machine),
         }
-    };
-    if held.reclaim() {
-        run.stored = Stored::Outdated;
     }
-    run.trail.phase = machine.phase;
-    let record = &mut *held.record;
-    match outcome {
-        Ok((
-            Accepted {
-                id,
-                operation,
-                state,
-            },
-            by,
-        )) => {
-            let moment = Moment::at(run.instant);
-            record.id = Some(id);
-            if state.is_some() {
-                record.state = state;
-            }
-            record.progress.created_unix_ms = Some(moment.unix_ms);
-            record.progress.appeared = Some(moment);
-            record.progress.running = operation.map(|handle| Running {
+
+    #[inline]
+    fn record_id(&mut self, accepted: Accepted<R::Id, R::State>, by: Handler) {
+        let (record, moment) = (&mut *self.record, Moment::at(self.run.instant));
+        record.id = Some(accepted.id);
+        record.progress.created = Some(moment.wall);
+        record.progress.appeared = Some(moment);
+        if let Some(state) = accepted.state {
+            record.state = Some(state);
+        }
+        if let Some(handle) = accepted.operation {
+            record.progress.running = Some(Running {
                 started_by: Op::Create,
                 handle,
             });
-            run.emit(shown_id(record), EventKind::Identified { by });
-            Ok(())
         }
-        Err(cause) => {
-            let wants_absence = matches!(job.op, Op::Read | Op::Delete) && machine.ruled_out();
-            if wants_absence || !machine.in_doubt() {
-                record.condition = Some(Condition::Gone);
-                record.progress.conclude();
-                run.stored = Stored::Outdated;
-            }
-            if matches!(cause, Cause::SeveralMatches(_)) {
-                run.trail.phase = Phase::Finding;
-            }
-            if wants_absence { Ok(()) } else { Err(cause) }
+        self.run.stored = Stored::Outdated;
+        self.run.emit(record, || EventKind::Identified { by });
+    }
+
+    #[cold]
+    fn end_without_id(&mut self, cause: Box<Cause>, machine: &Identify) -> Outcome {
+        let absence_will_do = matches!(self.job.op, Op::Read | Op::Delete) && machine.ruled_out();
+        if absence_will_do || !machine.in_doubt() {
+            self.record.condition = Some(Condition::Gone);
+            self.record.progress.conclude();
+            self.run.stored = Stored::Outdated;
         }
+        self.run.trail.phase = match *cause {
+            Cause::SeveralMatches(_) => Phase::Finding,
+            _ => machine.phase,
+        };
+        if absence_will_do { Ok(()) } else { Err(cause) }
     }
 }
 

@@ -1,9 +1,12 @@
 //! Durations as people type and read them.
 
+mod nanos;
 mod parse;
 
 use std::fmt;
 use std::time::Duration;
+
+pub(crate) use nanos::Nanos;
 
 // The examples stand here because the macro crate, which shares `parse`, cannot run them.
 

@@ -1,7 +1,10 @@
 //! The serialized form of records. Whatever a release wrote, every later release must read.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::moment::WallTime;
 use super::{Change, Moment, Progress, Record, Running};
 use crate::{Condition, RequestKey};
 
@@ -52,8 +55,8 @@ struct StoredState<State> {
 struct StoredProgress {
     version: Version,
     key: RequestKey,
-    created_unix_ms: Option<u64>,
-    appeared_unix_ms: Option<u64>,
+    created_unix_ms: Option<WallTime>,
+    appeared_unix_ms: Option<WallTime>,
     sighted: bool,
     creating: bool,
     change: Option<Change>,
@@ -90,8 +93,8 @@ impl Serialize for Progress {
         StoredProgress {
             version: Version,
             key: self.key,
-            created_unix_ms: self.created_unix_ms,
-            appeared_unix_ms: self.appeared.map(|moment| moment.unix_ms),
+            created_unix_ms: self.created,
+            appeared_unix_ms: self.appeared.map(|moment| moment.wall),
             sighted: self.sighted,
             creating: self.creating,
             change: self.change,
@@ -106,9 +109,9 @@ impl<'de> Deserialize<'de> for Progress {
         let stored = StoredProgress::deserialize(deserializer)?;
         Ok(Self {
             key: stored.key,
-            created_unix_ms: stored.created_unix_ms,
-            appeared: stored.appeared_unix_ms.map(|unix_ms| Moment {
-                unix_ms,
+            created: stored.created_unix_ms,
+            appeared: stored.appeared_unix_ms.map(|wall| Moment {
+                wall,
                 monotonic: None,
             }),
             sighted: stored.sighted,
@@ -130,5 +133,19 @@ impl<'de> Deserialize<'de> for RequestKey {
         String::deserialize(deserializer)?
             .parse()
             .map_err(de::Error::custom)
+    }
+}
+
+impl Serialize for WallTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(self.unix_ms())
+    }
+}
+
+impl<'de> Deserialize<'de> for WallTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time = UNIX_EPOCH.checked_add(Duration::from_millis(u64::deserialize(deserializer)?));
+        time.map(Self)
+            .ok_or_else(|| de::Error::custom("a time in this record is out of range"))
     }
 }

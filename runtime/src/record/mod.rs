@@ -2,13 +2,15 @@
 
 #[cfg(feature = "serde")]
 mod format;
+mod moment;
 mod progress;
 
 use std::fmt;
 use std::time::SystemTime;
 
+pub(crate) use moment::Moment;
 pub use progress::Progress;
-pub(crate) use progress::{Change, Moment, Running};
+pub(crate) use progress::{Change, Running};
 
 use crate::{Condition, Op, Operation, RequestKey};
 

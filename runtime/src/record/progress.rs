@@ -1,7 +1,6 @@
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
-use tokio::time::Instant;
-
+use super::moment::{Moment, WallTime};
 use crate::{Op, Operation, RequestKey};
 
 /// The runtime's own part of a [`Record`](crate::Record): the request key, the time of creation
@@ -21,7 +20,7 @@ use crate::{Op, Operation, RequestKey};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Progress {
     pub(crate) key: RequestKey,
-    pub(crate) created_unix_ms: Option<u64>,
+    pub(crate) created: Option<WallTime>,
     /// Reads may miss the object for `consistency` from here.
     pub(crate) appeared: Option<Moment>,
     /// Whether any read has shown the object.
@@ -52,10 +51,11 @@ pub(crate) struct Running {
 }
 
 impl Progress {
+    #[inline]
     pub(crate) fn new(key: RequestKey) -> Self {
         Self {
             key,
-            created_unix_ms: None,
+            created: None,
             appeared: None,
             sighted: false,
             creating: false,
@@ -71,7 +71,7 @@ impl Progress {
 
     /// See [`Record::created_at`](crate::Record::created_at).
     pub fn created_at(&self) -> Option<SystemTime> {
-        UNIX_EPOCH.checked_add(Duration::from_millis(self.created_unix_ms?))
+        self.created.map(|time| time.0)
     }
 
     /// See [`Record::unfinished`](crate::Record::unfinished).
@@ -88,6 +88,7 @@ impl Progress {
         self.running.as_ref().map(|running| &running.handle)
     }
 
+    #[inline]
     pub(crate) fn is_running(&self, op: Op) -> bool {
         self.running
             .as_ref()
@@ -95,51 +96,10 @@ impl Progress {
     }
 
     /// Nothing is left to resume.
+    #[inline]
     pub(crate) fn conclude(&mut self) {
         self.creating = false;
         self.change = None;
         self.running = None;
     }
-}
-
-/// A point in time that can be stored.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Moment {
-    pub(crate) unix_ms: u64,
-    /// Preferred within one process, since the wall clock can jump and tests cannot pause it.
-    pub(crate) monotonic: Option<Instant>,
-}
-
-impl Moment {
-    pub(crate) fn at(now: Instant) -> Self {
-        Self {
-            unix_ms: unix_ms_now(),
-            monotonic: Some(now),
-        }
-    }
-
-    /// Zero for a moment in the future, as another machine's clock may have stored.
-    pub(crate) fn age(&self, now: Instant) -> Duration {
-        match self.monotonic {
-            Some(then) => now.saturating_duration_since(then),
-            // Both readings are truncated, so the difference may be a millisecond too large.
-            None => {
-                Duration::from_millis(unix_ms_now().saturating_sub(self.unix_ms).saturating_sub(1))
-            }
-        }
-    }
-}
-
-/// A stored copy equals its original.
-impl PartialEq for Moment {
-    fn eq(&self, other: &Self) -> bool {
-        self.unix_ms == other.unix_ms
-    }
-}
-
-impl Eq for Moment {}
-
-fn unix_ms_now() -> u64 {
-    let since_epoch = UNIX_EPOCH.elapsed().unwrap_or_default();
-    u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
 }

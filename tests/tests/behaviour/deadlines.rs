@@ -238,3 +238,26 @@ async fn a_handler_that_exhausts_the_task_budget_is_still_cut_off() {
         FailureKind::TimedOut
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_future_that_moves_to_another_task_still_wakes_for_its_deadline_or_a_cancel() {
+    for (cancel, kind, time) in [
+        ("1h", FailureKind::TimedOut, "10s"),
+        ("5s", FailureKind::Cancelled, "5s"),
+    ] {
+        let (api, runner) = plain();
+        api.read.answers([never()]);
+        let runner = runner
+            .with_timeout(Op::Read, span("10s"))
+            .with_cancellation(cancel_after(cancel));
+        let mut reading = Box::pin(async move { runner.read(&mut old_record()).await });
+        tokio::time::timeout(span("1s"), &mut reading)
+            .await
+            .unwrap_err();
+        assert_eq!(
+            tokio::spawn(reading).await.unwrap().unwrap_err().kind(),
+            kind
+        );
+        api.assert_time(time);
+    }
+}

@@ -230,3 +230,26 @@ async fn deleting_a_create_in_doubt_finds_the_object_or_rules_it_out() {
     runner.delete(&mut in_doubt()).await.unwrap();
     assert_eq!(api.stages(), [Find, Delete, Read]);
 }
+
+#[test]
+fn keys_are_distinct_version_4_uuids_across_threads() {
+    let draw = || {
+        (0..20_000)
+            .map(|_| crudline::RequestKey::random())
+            .collect::<Vec<_>>()
+    };
+    let threads = [(); 4].map(|()| std::thread::spawn(draw));
+    let keys: std::collections::HashSet<_> = threads
+        .into_iter()
+        .flat_map(|thread| thread.join().unwrap())
+        .collect();
+    assert_eq!(keys.len(), 80_000);
+    for key in keys.into_iter().take(1000) {
+        let text = key.to_string();
+        assert!(
+            &text[14..15] == "4" && "89ab".contains(&text[19..20]),
+            "{text}"
+        );
+        assert_eq!(text.to_uppercase().parse(), Ok(key));
+    }
+}

@@ -233,12 +233,12 @@ impl Host<'_> {
                     "a deleted record says gone",
                 );
             }
-            (Some(Err(failure)), Some(record)) if record.id().is_none() => {
-                if failure.kind() == FailureKind::OutcomeUnknown && world.chance(0.3) {
-                    self.given_up.push(self.spec.create);
-                    world.stored.remove(&record.key());
-                    self.record = None;
-                }
+            (Some(Err(failure)), Some(record))
+                if failure.kind() == FailureKind::OutcomeUnknown && world.chance(0.3) =>
+            {
+                self.given_up.push(self.spec.create);
+                world.stored.remove(&record.key());
+                self.record = None;
             }
             (None, _) if world.has_store && (self.record.is_none() || world.chance(0.5)) => {
                 world.note("crash: only the store survives");

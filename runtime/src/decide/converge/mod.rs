@@ -4,9 +4,8 @@ mod on_fault;
 mod on_read;
 mod on_reply;
 
-use std::time::Duration;
-
 use super::{Budget, Start};
+use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::record::{Change, Moment, Progress};
 use crate::{Capabilities, Condition, Handler, Op, Phase};
@@ -16,21 +15,28 @@ pub(crate) enum Step {
     Store,
     Call {
         handler: Handler,
-        until: Duration,
+        until: Nanos,
     },
     Sleep {
-        until: Duration,
+        until: Nanos,
     },
     Succeed,
-    Fail(Cause),
+    Fail(Box<Cause>),
+}
+
+pub(crate) trait Clock {
+    fn now(&self) -> Nanos;
+
+    /// The present, in the form that a record stores.
+    fn moment(&self) -> Moment;
 }
 
 /// What the machine reads and writes of a record.
 pub(crate) struct Known<'a> {
     pub(crate) progress: &'a mut Progress,
     pub(crate) condition: &'a mut Option<Condition>,
-    /// The present, in the form that a record stores. Called only when needed.
-    pub(crate) moment: &'a dyn Fn() -> Moment,
+    /// Most operations end on a reply whose time nobody needs, so the clock is read on demand.
+    pub(crate) clock: &'a dyn Clock,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,14 +66,14 @@ pub(crate) struct Converge {
     adopting: bool,
     stage: Stage,
     /// The operation has failed, and only the last look remains.
-    failure: Option<Cause>,
-    next_call: Duration,
-    call_began: Duration,
-    waiting_since: Duration,
+    failure: Option<Box<Cause>>,
+    next_call: Nanos,
+    call_began: Nanos,
+    waiting_since: Nanos,
     /// Reads begun earlier may miss a new object.
-    absence_credible_at: Duration,
+    absence_credible_at: Nanos,
     /// Reads begun earlier may still show the failure that an update is repairing.
-    failure_credible_at: Duration,
+    failure_credible_at: Nanos,
     verdict: Option<Verdict>,
     agreeing_reads: u32,
     looked_before_deadline: bool,
@@ -89,8 +95,8 @@ impl Converge {
         capabilities: Capabilities,
         progress: &mut Progress,
         start: Start,
-        age: Option<Duration>,
-        now: Duration,
+        age: Option<Nanos>,
+        now: Nanos,
         budget: &Budget<'_>,
     ) -> Self {
         if !capabilities.has_operation() {
@@ -110,7 +116,7 @@ impl Converge {
             op if progress.is_running(op) => Stage::Operation,
             _ => Stage::Object,
         };
-        let invisible_for = age.map(|age| budget.settings.consistency().saturating_sub(age));
+        let invisible_for = age.map(|age| budget.settings.consistency - age);
         let mut machine = Self {
             capabilities,
             adopting: budget.op == Op::Read && start == Start::New,
@@ -119,7 +125,7 @@ impl Converge {
             next_call: now,
             call_began: now,
             waiting_since: now,
-            absence_credible_at: now + invisible_for.unwrap_or_default(),
+            absence_credible_at: now + invisible_for.unwrap_or(Nanos::ZERO),
             failure_credible_at: now,
             verdict: None,
             agreeing_reads: 0,
@@ -134,27 +140,33 @@ impl Converge {
         machine
     }
 
+    #[inline]
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.has_ended() && self.failure.is_none()
+    }
+
+    #[inline]
     pub(crate) fn has_ended(&self) -> bool {
         self.stage == Stage::Ended
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(
         &mut self,
         progress: &mut Progress,
-        now: Duration,
+        now: Nanos,
         budget: &Budget<'_>,
     ) -> Step {
         if self.stage == Stage::Ended {
             return self.failure.take().map_or(Step::Succeed, Step::Fail);
         }
-        if let Some(stop) = budget.stop(now) {
-            return Step::Fail(self.failure.take().unwrap_or(stop));
+        if budget.is_over(now) {
+            return Step::Fail(self.failure.take().unwrap_or_else(|| budget.cause().into()));
         }
         let mut end = budget.deadline;
         if self.stage == Stage::EarlierOperation {
             if now < end / 2 {
-                end /= 2;
+                end = end / 2;
             } else {
                 self.enter(Stage::Begin);
                 self.next_call = now;
@@ -202,13 +214,13 @@ impl Converge {
         };
     }
 
-    fn poll(&mut self, stage: Stage, now: Duration, budget: &mut Budget<'_>) {
+    fn poll(&mut self, stage: Stage, now: Nanos, budget: &mut Budget<'_>) {
         self.enter(stage);
         self.next_call = budget.poll_at(self.waiting_since, now);
     }
 
     fn fail(&mut self, cause: Cause, after: Stage) {
-        self.failure = Some(cause);
+        self.failure = Some(cause.into());
         self.enter(after);
     }
 

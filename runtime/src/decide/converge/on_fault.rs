@@ -1,9 +1,8 @@
 //! What an error, a panic or a hung call means.
 
-use std::time::Duration;
-
 use super::{Converge, Stage};
 use crate::decide::{Budget, Fault, Notice};
+use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::record::Progress;
 use crate::{Class, Handler, Op};
@@ -18,7 +17,7 @@ impl Converge {
         fault: Fault,
         saved: bool,
         progress: &mut Progress,
-        now: Duration,
+        now: Nanos,
         budget: &mut Budget<'_>,
     ) -> Option<Notice> {
         if self.stage == Stage::LastLook {
@@ -43,10 +42,7 @@ impl Converge {
         let call = CallError { handler, error };
         match (class, handler) {
             (Class::Transient | Class::Ambiguous | Class::Conflict, _) => {
-                let throttled = call
-                    .error
-                    .requested_wait()
-                    .is_some_and(|wait| !wait.is_zero());
+                let throttled = call.error.requested_wait().is_some();
                 self.next_call = budget.retry_at(call, now);
                 if !throttled || self.next_call < budget.deadline {
                     if (class, handler) == (Class::Conflict, Handler::Finish) && !self.adopting {
@@ -56,7 +52,7 @@ impl Converge {
                         self.next_call = self.next_call.max(due);
                     }
                     return Some(Notice::Retry {
-                        wait: self.next_call.saturating_sub(now),
+                        wait: self.next_call - now,
                     });
                 }
                 self.fail(Cause::RetryAfterPassesDeadline, Stage::Ended);

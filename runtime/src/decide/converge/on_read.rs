@@ -1,30 +1,28 @@
 //! What a read means.
 
-use std::time::Duration;
-
 use super::on_reply::withdraw_acceptance;
 use super::{Converge, Known, Stage, Verdict};
 use crate::decide::Budget;
+use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::record::Change;
 use crate::{Condition, Op};
 
 impl Converge {
     /// `settled` is false only during an update, for a state that does not match the spec.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn object_seen(
         &mut self,
         seen: Condition,
         settled: bool,
         mut known: Known<'_>,
-        now: Duration,
         budget: &mut Budget<'_>,
     ) {
         self.missing = matches!(seen, Condition::Gone);
         self.unmatched = matches!(seen, Condition::Ready) && !settled;
         let verdict = self.judge(&seen, &known, budget.op);
         if !self.missing {
-            self.note_appearance(&mut known, now, budget);
+            self.note_appearance(&mut known, budget);
             known.progress.sighted = true;
             *known.condition = Some(seen);
         }
@@ -34,7 +32,7 @@ impl Converge {
                 self.failure = None;
                 self.enter(Stage::Object);
             } else {
-                return self.after_last_look(now, budget);
+                return self.after_last_look(known.clock.now(), budget);
             }
         }
         if budget.op == Op::Read && !self.missing {
@@ -52,7 +50,7 @@ impl Converge {
             Some(verdict) if self.agreeing_reads >= budget.settings.confirm => {
                 self.conclude(verdict, known, budget.op);
             }
-            _ => self.keep_waiting(&known, now, budget),
+            _ => self.keep_waiting(&known, budget),
         }
     }
 
@@ -106,7 +104,8 @@ impl Converge {
         }
     }
 
-    fn keep_waiting(&mut self, known: &Known<'_>, now: Duration, budget: &mut Budget<'_>) {
+    fn keep_waiting(&mut self, known: &Known<'_>, budget: &mut Budget<'_>) {
+        let now = known.clock.now();
         let stage = if self.missing && known.progress.is_running(Op::Create) {
             Stage::Operation
         } else if !self.missing
@@ -127,7 +126,7 @@ impl Converge {
         }
     }
 
-    pub(super) fn after_last_look(&mut self, now: Duration, budget: &mut Budget<'_>) {
+    pub(super) fn after_last_look(&mut self, now: Nanos, budget: &mut Budget<'_>) {
         match self.failure {
             Some(_) => self.enter(Stage::Ended),
             None => self.poll(Stage::Operation, now, budget),

@@ -1,7 +1,5 @@
 //! What the replies of `update`, `delete`, `operation` and `finish` mean.
 
-use std::time::Duration;
-
 use super::{Converge, Known, Stage};
 use crate::decide::Budget;
 use crate::failure::Cause;
@@ -14,7 +12,6 @@ impl Converge {
         &mut self,
         operation: Option<Operation>,
         known: Known<'_>,
-        now: Duration,
         budget: &Budget<'_>,
     ) {
         let Known {
@@ -22,7 +19,7 @@ impl Converge {
             condition,
             ..
         } = known;
-        let op = budget.op;
+        let (op, now) = (budget.op, known.clock.now());
         progress.change = Some(match op {
             Op::Delete => Change::DeleteAccepted,
             _ => Change::UpdateAccepted,
@@ -39,7 +36,7 @@ impl Converge {
         }
         // A host may have restored the record without the condition that it was in.
         if matches!(condition, Some(Condition::Failed(_)) | None) {
-            self.failure_credible_at = now + budget.settings.consistency();
+            self.failure_credible_at = now + budget.settings.consistency;
         }
         self.waiting_since = now;
         self.enter(if progress.is_running(op) {
@@ -50,18 +47,12 @@ impl Converge {
     }
 
     /// `update` returned the new state.
-    pub(crate) fn updated(
-        &mut self,
-        settled: bool,
-        known: Known<'_>,
-        now: Duration,
-        budget: &Budget<'_>,
-    ) {
+    pub(crate) fn updated(&mut self, settled: bool, known: Known<'_>, budget: &Budget<'_>) {
         if settled && !known.progress.creating {
             *known.condition = Some(Condition::Ready);
             self.succeed(known.progress);
         } else {
-            self.accepted(None, known, now, budget);
+            self.accepted(None, known, budget);
         }
     }
 
@@ -69,9 +60,9 @@ impl Converge {
         &mut self,
         status: OperationStatus,
         mut known: Known<'_>,
-        now: Duration,
         budget: &mut Budget<'_>,
     ) {
+        let now = known.clock.now();
         let earlier = self.stage == Stage::EarlierOperation;
         // Otherwise it is the create's, polled only to learn whether absence can be believed.
         let awaited = !earlier && known.progress.is_running(budget.op);
@@ -92,12 +83,12 @@ impl Converge {
             }
             OperationStatus::Running => self.enter(Stage::Object),
             OperationStatus::Done => {
-                self.note_appearance(&mut known, now, budget);
+                self.note_appearance(&mut known, budget);
                 known.progress.running = None;
                 self.leave_operation();
             }
             OperationStatus::Failed(reason) => {
-                self.note_appearance(&mut known, now, budget);
+                self.note_appearance(&mut known, budget);
                 if let Some(failed) = known.progress.running.take() {
                     withdraw_acceptance(known.progress, failed.started_by);
                 }
@@ -129,15 +120,10 @@ impl Converge {
     /// An object may come into being at any point of its create's operation, so the time in which
     /// reads may miss it starts again when it is first seen, or else when that operation ends.
     #[inline]
-    pub(super) fn note_appearance(
-        &mut self,
-        known: &mut Known<'_>,
-        now: Duration,
-        budget: &Budget<'_>,
-    ) {
+    pub(super) fn note_appearance(&mut self, known: &mut Known<'_>, budget: &Budget<'_>) {
         if !known.progress.sighted && known.progress.is_running(Op::Create) {
-            known.progress.appeared = Some((known.moment)());
-            self.absence_credible_at = now + budget.settings.consistency();
+            known.progress.appeared = Some(known.clock.moment());
+            self.absence_credible_at = known.clock.now() + budget.settings.consistency;
         }
     }
 

@@ -1,0 +1,118 @@
+//! One operation from start to end: which machines run, and when the store is written.
+
+use tracing::field::display;
+
+use super::Job;
+use super::persist::Write;
+use super::run::{Run, Stored};
+use crate::decide::Start;
+use crate::failure::Cause;
+use crate::{Condition, Cx, Op, Record, Resource, Runner, Store};
+
+pub(super) type Outcome = Result<(), Box<Cause>>;
+
+pub(super) struct Driver<'a, 'h, R: Resource, S> {
+    pub(super) runner: &'h Runner<R, S>,
+    pub(super) job: &'a Job<'a, R::Spec>,
+    pub(super) record: &'a mut Record<R::Id, R::State>,
+    /// Holds the record's state while a handler runs, so that the state is never copied.
+    pub(super) cx: Cx<R::State>,
+    pub(super) run: Run<'a, 'h>,
+}
+
+impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
+    pub(super) async fn perform(&mut self) -> Outcome {
+        if let Some(write) = self.write_in_place_of_calls()? {
+            return self.persist(write).await;
+        }
+        // When resuming too, since the store may be what stopped the create.
+        if self.has_store() && self.job.op == Op::Create && !self.run.budget.is_over(self.run.now) {
+            let write = if self.record.id.is_some() {
+                Write::Identity
+            } else {
+                Write::Progress
+            };
+            if let Err(cause) = self.persist(write).await {
+                if self.job.start == Start::New {
+                    self.record.condition = Some(Condition::Gone);
+                }
+                return Err(cause);
+            }
+        }
+        if self.record.id.is_none() {
+            let identified = self.identify().await;
+            let mut stored = Ok(());
+            if let Some(id) = &self.record.id {
+                self.run.span.record("id", display(id));
+            }
+            if self.has_store() && self.run.stored != Stored::Current {
+                stored = self.persist(Write::Identity).await;
+            }
+            identified.and(stored)?;
+            if self.record.is_gone() {
+                return Ok(());
+            }
+        }
+        let converged = self.converge().await;
+        let leaves_nothing = converged.is_err() && self.job.is_adoption();
+        if self.has_store() && self.run.stored != Stored::Current && !leaves_nothing {
+            return converged.and(self.persist(Write::Progress).await);
+        }
+        converged
+    }
+
+    /// Deals with the operations that never reach the API.
+    #[inline]
+    fn write_in_place_of_calls(&self) -> Result<Option<Write>, Box<Cause>> {
+        let refusal = match self.job.op {
+            Op::Update if !R::CAPABILITIES.has_update() => Cause::Immutable,
+            Op::Update if self.record.is_gone() => Cause::Gone,
+            // Its ID may since have gone to someone else's object, so it is not used again.
+            _ if self.record.is_gone() => return Ok(Some(Write::Forget)),
+            Op::Delete if R::CAPABILITIES.retains() => {
+                match self.run.budget.is_over(self.run.now) {
+                    true => self.run.budget.cause(),
+                    false => return Ok(Some(Write::Forget)),
+                }
+            }
+            _ => return Ok(None),
+        };
+        Err(refusal.into())
+    }
+}
+
+impl<R: Resource, S> Driver<'_, '_, R, S> {
+    #[inline]
+    pub(super) fn has_store(&self) -> bool {
+        self.runner.store.is_some()
+    }
+
+    #[inline]
+    pub(super) fn lend_state(&mut self, attempt: u32) {
+        let slot = self.cx.slot_mut();
+        slot.state = self.record.state.take();
+        slot.attempt = attempt;
+    }
+
+    /// Returns whether the handler saved a state.
+    #[inline]
+    pub(super) fn reclaim_state(&mut self) -> bool {
+        let slot = self.cx.slot_mut();
+        if let Some(state) = slot.state.take() {
+            self.record.state = Some(state);
+        }
+        let saved = std::mem::take(&mut slot.saved);
+        if saved {
+            self.run.stored = Stored::Outdated;
+        }
+        saved
+    }
+}
+
+/// The operation's future may be dropped while a handler has the state.
+impl<R: Resource, S> Drop for Driver<'_, '_, R, S> {
+    #[inline]
+    fn drop(&mut self) {
+        self.reclaim_state();
+    }
+}
