@@ -25,6 +25,10 @@ pub(crate) fn failure(
 ) -> Diagnostic {
     let op = failure.op();
     let summary = match failure.kind() {
+        // The server asked for a wait that would have passed the deadline.
+        FailureKind::TimedOut if failure.elapsed() < failure.timeout() => {
+            format!("The {op} of {type_name} can't finish within its timeout")
+        }
         FailureKind::TimedOut => format!("The {op} of {type_name} timed out"),
         FailureKind::Cancelled => format!("The {op} of {type_name} was interrupted"),
         FailureKind::OutcomeUnknown => format!("The {op} of {type_name} failed, outcome unknown"),
@@ -66,7 +70,8 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         (Kept::Nothing, _) if failure.op() == Op::Create => "Nothing was created.".to_owned(),
         (Kept::Nothing, FailureKind::Gone) => "Check the ID.".to_owned(),
         (Kept::Nothing, _) => return None,
-        (Kept::Tainted, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
+        (Kept::Tainted, FailureKind::Gone) => "Its ID is in state as tainted, in case the object turns up. The next apply will check, and create a new one.".to_owned(),
+(Kept::Tainted, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
             TAINTED.to_owned()
         }
         (Kept::Tainted, _) => format!(
@@ -127,8 +132,8 @@ pub(crate) fn failed_object(type_name: &str, id: &str, reason: &str) -> Diagnost
     Diagnostic::warning(
         format!("{type_name} {id:?} has failed"),
         format!(
-            "The API reports: {reason}\n\nThe object stays in state. If it doesn't recover, replace \
-             it with `-replace={type_name}.<name>`."
+            "The API reports: {reason}\n\nA tainted object is replaced by the apply. Any other stays \
+             in state; if it doesn't recover, replace it with `-replace={type_name}.<name>`."
         ),
     )
 }

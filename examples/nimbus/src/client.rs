@@ -56,6 +56,11 @@ impl Client {
             .retry(retry::never())
             .redirect(redirect::Policy::none())
             .default_headers(headers);
+        // Plain HTTP must work on a machine without CA certificates.
+        #[cfg(feature = "tls")]
+        if endpoint.scheme() == "http" {
+            http = http.tls_certs_only([]);
+        }
         if is_loopback(&endpoint) {
             http = http.no_proxy();
         }
