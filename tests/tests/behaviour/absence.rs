@@ -162,3 +162,14 @@ async fn confirm_applies_to_absence() {
     assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Gone);
     assert_eq!(api.count(Read), 4);
 }
+
+#[tokio::test(start_paused = true)]
+async fn lagging_reads_do_not_hide_a_new_object_whose_delete_may_yet_fail() {
+    let (api, runner) = plain();
+    let mut record = runner.create(&1).await.unwrap();
+    api.delete.answers([ok(Some(Operation::new("op-2")))]);
+    api.operation.answers([not_found()]);
+    api.read.answers([until("20s", gone(), ready(1))]);
+    runner.delete(&mut record).await.unwrap_err();
+    assert_holds(&record, Some(Thing::at(1)));
+}

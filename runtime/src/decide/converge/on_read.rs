@@ -60,7 +60,9 @@ impl Converge {
             Condition::Gone => {
                 let may_be_hidden = self.call_began < self.absence_credible_at
                     || known.progress.is_running(Op::Create);
-                let doomed = known.progress.change == Some(Change::DeleteAccepted);
+                // Until its operation is seen to end, an accepted delete may yet fail.
+                let doomed = known.progress.change == Some(Change::DeleteAccepted)
+                    && !known.progress.is_running(Op::Delete);
                 (doomed || !may_be_hidden).then_some(Verdict::Gone)
             }
             _ if op == Op::Delete => None,

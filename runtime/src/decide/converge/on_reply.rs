@@ -104,7 +104,7 @@ impl Converge {
     /// The API does not know the operation.
     pub(super) fn operation_missing(&mut self, progress: &mut Progress) {
         // So soon after a create, the handle is more likely to be lagging than to have expired.
-        if !progress.is_running(Op::Create) || self.call_began >= self.absence_credible_at {
+        if self.call_began >= self.absence_credible_at {
             progress.running = None;
         }
         self.leave_operation();
