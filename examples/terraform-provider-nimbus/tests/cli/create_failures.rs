@@ -224,7 +224,8 @@ fn an_object_deleted_while_it_is_created_stays_in_state_until_refresh() {
         apply
             .wait()
             .failed()
-            .reports_of("volume-1", "does not exist");
+            .reports_of("volume-1", "does not exist")
+            .never_says("The object exists");
         assert!(tf.state().is_tainted(VOLUME));
         tf.converge();
     });
