@@ -1,4 +1,73 @@
 //! Deadlines, safe retries and no lost IDs for infrastructure resources.
+//!
+//! Write a resource's API calls as plain async functions, under
+//! [`#[resource]`](macro@resource). A [`Runner`] then creates, reads, updates and deletes its objects:
+//!
+//! - each operation has one deadline, and a hung call is cut off and retried within it;
+//! - an object's ID is recorded before the first poll, and every failure keeps its [`Record`];
+//! - a create is sent again only where that cannot make a duplicate;
+//! - a timeout that nothing consumes does not compile.
+//!
+//! ```
+//! use crudline::{Error, Runner, Status, resource};
+//!
+//! #[resource(timeouts(create = "20m", delete = "10m"))]
+//! struct Clusters {
+//!     api: Client,
+//! }
+//!
+//! #[resource]
+//! impl Clusters {
+//!     async fn create(&self, size: &u32) -> Result<String, Error> {
+//!         self.api.post(*size).await
+//!     }
+//!
+//!     async fn read(&self, id: &str) -> Result<Status<Cluster>, Error> {
+//!         let cluster = self.api.get(id).await?;
+//!         Ok(if cluster.running { Status::Ready(cluster) } else { Status::Pending(cluster) })
+//!     }
+//!
+//!     async fn delete(&self, id: &str) -> Result<(), Error> {
+//!         self.api.delete(id).await
+//!     }
+//! }
+//!
+//! # #[derive(Clone)] struct Cluster { running: bool }
+//! # struct Client;
+//! # impl Client {
+//! #     async fn post(&self, _: u32) -> Result<String, Error> { Ok("c-1".into()) }
+//! #     async fn get(&self, _: &str) -> Result<Cluster, Error> { Ok(Cluster { running: true }) }
+//! #     async fn delete(&self, _: &str) -> Result<(), Error> { Ok(()) }
+//! # }
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! # let api = Client;
+//! let mut records = Vec::new();
+//! match Runner::new(Clusters { api }).create(&3).await {
+//!     Ok(record) => records.push(record),
+//!     // The cluster may exist although the create failed.
+//!     Err(failure) => eprintln!("{}", failure.keep(&mut records)),
+//! }
+//! # assert_eq!(records.len(), 1);
+//! # }
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | write a resource | [`resource`](macro@resource), [`Status`], [`Accepted`], [`Cx`] |
+//! | say which errors may be retried | [`Error`], [`Class`], [`Classify`] |
+//! | run it | [`Runner`], [`Record`], [`Failure`], [`Settings`] |
+//! | survive a crash, or show progress | [`Store`], [`Event`] |
+//! | serve it to Terraform or OpenTofu | the `crudline-terraform` crate |
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `serde` | a versioned format for [`Record`] and [`Progress`] |
+//! | `http` | `Error::from_api` and `Error::from_gateway`, which classify a status and its headers |
+//! | `reqwest` | `http`, a classification of reqwest's errors, and `check_response` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

@@ -1,1 +1,23 @@
-//! Tests of crudline through its public API.
+//! Compiles the code in the README and in `docs/`. `terraform/lab` does so for the Terraform pages.
+
+macro_rules! compile {
+    ($($name:ident: $page:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $page))]
+        struct $name;
+    )*};
+}
+
+compile! {
+    Readme: "README.md",
+    Attribute: "docs/attribute.md",
+    CompileErrors: "docs/compile-errors.md",
+    Running: "docs/running.md",
+    WritingAResource: "docs/writing-a-resource.md",
+}
+
+#[test]
+fn the_readme_shows_the_error_as_rustc_prints_it() {
+    let printed = include_str!("../../ui-tests/tests/fail/timeout_without_handler.stderr");
+    assert!(include_str!("../../README.md").contains(printed));
+}
