@@ -145,6 +145,14 @@ impl<R: Resource, S> Runner<R, S> {
         self
     }
 
+    /// Replaces the resource's [name](Resource::NAME) in failures and events with the one that the
+    /// host's users know.
+    #[must_use]
+    pub fn with_name(mut self, name: &'static str) -> Self {
+        self.host.resource_name = name;
+        self
+    }
+
     /// Makes jitter repeatable, for tests. Operations with one seed wait in step with each other.
     /// Request keys stay random.
     #[must_use]

@@ -10,6 +10,7 @@ mod persist;
 mod polling;
 mod run;
 
+use std::fmt::Display;
 use std::pin::pin;
 use std::task::Poll;
 
@@ -58,7 +59,7 @@ pub(crate) fn drive<R: Resource, S: Store<R::Id, R::State>>(
                 &runner.host,
                 job.op,
                 record.key(),
-                span::<R>(job.op, record),
+                span(runner.host.resource_name, job.op, record),
                 alarm,
             ),
             cx: Cx::new(record.key(), began, runner.settings().deadline(job.op)),
@@ -85,11 +86,11 @@ pub(crate) fn drive<R: Resource, S: Store<R::Id, R::State>>(
 }
 
 #[inline(always)]
-fn span<R: Resource>(op: Op, record: &Record<R::Id, R::State>) -> tracing::Span {
+fn span<Id: Display, State>(resource: &str, op: Op, record: &Record<Id, State>) -> tracing::Span {
     tracing::info_span!(
         target: "crudline",
         "operation",
-        resource = R::NAME,
+        resource,
         op = op.as_str(),
         key = %record.key(),
         id = record.id().map(tracing::field::display),
@@ -108,7 +109,7 @@ fn explain<R: Resource>(
         unmatched,
     } = run.trail;
     let failure = Failure(Box::new(Facts {
-        resource: R::NAME,
+        resource: run.host.resource_name,
         op: run.budget.op,
         phase: if matches!(cause, Cause::Store(_)) {
             Phase::Storing

@@ -18,7 +18,7 @@ use crate::runner::Host;
 use crate::{Error, Event, EventKind, Handler, Op, Phase, Record, RequestKey};
 
 pub(super) struct Run<'a, 'h> {
-    host: &'h Host,
+    pub(super) host: &'h Host,
     pub(super) span: Span,
     pub(super) budget: Budget<'h>,
     pub(super) alarm: Pin<&'a mut Alarm<'h>>,

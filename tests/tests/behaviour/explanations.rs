@@ -75,3 +75,13 @@ async fn the_real_cause_is_dug_out_of_an_errors_sources() {
             .is_some()
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_host_can_rename_the_resource() {
+    let (api, runner) = plain();
+    api.create.answers([forbidden()]);
+    assert_says(
+        &nothing_made(runner.with_name("acme_thing").create(&1).await),
+        &["create of acme_thing failed"],
+    );
+}
