@@ -59,6 +59,31 @@ fn bodies_are_read_in_every_spelling() {
         ("if a || b { thread::sleep(d) }", 1),
         ("if !(a | b) { block_on(f) }", 1),
         ("let f = |x| x; thread::sleep(d); block_on(g)", 2),
+        (
+            "while match job() { Done => false, _ => true } { sleep(d).await }",
+            1,
+        ),
+        ("let mut t = interval(d); loop { t.tick().await; }", 1),
+        ("timeout(d, async { loop { sleep(d).await } }).await", 1),
+        ("let id = async { loop { sleep(d).await } }.await;", 1),
+        ("use std::thread::sleep; sleep(d);", 1),
+        ("call().await; sleep(Duration::from_secs(1));", 1),
+        ("sleep(Duration::from_secs(1)).await;", 0),
+        ("let pause = sleep(Duration::from_secs(1)); pause.await", 0),
+        ("sleep(machine);", 0),
+        ("for vm in vms { machines::sleep(vm).await }", 0),
+        ("for _ in 0..9 { simulation.tick().await }", 0),
+        ("for x in { sleep(d).await; xs } { call(x).await }", 0),
+        (
+            "let beat = async { loop { sleep(d).await } }; spawn(beat);",
+            0,
+        ),
+        (
+            "let beat = async move { loop { sleep(d).await } }; spawn(beat);",
+            0,
+        ),
+        ("#[cfg(test)] thread::sleep(d); call().await", 0),
+        ("job.block_on(\"network\").send().await", 0),
         ("for x in xs { call(x).await } sleep(d).await", 0),
         ("let f: &dyn for<'a> Fn(&'a u8) = &g; { sleep(d).await }", 0),
         ("spawn_blocking(|| thread::sleep(d)).await", 0),
@@ -67,6 +92,33 @@ fn bodies_are_read_in_every_spelling() {
         ("request.with_operation(name).send().await", 0),
     ] {
         assert_eq!(errors_in_create(body), errors, "{body}");
+    }
+}
+
+#[test]
+fn a_handler_that_does_nothing_is_known_in_every_spelling() {
+    for (body, does_nothing) in [
+        ("return Ok(())", true),
+        ("return Ok(());", true),
+        ("{ ::core::result::Result::Ok(()) }", true),
+        ("Ok::<(), Error>(())", true),
+        ("let _ = id; let _ = (self, cx); Ok(())", true),
+        ("let _ = call(id); Ok(())", false),
+        ("let _ = { call(id).await }; Ok(())", false),
+        ("call(id).await?; Ok(())", false),
+        ("call(id).await.or(Ok(()))", false),
+        ("Ok(call(id).await?)", false),
+    ] {
+        let tokens: TokenStream = body.parse().unwrap();
+        let item = quote! {
+            impl Clusters {
+                async fn create(&self, spec: &Spec) -> Result<Id, Error> { todo!() }
+                async fn read(&self, id: &Id) -> Result<Status<State>, Error> { todo!() }
+                async fn delete(&self, id: &Id) -> Result<(), Error> { #tokens }
+            }
+        };
+        let output = attribute(quote!(timeouts(delete = "1m")), item).to_string();
+        assert_eq!(output.contains("is never used"), does_nothing, "{body}");
     }
 }
 
