@@ -9,9 +9,10 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Attribute, Generics, Token, Type, Visibility};
 
+use super::attributes::{predicate, take_options};
 use super::kind::Kind;
 use super::report::message;
-use super::syntax::{flatten, is_group, is_punct, is_word, last_segment};
+use super::syntax::{flatten, is_punct, is_word, last_segment};
 
 pub struct Struct {
     pub is_deprecated: bool,
@@ -24,7 +25,7 @@ impl Parse for Struct {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let attributes = input.call(Attribute::parse_outer)?;
         let visibility = input.parse()?;
-        input.parse::<Token![struct]>()?;
+        input.call(Ident::parse_any)?;
         let name = input.parse()?;
         let mut generics: Generics = input.parse()?;
         if input.peek(syn::token::Paren) {
@@ -130,6 +131,21 @@ impl Block {
     }
 }
 
+/// Turns `impl Resource for T` into `impl T`, and gives the trait's name as it was written.
+pub fn without_resource_trait(item: &TokenStream) -> Option<(TokenTree, TokenStream)> {
+    let mut tokens = flatten(item.clone());
+    let at = tokens
+        .windows(2)
+        .position(|pair| is_word(&pair[0], "Resource") && is_word(&pair[1], "for"))?;
+    let in_path = |token: &&TokenTree| {
+        is_punct(token, ':') || (matches!(token, TokenTree::Ident(_)) && !is_word(token, "impl"))
+    };
+    let start = at - tokens[..at].iter().rev().take_while(in_path).count();
+    let name = tokens[at].clone();
+    tokens.drain(start..at + 2);
+    Some((name, tokens.into_iter().collect()))
+}
+
 fn parse_header(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Generics, Type)> {
     let attributes = input.call(Attribute::parse_outer)?;
     input.parse::<Option<Token![unsafe]>>()?;
@@ -196,12 +212,14 @@ fn function(item: &[TokenTree]) -> Option<Function> {
                 rest = after;
             }
             [pound, TokenTree::Group(brackets), after @ ..] if is_punct(pound, '#') => {
-                let meta = flatten(brackets.stream());
-                if let Some(arguments) = resource_arguments(&meta) {
-                    options.push((brackets.span(), arguments));
-                } else {
-                    predicates.extend(predicate(&meta));
-                    attributes.extend([pound.clone(), brackets.clone().into()]);
+                let (ours, remains) = take_options(brackets);
+                options.extend(
+                    ours.into_iter()
+                        .map(|arguments| (brackets.span(), arguments)),
+                );
+                if let Some(brackets) = remains {
+                    predicates.extend(predicate(&flatten(brackets.stream())));
+                    attributes.extend([pound.clone(), brackets.into()]);
                 }
                 rest = after;
             }
@@ -225,35 +243,4 @@ fn function(item: &[TokenTree]) -> Option<Function> {
         signature,
         body,
     })
-}
-
-fn resource_arguments(meta: &[TokenTree]) -> Option<TokenStream> {
-    match meta {
-        [.., name, TokenTree::Group(arguments)] if is_word(name, "resource") => {
-            Some(arguments.stream())
-        }
-        [name] if is_word(name, "resource") => Some(TokenStream::new()),
-        _ => None,
-    }
-}
-
-/// The predicate under which an item with this attribute exists, unless it always does.
-fn predicate(meta: &[TokenTree]) -> Option<TokenStream> {
-    let [name, list @ TokenTree::Group(arguments)] = meta else {
-        return None;
-    };
-    if !is_group(list, Delimiter::Parenthesis) {
-        None
-    } else if is_word(name, "cfg") {
-        let arguments = arguments.stream();
-        Some(quote!(all(#arguments)))
-    } else if is_word(name, "cfg_attr") {
-        let arguments = flatten(arguments.stream());
-        let mut parts = arguments.split(|token| is_punct(token, ','));
-        let applies = parts.next()?;
-        let inner: Vec<_> = parts.filter_map(predicate).collect();
-        (!inner.is_empty()).then(|| quote!(any(not(#(#applies)*), all(#(#inner),*))))
-    } else {
-        None
-    }
 }

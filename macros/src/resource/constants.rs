@@ -8,8 +8,10 @@ use super::entry::Limit;
 use super::handler::Handlers;
 use super::kind::Kind;
 use super::settings::{Place, Settings};
+use super::syntax::respan;
 
-pub fn settings(settings: &Settings) -> TokenStream {
+/// `name` is the type's, in the block's header.
+pub fn settings(settings: &Settings, name: Span) -> TokenStream {
     let runtime = settings.runtime();
     let mut value = quote!(#runtime::Settings::new());
     for (kind, limit) in &settings.timeouts {
@@ -43,15 +45,18 @@ pub fn settings(settings: &Settings) -> TokenStream {
             .poll_factor
             .map(|factor| quote!(.with_poll_factor(#factor))),
     );
-    if settings.place != Place::Impl {
-        return value;
-    }
+    let (check, at) = match settings.place {
+        Place::Impl => (quote!(only_on_impl), settings.source.span()),
+        // The macro that carried them may be that of another struct with the same name.
+        Place::Struct if settings.complete => (quote!(on_this_struct), name),
+        _ => return value,
+    };
     // A constant on the struct, if its attribute left one, hides the trait's.
-    let at = settings.source.span();
-    let on_struct = quote_spanned!(at=> Self::__CRUDLINE_SETTINGS);
+    let check = respan(quote!(#runtime::__private::#check), at);
+    let check = quote_spanned!(at=> #check(&Self::__CRUDLINE_SETTINGS));
     quote!({
         use #runtime::__private::PlainStruct as _;
-        #runtime::__private::only_on_impl(&#on_struct);
+        #check;
         #value
     })
 }

@@ -81,7 +81,7 @@ pub fn entries(
             );
             continue;
         };
-        let typed = text(meta.path());
+        let typed = text(meta.path()).replace("r#", "");
         if let Some(&(key, example)) = keys.iter().find(|(key, _)| *key == typed) {
             if entries
                 .iter()
@@ -130,16 +130,16 @@ fn resembles(typed: &str, key: &str) -> bool {
 }
 
 fn unknown_key_help(typed: &str, meant: Option<&(&str, &str)>, keys: &Keys) -> String {
-    let find = |keys: &Keys| {
+    let find = |keys: &Keys, typed: &str| {
         keys.iter()
             .find(|(key, _)| *key == typed)
             .map(|(_, example)| *example)
     };
     if let Some((key, _)) = meant {
         format!("did you mean `{key}`?")
-    } else if let Some(example) = find(TIMEOUTS) {
+    } else if let Some(example) = find(TIMEOUTS, typed.trim_end_matches("_timeout")) {
         format!("a timeout goes inside `timeouts`: `timeouts({example})`")
-    } else if let Some(example) = find(TOP_LEVEL) {
+    } else if let Some(example) = find(TOP_LEVEL, typed) {
         format!("it goes outside these parentheses: `#[resource({example})]`")
     } else {
         format!(

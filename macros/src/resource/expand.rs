@@ -47,7 +47,11 @@ pub fn inherent_impl(block: &Block) -> TokenStream {
 }
 
 /// Lets the type checker notice settings in both places, and settings with no handlers.
-pub fn struct_markers(item: &Struct, settings: &Settings) -> Option<TokenStream> {
+pub fn struct_markers(
+    item: &Struct,
+    settings: &Settings,
+    is_misplaced: bool,
+) -> Option<TokenStream> {
     if settings.source.is_empty() {
         return None;
     }
@@ -55,10 +59,7 @@ pub fn struct_markers(item: &Struct, settings: &Settings) -> Option<TokenStream>
     let (parameters, arguments, where_clause) = item.generics.split_for_impl();
     let allow = item.is_deprecated.then(|| quote!(#[allow(deprecated)]));
     // Handlers may exist for only some arguments of a generic struct.
-    let needs_handlers = item
-        .generics
-        .params
-        .is_empty()
+    let needs_handlers = (item.generics.params.is_empty() && !is_misplaced)
         .then(|| quote!(#allow const _: () = #runtime::__private::has_handlers::<#name>();));
     Some(quote! {
         #allow
@@ -90,7 +91,7 @@ pub fn resource(
             let spec = quote_spanned!(spec.span()=> type Spec = #spec;);
             let state = quote_spanned!(state.span()=> type State = #state;);
             let (values, capabilities) = (
-                constants::settings(settings),
+                constants::settings(settings, block.name.span()),
                 constants::capabilities(settings, handlers),
             );
             let methods = Methods {

@@ -2,15 +2,15 @@
 //!
 //! The tokens at which the type checker may object carry the span of the handler's own code.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
 use syn::spanned::Spanned;
 
 use super::handler::{Handler, Handlers};
 use super::kind::{Kind, Role};
 use super::signature::Shape;
-use super::syntax::{argument, is_word, last_segment, referent, text};
+use super::syntax::{argument, is_named, last_segment, referent, respan, text};
 use super::types::Types;
 
 pub struct Methods<'a> {
@@ -90,7 +90,10 @@ impl Methods<'_> {
             Role::Id => (text(self.types.id), quote!(Id)),
             Role::Spec => (text(self.types.spec), quote!(Spec)),
             Role::Seen => (text(&self.types.state), quote!(State)),
-            _ => return name.into_token_stream(),
+            Role::Cx => return self.supplied(name, ty, "Cx"),
+            Role::Key => return self.supplied(name, ty, "RequestKey"),
+            Role::Operation => return self.supplied(name, ty, "Operation"),
+            Role::State => return name.into_token_stream(),
         };
         match referent(ty) {
             // Spelt differently, so perhaps a different type. The helper's error explains the rule.
@@ -102,6 +105,18 @@ impl Methods<'_> {
             }
             _ => name.into_token_stream(),
         }
+    }
+
+    /// An argument of one of the runtime's own types. Any other name for it is an alias or a mistake.
+    fn supplied(&self, name: Ident, ty: &Type, usual: &str) -> TokenStream {
+        if referent(ty).is_some_and(|borrowed| is_named(borrowed, usual)) {
+            return name.into_token_stream();
+        }
+        let runtime = self.runtime;
+        let at = referent(ty).unwrap_or(ty).span();
+        let helper = format_ident!("{name}_parameter");
+        let pass = respan(quote!(#runtime::__private::#helper), at);
+        quote_spanned!(at=> #pass(#name))
     }
 
     /// Where this handler's error type is first named. The compiler prints identical errors once,
@@ -177,18 +192,4 @@ fn parameter_name(role: Role, span: Span) -> Ident {
         Role::Cx => "cx",
     };
     Ident::new(name, span)
-}
-
-/// Has errors in `tokens` point at the author's code, with no macro backtrace.
-fn respan(tokens: TokenStream, at: Span) -> TokenStream {
-    let relocate = |mut token: TokenTree| {
-        let is_hygienic = is_word(&token, "$crate");
-        token.set_span(if is_hygienic {
-            token.span().located_at(at)
-        } else {
-            at
-        });
-        token
-    };
-    tokens.into_iter().map(relocate).collect()
 }

@@ -2,13 +2,14 @@
 //!
 //! | Stage | Files |
 //! | --- | --- |
-//! | Parse | `settings` and `entry` for the arguments, `block` and `handler` for the item |
+//! | Parse | `settings` and `entry` for the arguments, `block`, `attributes` and `handler` for the item |
 //! | Wait for what only the compiler knows | `relay` |
 //! | Check | `signature`, `body` and `scan` within a handler, `check` across settings and handlers |
 //! | Expand | `expand`, with `types`, `constants` and `methods` |
 //!
 //! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.
 
+mod attributes;
 mod block;
 mod body;
 mod check;
@@ -28,7 +29,7 @@ mod syntax;
 mod tests;
 mod types;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use block::{Block, Struct};
@@ -39,17 +40,22 @@ use settings::{Place, Settings};
 
 pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut report = Report::default();
+    let (arguments, item) = attributes::merge_stacked(arguments, item);
     let keyword = syntax::item_keyword(&item);
     let output = match &keyword {
         Some(keyword) if keyword == "struct" => on_struct(arguments, item, &mut report),
         Some(keyword) if keyword == "impl" => on_impl(arguments, item, &mut report),
         _ => {
             report.at(
-                keyword.map_or_else(Span::call_site, |keyword| keyword.span()),
+                keyword.as_ref().map_or_else(Span::call_site, Ident::span),
                 "`#[resource]` goes on a struct or on its `impl` block",
                 "put it, with its settings, on the `impl` block that holds `create` and `read`",
             );
-            item
+            match keyword {
+                // Its block will still look for these settings.
+                Some(keyword) if keyword == "enum" => on_struct(arguments, item, &mut report),
+                _ => item,
+            }
         }
     };
     quote!(#output #report)
@@ -70,9 +76,10 @@ pub fn resume(input: TokenStream) -> TokenStream {
 fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> TokenStream {
     match syn::parse2::<Struct>(item.clone()) {
         Ok(parsed) => {
+            let is_misplaced = report.count() > 0;
             let settings = Settings::parse(arguments, Place::Struct, report);
             let published = relay::publish(&parsed, &settings);
-            let markers = expand::struct_markers(&parsed, &settings);
+            let markers = expand::struct_markers(&parsed, &settings, is_misplaced);
             quote!(#item #published #markers)
         }
         // The compiler parses an item before its attributes run, and has reported this already.
@@ -84,8 +91,16 @@ fn on_impl(arguments: TokenStream, item: TokenStream, report: &mut Report) -> To
     let block = match Block::parse(item.clone()) {
         Ok(block) => block,
         Err(error) => {
-            report.push(error);
-            return item;
+            let Some((name, inherent)) = block::without_resource_trait(&item) else {
+                report.push(error);
+                return item;
+            };
+            report.at(
+                name.span(),
+                "`#[resource]` implements `Resource` itself, from a plain `impl` block",
+                "remove `Resource for`",
+            );
+            return on_impl(arguments, inherent, report);
         }
     };
     let generated = if arguments.is_empty() {

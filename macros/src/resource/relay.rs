@@ -7,12 +7,25 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use syn::{PathArguments, Type, Visibility};
+use syn::{PathArguments, Type, Visibility, parse_quote};
 
 use super::block::{Block, Struct};
 use super::report::Report;
 use super::settings::{Place, Settings};
 use super::syntax::{flatten, is_word, peel};
+
+/// Only a path can name a struct's macro that has one of these names.
+const PRELUDE_MACROS: [&str; 9] = [
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Eq",
+    "Hash",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+];
 
 pub struct Resumed {
     pub settings: Settings,
@@ -115,11 +128,18 @@ pub fn fetch_settings(block: &Block) -> TokenStream {
     for segment in &mut path.segments {
         segment.arguments = PathArguments::None;
     }
+    if path
+        .get_ident()
+        .is_some_and(|name| PRELUDE_MACROS.iter().any(|taken| name == taken))
+    {
+        path = parse_quote!(self::#path);
+    }
     // Importing a name that a macro produced is ambiguous if a glob or the prelude has it too.
     // Declaring it again beside the import avoids that.
     let (outer_alias, inner_alias) = self_ty
         .path
         .get_ident()
+        .filter(|_| path.segments.len() == 1)
         .map(|name| {
             let name = generated(name);
             (

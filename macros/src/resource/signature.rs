@@ -8,7 +8,7 @@ use syn::{
 use super::block::Function;
 use super::kind::{Kind, Role};
 use super::report::Report;
-use super::syntax::{argument, is_named, is_unit, last_segment, peel, referent};
+use super::syntax::{argument, borrows_per_call, is_named, is_unit, last_segment, peel, referent};
 
 /// A signature that the runtime can call.
 pub struct Shape {
@@ -158,6 +158,20 @@ fn parameters(kind: Kind, signature: &Signature, report: &mut Report) -> Vec<(Ro
     }
     for (role, ty) in roles.iter().zip(&types) {
         check_parameter(kind, *role, ty, report);
+        // These two parameters name the resource's types.
+        if matches!(
+            (kind, role),
+            (Kind::Create, Role::Spec) | (Kind::Read, Role::Id)
+        ) && let Some(named) = referent(ty)
+            && borrows_per_call(named, &signature.generics)
+        {
+            let noun = if *role == Role::Id { "ID" } else { "spec" };
+            report.over(
+                named,
+                format!("the {noun} type can't have a lifetime that changes from call to call"),
+                "use owned data such as `String`, or `'static`",
+            );
+        }
     }
     roles.into_iter().zip(types.into_iter().cloned()).collect()
 }

@@ -2,9 +2,9 @@
 //!
 //! An alias can hide anything, so "no" from these functions only ever means "can't tell".
 
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, PathArguments, PathSegment, Type};
+use syn::{GenericArgument, Generics, Lifetime, PathArguments, PathSegment, Type};
 
 /// One level of tokens, without the invisible groups that `macro_rules!` puts round its fragments.
 pub fn flatten(stream: TokenStream) -> Vec<TokenTree> {
@@ -88,6 +88,46 @@ pub fn referent(ty: &Type) -> Option<&Type> {
     }
 }
 
+/// Whether `ty` has a lifetime that is left out, or that is one of the function's own.
+pub fn borrows_per_call(ty: &Type, function: &Generics) -> bool {
+    let is_per_call = |lifetime: &Lifetime| {
+        lifetime.ident == "_" || function.lifetimes().any(|own| own.lifetime == *lifetime)
+    };
+    let borrows = |ty: &Type| borrows_per_call(ty, function);
+    match peel(ty) {
+        Type::Reference(reference) => {
+            reference.lifetime.as_ref().is_none_or(is_per_call) || borrows(&reference.elem)
+        }
+        Type::Slice(slice) => borrows(&slice.elem),
+        Type::Array(array) => borrows(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().any(borrows),
+        ty => match last_segment(ty).map(|segment| &segment.arguments) {
+            Some(PathArguments::AngleBracketed(list)) => {
+                list.args.iter().any(|argument| match argument {
+                    GenericArgument::Lifetime(lifetime) => is_per_call(lifetime),
+                    GenericArgument::Type(ty) => borrows(ty),
+                    _ => false,
+                })
+            }
+            _ => false,
+        },
+    }
+}
+
 pub fn text(tokens: impl ToTokens) -> String {
     tokens.into_token_stream().to_string()
+}
+
+/// Has errors in `tokens` point at the author's code, with no macro backtrace.
+pub fn respan(tokens: TokenStream, at: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        let is_hygienic = is_word(&token, "$crate");
+        token.set_span(if is_hygienic {
+            token.span().located_at(at)
+        } else {
+            at
+        });
+        token
+    };
+    tokens.into_iter().map(relocate).collect()
 }

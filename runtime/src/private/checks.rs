@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
-use crate::Status;
+use crate::{Cx, Operation, RequestKey, Status};
 
 #[diagnostic::on_unimplemented(
     message = "the handlers disagree on the ID type: this one takes `{T}`, others `{Self}`",
@@ -42,6 +42,52 @@ impl<State: Borrow<T>, T: ?Sized> SameState<T> for State {}
 
 pub fn seen<State: SameState<T>, T: ?Sized>(seen: &State) -> &T {
     seen.borrow()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this handler has a parameter too many",
+    label = "only `cx: &Cx<{State}>` may come here",
+    note = "`cx.last_state()` gives the state last seen; anything else belongs in the spec or in `self`"
+)]
+pub trait CxParameter<'a, State>: From<&'a Cx<State>>
+where
+    State: 'a,
+{
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, State> CxParameter<'a, State> for &'a Cx<State> {}
+
+pub fn cx_parameter<'a, State, T: CxParameter<'a, State>>(cx: &'a Cx<State>) -> T {
+    cx.into()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`find` is the handler that looks for a create by its request key",
+    label = "expected `&RequestKey`",
+    note = "if this function is only a helper, give it another name"
+)]
+pub trait KeyParameter<'a>: From<&'a RequestKey> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a> KeyParameter<'a> for &'a RequestKey {}
+
+pub fn key_parameter<'a, T: KeyParameter<'a>>(key: &'a RequestKey) -> T {
+    key.into()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`operation` is the handler that polls an `Operation`",
+    label = "expected `&Operation`",
+    note = "if this function is only a helper, give it another name"
+)]
+pub trait OperationParameter<'a>: From<&'a Operation> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a> OperationParameter<'a> for &'a Operation {}
+
+pub fn operation_parameter<'a, T: OperationParameter<'a>>(operation: &'a Operation) -> T {
+    operation.into()
 }
 
 /// Finds the state type in `read`'s return type, which has `LAYERS` of the two that it should:
@@ -128,3 +174,14 @@ pub trait OnlyOnImpl {}
 impl OnlyOnImpl for () {}
 
 pub const fn only_on_impl<T: OnlyOnImpl>(_: &T) {}
+
+#[diagnostic::on_unimplemented(
+    message = "this resource has no settings: those in scope are another struct's, of the same name",
+    label = "write `#[resource(timeouts(default = \"20m\"))]` on this `impl` block"
+)]
+pub trait OnThisStruct {}
+
+#[diagnostic::do_not_recommend]
+impl OnThisStruct for OnStruct {}
+
+pub const fn on_this_struct<T: OnThisStruct>(_: &T) {}

@@ -1,10 +1,22 @@
-use crudline::resource;
+use crudline::{Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
 
-#[resource(timeouts(default = "20m"))]
+#[resource(timeouts(default = "20m"), retain)]
 enum Clusters {
     Regional,
 }
 
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+}
+
 fn main() {
-    let _ = Clusters::Regional;
+    crudline_ui_tests::exercise!(Clusters::Regional);
 }

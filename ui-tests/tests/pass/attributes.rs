@@ -69,6 +69,41 @@ fn only_handlers_in_this_build_count() {
 }
 
 #[resource(retain)]
+#[derive(Debug)]
+#[cfg_attr(test, crudline::resource(grace = "1s",))]
+#[resource(confirm = 2)]
+struct StackedOnStruct;
+super::handlers!(#[resource] impl StackedOnStruct);
+
+struct StackedOnImpl;
+
+use crudline::resource as lifecycle;
+
+#[lifecycle(r#retain)]
+#[resource(grace = "2s")]
+impl StackedOnImpl {
+    #[cfg_attr(test, inline, resource(allow(blocking)))]
+    async fn create(&self, spec: &u32) -> Result<u32, Error> {
+        std::thread::sleep(std::time::Duration::ZERO);
+        Ok(*spec)
+    }
+
+    #[cfg_attr(test, resource(allow(no_op)))]
+    #[lifecycle(allow(blocking))]
+    async fn read(&self, id: &u32) -> Result<Status<u32>, Error> {
+        std::thread::sleep(std::time::Duration::ZERO);
+        Ok(Status::Ready(*id))
+    }
+}
+
+#[test]
+fn stacked_settings_add_up() {
+    assert_eq!(super::grace_seconds::<StackedOnStruct>(), 1);
+    assert_eq!(super::grace_seconds::<StackedOnImpl>(), 2);
+    assert!(StackedOnStruct::CAPABILITIES.retains() && StackedOnImpl::CAPABILITIES.retains());
+}
+
+#[resource(retain)]
 #[deprecated]
 struct Legacy;
 

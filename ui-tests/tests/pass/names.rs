@@ -59,6 +59,13 @@ mod beside_a_glob {
     }
 }
 
+mod like_a_derive {
+    #[crudline::resource(retain, grace = "5s")]
+    #[derive(Clone, Hash)]
+    pub struct Hash;
+    super::super::handlers!(#[crudline::resource] impl Hash);
+}
+
 #[allow(non_camel_case_types)]
 #[crudline::resource(retain)]
 struct r#type;
@@ -69,5 +76,6 @@ fn each_has_its_settings() {
     assert_eq!(grace_seconds::<without_prelude::OnStruct>(), 1);
     assert_eq!(grace_seconds::<without_prelude::OnImpl>(), 2);
     assert_eq!(grace_seconds::<shadowed::Box>(), 3);
+    assert_eq!(grace_seconds::<like_a_derive::Hash>(), 5);
     assert_eq!(<r#type as crudline::Resource>::NAME, "type");
 }
