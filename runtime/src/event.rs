@@ -55,7 +55,7 @@ pub enum EventKind<'a> {
     Attempt {
         /// Which handler.
         handler: Handler,
-        /// Which attempt at this call, from 1. Each new poll starts at 1 again.
+        /// Which attempt at this call, from 1. Each new poll, and each `find`, starts at 1 again.
         number: u32,
     },
     /// The object's ID became known.

@@ -218,7 +218,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     ///
     /// # Errors
     ///
-    /// If no read succeeds in time. The record is then as it was.
+    /// If no read succeeds in time. The record keeps its last state.
     ///
     /// # Examples
     ///
@@ -266,7 +266,8 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     ///
     /// # Errors
     ///
-    /// The object may then still exist, so keep the record.
+    /// The object may then still exist, so keep the record. A delete that the API refused outright
+    /// is not left [unfinished](Record::unfinished).
     pub async fn delete(&self, record: &mut Record<R::Id, R::State>) -> Result<(), Failure> {
         drive(self, &Job::new(Op::Delete, Start::Again, None), record).await
     }

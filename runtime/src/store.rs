@@ -10,9 +10,11 @@ use crate::{BoxError, Record};
 ///
 /// - before a create is first sent, when the record has a key and no ID;
 /// - as soon as the ID is known, before the first poll;
-/// - after each later call that changed the record.
+/// - before an update or delete begins, and after each read or other reply.
 ///
-/// Pass what you find in the store at start-up to [`Runner::resume`](crate::Runner::resume).
+/// Pass what you find in the store at start-up to [`Runner::resume`](crate::Runner::resume). That
+/// needs the spec too, so give each of your objects a clone of the runner, with a store that knows
+/// which object it is for.
 ///
 /// Each write is awaited for at most `grace`, then dropped, so make writes atomic. If one of the
 /// first two fails, the create stops there. A later write that fails is reported as an event and

@@ -1,6 +1,5 @@
 //! Reaching the API server, and what its errors prove.
 
-use std::io;
 use std::time::Duration;
 
 use crudline::Error;
@@ -22,13 +21,7 @@ pub fn connect(server: Uri, ca_der: Vec<u8>, token: &str) -> Result<Client, kube
 pub(crate) fn classify(error: kube::Error) -> Error {
     match error {
         kube::Error::Api(status) => classify_status(&status),
-        kube::Error::Service(cause) if failed_to_connect(&*cause) => {
-            if is_bad_certificate(&*cause) {
-                Error::fatal(cause)
-            } else {
-                Error::transient(cause)
-            }
-        }
+        kube::Error::Service(cause) if failed_to_connect(&*cause) => Error::from_connect(cause),
         kube::Error::BuildRequest(_) | kube::Error::HttpError(_) | kube::Error::Auth(_) => {
             Error::fatal(error)
         }
@@ -58,14 +51,6 @@ fn classify_status(status: &Status) -> Error {
 
 fn failed_to_connect(error: &(dyn std::error::Error + 'static)) -> bool {
     (error.downcast_ref()).is_some_and(hyper_util::client::legacy::Error::is_connect)
-}
-
-fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
-    match error.downcast_ref::<io::Error>() {
-        Some(io) if io.kind() == io::ErrorKind::InvalidData => true,
-        Some(io) => io.get_ref().is_some_and(|inner| is_bad_certificate(inner)),
-        None => error.source().is_some_and(is_bad_certificate),
-    }
 }
 
 #[cfg(test)]

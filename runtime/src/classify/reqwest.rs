@@ -1,6 +1,5 @@
-use std::io;
-
 use super::http::class_of;
+use super::io::class_of_connect_failure;
 use super::{Class, Classify};
 use crate::{BoxError, Error};
 
@@ -19,10 +18,10 @@ impl Classify for reqwest::Error {
     fn class(&self) -> Class {
         if let Some(status) = self.status() {
             class_of(status, Class::UnprovenNotFound)
-        } else if self.is_builder() || (self.is_connect() && is_rejected_handshake(self)) {
+        } else if self.is_builder() {
             Class::Fatal
         } else if self.is_connect() {
-            Class::Transient
+            class_of_connect_failure(self)
         } else if self.is_redirect() {
             Class::Unclassified
         } else {
@@ -39,18 +38,6 @@ impl Classify for reqwest::Error {
             let _ = url.set_username("");
         }
         self
-    }
-}
-
-/// rustls reports a bad certificate, or a peer that doesn't speak TLS, as invalid data.
-fn is_rejected_handshake(error: &(dyn std::error::Error + 'static)) -> bool {
-    match error.downcast_ref::<io::Error>() {
-        Some(io) if io.kind() == io::ErrorKind::InvalidData => true,
-        // `io::Error::source` would skip the error that it wraps.
-        Some(io) => io
-            .get_ref()
-            .is_some_and(|inner| is_rejected_handshake(inner)),
-        None => error.source().is_some_and(is_rejected_handshake),
     }
 }
 

@@ -21,16 +21,23 @@ pub(crate) struct Budget<'a> {
     errors_in_a_row: u32,
     /// When an error with a retry window of its own first occurred.
     window_opened: Nanos,
+    /// The end of the server's `Retry-After`.
+    pub(super) quiet_until: Nanos,
+    /// When the last poll is due.
+    pub(super) last_call_at: Nanos,
     jitter: Jitter,
 }
 
 impl<'a> Budget<'a> {
     #[inline]
     pub(crate) fn new(settings: &'a Settings, op: Op, seed: u64) -> Self {
+        let deadline = settings.deadline(op);
         Self {
             settings,
             op,
-            deadline: settings.deadline(op),
+            deadline,
+            quiet_until: Nanos::ZERO,
+            last_call_at: deadline - LAST_CALL_MARGIN.min(deadline / 4),
             cancelled_at: Nanos::NEVER,
             last_error: None,
             calls: 0,
@@ -65,15 +72,30 @@ impl<'a> Budget<'a> {
         }
     }
 
-    /// When a write to the store that began at `began` is given up. Only one that settles a
-    /// create's identity may overrun the deadline.
-    pub(crate) fn store_limit(&self, began: Nanos, settles_identity: bool) -> Nanos {
-        let grace = self.settings.grace;
-        let began = self.cancelled_at.min(began);
-        match self.op {
-            Op::Create if settles_identity => began.min(self.deadline) + grace,
-            _ => (began + grace).min(self.deadline),
+    /// When a write to the store that began at `began` is given up.
+    pub(crate) fn store_limit(&self, began: Nanos, may_overrun: bool) -> Nanos {
+        let limit = began.min(self.cancelled_at).min(self.deadline) + self.settings.grace;
+        if may_overrun {
+            limit
+        } else {
+            limit.min(self.deadline)
         }
+    }
+
+    /// How long a `create` may yet take to reply once `find`, at `found_at`, has its object.
+    /// Half of the time left is kept for what follows.
+    pub(crate) fn reply_limit(&self, found_at: Nanos, now: Nanos) -> Nanos {
+        let end = if self.is_over(now) {
+            self.end_of_grace()
+        } else {
+            self.deadline
+        };
+        let began = if self.is_over(now) {
+            found_at.max(self.cancelled_at.min(self.deadline))
+        } else {
+            found_at
+        };
+        (found_at + self.attempt_limit).min(began + (end - began) / 2)
     }
 
     #[inline]
@@ -96,11 +118,22 @@ impl<'a> Budget<'a> {
         self.window_opened = Nanos::NEVER;
     }
 
-    /// The class to act on, which an error's own retry window overrides.
-    pub(crate) fn class_of(&mut self, error: &Error, now: Nanos) -> Class {
+    /// Notes the error's `Retry-After`, and returns the class to act on, which the error's own
+    /// retry window overrides.
+    pub(crate) fn weigh(&mut self, error: &Error, now: Nanos) -> Class {
+        if let Some(wait) = error.requested_wait() {
+            self.quiet_until = now + wait;
+        }
         let Some(window) = error.retry_window() else {
             return error.class();
         };
+        let earlier = self
+            .last_error
+            .as_ref()
+            .and_then(|call| call.error.retry_window());
+        if earlier.is_some_and(|earlier| earlier != window) {
+            self.window_opened = now;
+        }
         self.window_opened = self.window_opened.min(now);
         let open = now < self.window_opened + window;
         match (error.class(), open) {
@@ -157,13 +190,15 @@ impl<'a> Budget<'a> {
         self.pull_before_deadline(now, now + interval.clamp(poll_min, poll_max))
     }
 
-    pub(crate) fn last_call_at(&self) -> Nanos {
-        self.deadline - LAST_CALL_MARGIN.min(self.deadline / 4)
+    /// Leaves the last poll time to be answered, on an API whose calls take this long.
+    pub(crate) fn allow_for_latency(&mut self, latency: Nanos) {
+        let margin = LAST_CALL_MARGIN.max(latency.doubled(1));
+        self.last_call_at = self.deadline - margin.min(self.deadline / 4);
     }
 
     /// Keeps a long wait from sleeping through the last chance to succeed.
     fn pull_before_deadline(&self, now: Nanos, due: Nanos) -> Nanos {
-        let last = self.last_call_at();
+        let last = self.last_call_at;
         if now < last { due.min(last) } else { due }
     }
 }

@@ -36,8 +36,6 @@ pub(crate) struct Identify {
     look_first: bool,
     in_grace: bool,
     next_call: Nanos,
-    /// The end of the server's `Retry-After`.
-    quiet_until: Nanos,
     look_began: Nanos,
     pub(crate) sends: u32,
     pub(crate) phase: Phase,
@@ -57,7 +55,6 @@ impl Identify {
             look_first: false,
             in_grace: false,
             next_call: Nanos::ZERO,
-            quiet_until: Nanos::ZERO,
             look_began: Nanos::ZERO,
             sends: 0,
             phase: if in_doubt {
@@ -98,7 +95,7 @@ impl Identify {
             } else {
                 budget.deadline
             };
-            if self.quiet_until >= last_chance {
+            if budget.quiet_until >= last_chance {
                 return self.fail(Cause::RetryAfterPassesDeadline);
             }
             return Step::Wait {
@@ -144,12 +141,12 @@ impl Identify {
         let end = budget.end_of_grace();
         let can_look = self.capabilities.has_find()
             && (self.suspect.is_some() || self.in_flight.is_some())
-            && self.quiet_until < end;
+            && budget.quiet_until < end;
         if now >= end || !(can_look || self.in_flight.is_some()) {
             return self.fail(budget.cause());
         }
         if !std::mem::replace(&mut self.in_grace, true) {
-            self.next_call = self.quiet_until;
+            self.next_call = budget.quiet_until;
         }
         match can_look {
             true if now >= self.next_call => self.look(now, budget),
@@ -168,14 +165,15 @@ impl Identify {
         }
     }
 
-    /// An error that barred the resend explains more than the wait that followed it.
     #[cold]
     fn fail(&mut self, otherwise: Cause) -> Step {
-        let barred = self
-            .barred
-            .take()
-            .filter(|cause| !matches!(**cause, Cause::Unresolved));
-        Step::Fail(barred.unwrap_or_else(|| otherwise.into()))
+        Step::Fail(self.take_refusal().unwrap_or_else(|| otherwise.into()))
+    }
+
+    /// An error that barred the resend explains more than whatever followed it.
+    fn take_refusal(&mut self) -> Option<Box<Cause>> {
+        self.barred
+            .take_if(|cause| !matches!(**cause, Cause::Unresolved))
     }
 
     fn suspect_since(&mut self, now: Nanos) {
@@ -191,7 +189,7 @@ impl Identify {
         budget: &mut Budget<'_>,
     ) -> Option<Notice> {
         self.in_flight = None;
-        self.next_call = self.quiet_until;
+        self.next_call = budget.quiet_until;
         let handler = Handler::Create;
         let error = match fault {
             Fault::Error(error) => error,
@@ -205,7 +203,7 @@ impl Identify {
                 return None;
             }
         };
-        let class = budget.class_of(&error, now);
+        let class = budget.weigh(&error, now);
         let idempotent = self.capabilities.is_create_idempotent();
         let goes_on = match class {
             Class::Transient => true,
@@ -220,8 +218,7 @@ impl Identify {
         }
         let call = CallError { handler, error };
         if !goes_on {
-            self.respect_retry_after(&call, now);
-            self.next_call = self.quiet_until;
+            self.next_call = budget.quiet_until;
             self.barred = Some(Cause::Error(call).into());
             return None;
         }
@@ -253,12 +250,12 @@ impl Identify {
         fault: Fault,
         now: Nanos,
         budget: &mut Budget<'_>,
-    ) -> Result<Option<Notice>, Cause> {
+    ) -> Result<Option<Notice>, Box<Cause>> {
         let handler = Handler::Find;
         let cause = match fault {
             Fault::Interrupted => return Ok(budget.cut_off(self.look_began, now)),
             Fault::Panic(error) => Cause::Panicked(CallError { handler, error }),
-            Fault::Error(error) => match budget.class_of(&error, now) {
+            Fault::Error(error) => match budget.weigh(&error, now) {
                 Class::Transient | Class::Ambiguous | Class::Conflict => {
                     return Ok(self.retry(CallError { handler, error }, now, budget));
                 }
@@ -269,30 +266,26 @@ impl Identify {
         let can_resend = self.capabilities.is_create_idempotent() && self.barred.is_none();
         if self.in_flight.is_some() {
             self.next_call = Nanos::NEVER;
-        } else if !can_resend || self.in_grace {
-            return Err(cause);
+        } else if can_resend && !self.in_grace {
+            self.next_call = budget.quiet_until;
+        } else if let Some(barred) = self.take_refusal() {
+            budget.last_error = cause.into_call_error();
+            return Err(barred);
+        } else {
+            return Err(cause.into());
         }
-        if let Cause::Error(call) | Cause::Panicked(call) = cause {
-            budget.last_error = Some(call);
-        }
+        budget.last_error = cause.into_call_error();
         Ok(None)
     }
 
     fn retry(&mut self, call: CallError, now: Nanos, budget: &mut Budget<'_>) -> Option<Notice> {
-        self.respect_retry_after(&call, now);
         if self.in_grace {
             // A back-off that has grown long would sleep through the grace.
             budget.call_succeeded();
         }
-        self.next_call = budget.retry_at(call, now).max(self.quiet_until);
+        self.next_call = budget.retry_at(call, now).max(budget.quiet_until);
         Some(Notice::Retry {
             wait: self.next_call - now,
         })
-    }
-
-    fn respect_retry_after(&mut self, call: &CallError, now: Nanos) {
-        if let Some(wait) = call.error.requested_wait() {
-            self.quiet_until = now + wait;
-        }
     }
 }

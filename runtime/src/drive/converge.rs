@@ -6,9 +6,9 @@ use super::call::{Reply, call};
 use super::driver::{Driver, Outcome};
 use super::persist::Write;
 use super::polling::poll_fn;
-use super::run::{Since, Stored, Trail};
+use super::run::{Since, Stored};
 use crate::decide::converge::{Known, Step};
-use crate::decide::{Converge, Fault};
+use crate::decide::{Converge, Fault, Start};
 use crate::duration::Nanos;
 use crate::{Class, Condition, EventKind, Handler, Op, OperationStatus, Resource, Status, Store};
 
@@ -37,14 +37,20 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
                 // An event has reported any failure, and the last write will make up for it.
                 let _ = self.persist(Write::Progress).await;
             }
-            match machine.next(&mut self.record.progress, self.run.now, &self.run.budget) {
+            match machine.next(self.run.now, &self.run.budget) {
                 Step::Call { handler, until } => {
                     self.run.attempt(self.record, handler, machine.attempt);
+                    self.run.trail.has_polled = true;
                     self.lend_state(machine.attempt);
                     let reply = {
                         let resource = &*self.runner.resource;
-                        let mut call =
-                            pin!(call(resource, handler, self.job, self.record, &self.cx));
+                        let mut call = pin!(Some(call(
+                            resource,
+                            handler,
+                            self.job,
+                            self.record,
+                            &self.cx
+                        )));
                         let run = &mut self.run;
                         poll_fn(move |task| run.poll_call(task, call.as_mut(), until)).await
                     };
@@ -58,7 +64,6 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
                     }
                 }
                 Step::Sleep { until } => poll_fn(|task| self.run.poll_alarm(task, until)).await,
-                Step::Store => self.run.stored = Stored::Outdated,
                 Step::Succeed => return Ok(()),
                 Step::Fail(cause) => {
                     let Converge {
@@ -67,11 +72,14 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
                         unmatched,
                         ..
                     } = machine;
-                    self.run.trail = Trail {
-                        phase,
-                        missing,
-                        unmatched,
-                    };
+                    // A create that got no further than its ID ended in the phase that gave it.
+                    if self.run.trail.has_polled
+                        || self.job.start != Start::New
+                        || self.job.op != Op::Create
+                    {
+                        self.run.trail.phase = phase;
+                    }
+                    (self.run.trail.missing, self.run.trail.unmatched) = (missing, unmatched);
                     return Err(cause);
                 }
             }
@@ -119,7 +127,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
         let run = &mut self.run;
         run.tick();
         if let (Handler::Read, Fault::Error(error)) = (handler, &fault)
-            && run.budget.class_of(error, run.now) == Class::NotFound
+            && run.budget.weigh(error, run.now) == Class::NotFound
         {
             return self.on_reply(
                 Reply::Read {
@@ -129,10 +137,14 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
                 machine,
             );
         }
-        let progress = &mut self.record.progress;
-        let was_running = progress.running.is_some();
-        let notice = machine.call_failed(handler, fault, saved, progress, run.now, &mut run.budget);
-        if was_running != progress.running.is_some() {
+        let before = self.record.progress.clone();
+        let known = Known {
+            progress: &mut self.record.progress,
+            condition: &mut self.record.condition,
+            clock: &Since(run.alarm.began()),
+        };
+        let notice = machine.call_failed(handler, fault, saved, known, run.now, &mut run.budget);
+        if self.record.progress != before {
             run.stored = Stored::Outdated;
         }
         run.notify(self.record, handler, notice);

@@ -1,9 +1,7 @@
 //! One operation from start to end: which machines run, and when the store is written.
 
-use tracing::field::display;
-
 use super::Job;
-use super::persist::Write;
+use super::persist::{Write, persist};
 use super::run::{Run, Stored};
 use crate::decide::Start;
 use crate::failure::Cause;
@@ -25,14 +23,13 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
         if let Some(write) = self.write_in_place_of_calls()? {
             return self.persist(write).await;
         }
-        // When resuming too, since the store may be what stopped the create.
-        if self.has_store() && self.job.op == Op::Create && !self.run.budget.is_over(self.run.now) {
-            let write = if self.record.id.is_some() {
-                Write::Identity
-            } else {
-                Write::Progress
-            };
-            if let Err(cause) = self.persist(write).await {
+        if self.job.op != Op::Read && !self.run.budget.is_over(self.run.now) {
+            self.note_intent();
+            // For a resumed create too, since the store may be what stopped it.
+            if self.has_store()
+                && let Err(cause) = self.persist(Write::Progress).await
+                && self.job.op == Op::Create
+            {
                 if self.job.start == Start::New {
                     self.record.condition = Some(Condition::Gone);
                 }
@@ -42,11 +39,8 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
         if self.record.id.is_none() {
             let identified = self.identify().await;
             let mut stored = Ok(());
-            if let Some(id) = &self.record.id {
-                self.run.span.record("id", display(id));
-            }
             if self.has_store() && self.run.stored != Stored::Current {
-                stored = self.persist(Write::Identity).await;
+                stored = self.persist(Write::Vital).await;
             }
             identified.and(stored)?;
             if self.record.is_gone() {
@@ -56,9 +50,22 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
         let converged = self.converge().await;
         let leaves_nothing = converged.is_err() && self.job.is_adoption();
         if self.has_store() && self.run.stored != Stored::Current && !leaves_nothing {
-            return converged.and(self.persist(Write::Progress).await);
+            return converged.and(self.persist(Write::Vital).await);
         }
         converged
+    }
+
+    pub(super) fn persist(&mut self, write: Write) -> impl Future<Output = Outcome> {
+        persist(&self.runner.store, self.record, write, &mut self.run)
+    }
+
+    #[inline]
+    fn note_intent(&mut self) {
+        // With neither an ID nor `find`, only resuming the create can get anywhere.
+        let can_act = self.record.id.is_some() || R::CAPABILITIES.has_find();
+        if self.job.start == Start::Again && can_act {
+            self.record.progress.begin(self.job.op);
+        }
     }
 
     /// Deals with the operations that never reach the API.
@@ -98,8 +105,9 @@ impl<R: Resource, S> Driver<'_, '_, R, S> {
     #[inline]
     pub(super) fn reclaim_state(&mut self) -> bool {
         let slot = self.cx.slot_mut();
-        if let Some(state) = slot.state.take() {
-            self.record.state = Some(state);
+        // A create's reply may have given a newer one.
+        if self.record.state.is_none() {
+            self.record.state = slot.state.take();
         }
         let saved = std::mem::take(&mut slot.saved);
         if saved {

@@ -15,12 +15,16 @@ pub(super) fn guarded<T>(code: impl FnOnce() -> T) -> Result<T, Fault> {
     catch_unwind(AssertUnwindSafe(code)).map_err(panic_fault)
 }
 
+/// Pending if there is no call.
 #[inline(always)]
 pub(super) fn poll_guarded<T>(
-    call: Pin<&mut impl Future<Output = Result<T, Error>>>,
+    call: Pin<&mut Option<impl Future<Output = Result<T, Error>>>>,
     task: &mut Context<'_>,
     span: &Span,
 ) -> Poll<Result<T, Fault>> {
+    let Some(call) = call.as_pin_mut() else {
+        return Poll::Pending;
+    };
     let _entered = span.enter();
     guarded(|| call.poll(task))?.map_err(Fault::Error)
 }
@@ -32,4 +36,10 @@ fn panic_fault(payload: Box<dyn std::any::Any + Send>) -> Fault {
         .map(String::as_str)
         .or_else(|| payload.downcast_ref::<&str>().copied());
     Fault::Panic(Error::unclassified(message.unwrap_or("(no message)")))
+}
+
+/// Drops an unfinished call. A panic in that is left to the panic hook: the call has no result.
+#[cold]
+pub(super) fn abandon(mut call: Pin<&mut Option<impl Future>>) {
+    let _ = guarded(|| call.set(None));
 }

@@ -80,7 +80,12 @@ pub(crate) fn drive<R: Resource, S: Store<R::Id, R::State>>(
                 driver.run.emit(driver.record, || EventKind::Succeeded);
                 Ok(())
             }
-            Err(cause) => Err(explain::<R>(*cause, driver.record, &mut driver.run)),
+            Err(cause) => Err(explain::<R>(
+                *cause,
+                job.is_adoption(),
+                driver.record,
+                &mut driver.run,
+            )),
         }
     }
 }
@@ -100,6 +105,7 @@ fn span<Id: Display, State>(resource: &str, op: Op, record: &Record<Id, State>) 
 #[cold]
 fn explain<R: Resource>(
     cause: Cause,
+    adopting: bool,
     record: &Record<R::Id, R::State>,
     run: &mut Run<'_, '_>,
 ) -> Failure {
@@ -107,10 +113,12 @@ fn explain<R: Resource>(
         phase,
         missing,
         unmatched,
+        ..
     } = run.trail;
     let failure = Failure(Box::new(Facts {
         resource: run.host.resource_name,
         op: run.budget.op,
+        adopting,
         phase: if matches!(cause, Cause::Store(_)) {
             Phase::Storing
         } else {

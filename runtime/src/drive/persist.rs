@@ -1,56 +1,53 @@
 //! Bounded writes to the host's store.
 
+use std::fmt::Display;
 use std::pin::pin;
 
-use super::driver::{Driver, Outcome};
-use super::polling::poll_fn;
-use super::run::Stored;
+use super::driver::Outcome;
+use super::run::{Run, Stored};
 use crate::decide::Fault;
 use crate::failure::Cause;
-use crate::{Error, EventKind, Resource, Store};
+use crate::{Error, EventKind, Record, Store};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Write {
-    /// The ID, or that nothing was made. Only this may overrun a create's deadline.
-    Identity,
+    /// Another write will follow, so this one ends at the deadline.
     Progress,
+    /// A new ID, or the record as the operation leaves it. This may use the grace.
+    Vital,
     /// Remove the record, whether or not its object exists.
     Forget,
 }
 
-impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
-    pub(super) async fn persist(&mut self, write: Write) -> Outcome {
-        let Some(store) = &self.runner.store else {
+pub(super) async fn persist<Id: Display, State>(
+    store: &Option<impl Store<Id, State>>,
+    record: &Record<Id, State>,
+    write: Write,
+    run: &mut Run<'_, '_>,
+) -> Outcome {
+    let Some(store) = store else { return Ok(()) };
+    let writing = pin!(Some(async move {
+        match write == Write::Forget || record.is_gone() {
+            true => store.remove(record).await,
+            false => store.save(record).await,
+        }
+        .map_err(Error::unclassified)
+    }));
+    let (began, may_overrun) = (run.now, write != Write::Progress);
+    let error = match run
+        .see_through(writing, move |budget, _| {
+            budget.store_limit(began, may_overrun)
+        })
+        .await
+    {
+        Ok(()) => {
+            run.stored = Stored::Current;
             return Ok(());
-        };
-        let (record, run) = (&*self.record, &mut self.run);
-        let began = run.now;
-        let mut writing = pin!(async move {
-            match write == Write::Forget || record.is_gone() {
-                true => store.remove(record).await,
-                false => store.save(record).await,
-            }
-            .map_err(Error::unclassified)
-        });
-        let error = loop {
-            let until = run.budget.store_limit(began, write == Write::Identity);
-            let outcome = poll_fn(|task| run.poll_call(task, writing.as_mut(), until)).await;
-            run.tick();
-            match outcome {
-                Ok(()) => {
-                    run.stored = Stored::Current;
-                    return Ok(());
-                }
-                // A cancel does not abandon a write.
-                Err(Fault::Interrupted) if run.now < until => {}
-                Err(Fault::Interrupted) => {
-                    break Error::ambiguous("the store did not answer in time");
-                }
-                Err(Fault::Error(error) | Fault::Panic(error)) => break error,
-            }
-        };
-        run.stored = Stored::Behind;
-        run.emit(record, || EventKind::StoreFailed(&error));
-        Err(Cause::Store(error).into())
-    }
+        }
+        Err(Fault::Interrupted) => Error::ambiguous("the store did not answer in time"),
+        Err(Fault::Error(error) | Fault::Panic(error)) => error,
+    };
+    run.stored = Stored::Behind;
+    run.emit(record, || EventKind::StoreFailed(&error));
+    Err(Cause::Store(error).into())
 }

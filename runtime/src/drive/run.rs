@@ -9,7 +9,8 @@ use tracing::Span;
 use tracing::level_filters::LevelFilter;
 
 use super::alarm::Alarm;
-use super::guard::{guarded, poll_guarded};
+use super::guard::{abandon, guarded, poll_guarded};
+use super::polling::poll_fn;
 use crate::decide::converge::Clock;
 use crate::decide::{Budget, Fault, Notice};
 use crate::duration::Nanos;
@@ -62,6 +63,7 @@ pub(super) enum Stored {
 #[derive(Clone, Copy)]
 pub(super) struct Trail {
     pub(super) phase: Phase,
+    pub(super) has_polled: bool,
     pub(super) missing: bool,
     pub(super) unmatched: bool,
 }
@@ -87,6 +89,7 @@ impl<'a, 'h> Run<'a, 'h> {
             has_reported_status: false,
             trail: Trail {
                 phase: Phase::Sending,
+                has_polled: false,
                 missing: false,
                 unmatched: false,
             },
@@ -117,19 +120,45 @@ impl<'a, 'h> Run<'a, 'h> {
         self.alarm.as_mut().poll(task, until)
     }
 
-    /// Polls a call until it ends or the alarm rings.
+    /// Polls a call until it ends, or abandons it when the alarm rings.
     #[inline(always)]
     pub(super) fn poll_call<T>(
         &mut self,
         task: &mut Context<'_>,
-        call: Pin<&mut impl Future<Output = Result<T, Error>>>,
+        mut call: Pin<&mut Option<impl Future<Output = Result<T, Error>>>>,
         until: Nanos,
     ) -> Poll<Result<T, Fault>> {
-        let poll = poll_guarded(call, task, &self.span);
+        let poll = poll_guarded(call.as_mut(), task, &self.span);
         if poll.is_pending() && self.poll_alarm(task, until).is_ready() {
+            abandon(call);
             return Poll::Ready(Err(Fault::Interrupted));
         }
         poll
+    }
+
+    /// Awaits a call that a cancel does not abandon, though it may bring the limit forward.
+    pub(super) async fn see_through<T>(
+        &mut self,
+        mut call: Pin<&mut Option<impl Future<Output = Result<T, Error>>>>,
+        limit: impl Fn(&Budget<'_>, Nanos) -> Nanos,
+    ) -> Result<T, Fault> {
+        loop {
+            let until = limit(&self.budget, self.now);
+            let outcome = poll_fn(|task| match poll_guarded(call.as_mut(), task, &self.span) {
+                Poll::Pending => self.poll_alarm(task, until).map(|()| None),
+                ended => ended.map(Some),
+            })
+            .await;
+            self.tick();
+            match outcome {
+                Some(outcome) => return outcome,
+                None if self.now < until => {}
+                None => {
+                    abandon(call);
+                    return Err(Fault::Interrupted);
+                }
+            }
+        }
     }
 
     #[inline]

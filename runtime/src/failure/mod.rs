@@ -33,6 +33,7 @@ pub struct Failure(pub(crate) Box<Facts>);
 pub(crate) struct Facts {
     pub(crate) resource: &'static str,
     pub(crate) op: Op,
+    pub(crate) adopting: bool,
     pub(crate) phase: Phase,
     pub(crate) cause: Cause,
     pub(crate) id: Option<String>,
@@ -67,6 +68,20 @@ pub(crate) enum Cause {
     Gone,
     Immutable,
     Store(Error),
+}
+
+impl Cause {
+    pub(crate) fn into_call_error(self) -> Option<CallError> {
+        match self {
+            Self::Error(call) | Self::Panicked(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// Whether this is an error of that class from that handler.
+    pub(crate) fn is(&self, class: Class, handler: Handler) -> bool {
+        matches!(self, Self::Error(call) if (call.error.class(), call.handler) == (class, handler))
+    }
 }
 
 #[derive(Debug)]
@@ -146,10 +161,7 @@ impl Failure {
             Cause::Unresolved => FailureKind::OutcomeUnknown,
             Cause::TimedOut | Cause::RetryAfterPassesDeadline => FailureKind::TimedOut,
             Cause::Cancelled => FailureKind::Cancelled,
-            Cause::Error(CallError {
-                handler: Handler::Create,
-                error,
-            }) if error.class() == Class::Conflict => FailureKind::Conflict,
+            cause if cause.is(Class::Conflict, Handler::Create) => FailureKind::Conflict,
             Cause::Error(_) => FailureKind::Refused,
             Cause::Panicked(_) => FailureKind::Panicked,
             Cause::ObjectFailed(_) => FailureKind::ObjectFailed,

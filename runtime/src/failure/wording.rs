@@ -97,63 +97,85 @@ pub(super) struct Advice<'a>(pub(super) &'a Failure);
 impl fmt::Display for Advice<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let facts = &self.0.0;
-        let unproven_absence = matches!(
-            &facts.cause,
-            Cause::Error(CallError { handler: Handler::Read, error })
-                if error.class() == Class::UnprovenNotFound
-        );
-        let remedy = match self.0.kind() {
+        match (self.whole(), facts.op, &facts.id) {
+            (Some(advice), ..) => f.write_str(advice),
+            _ if facts.adopting => self.remedy_then(f, "try again"),
+            (None, Op::Create, None) => {
+                f.write_str("Nothing was created. ")?;
+                self.remedy_then(f, "try again")
+            }
+            (None, Op::Create, Some(_)) => {
+                f.write_str(match facts.last_status {
+                    Some(Condition::Gone) => "The object may yet appear, so keep its record. ",
+                    _ => "The object exists, so keep its record. ",
+                })?;
+                self.remedy_then(f, "resume or delete it")
+            }
+            (None, ..) => {
+                f.write_str("Keep the record. ")?;
+                self.remedy_then(f, "try again")
+            }
+        }
+    }
+}
+
+impl Advice<'_> {
+    /// For the failures whose advice is not to remove the cause and go on.
+    fn whole(&self) -> Option<&'static str> {
+        let facts = &self.0.0;
+        Some(match self.0.kind() {
+            FailureKind::OutcomeUnknown if facts.cause.is(Class::Conflict, Handler::Create) => {
+                "The conflict may be with this create's own object or with another. Look at the \
+                 existing object, and import it if it is the one you want."
+            }
             FailureKind::OutcomeUnknown if facts.can_resolve => {
-                return f.write_str(
-                    "The object may exist. Keep the record and resume it, which reuses the \
-                     request key; a new create could make a duplicate.",
-                );
+                "The object may exist. Keep the record and resume it, which reuses the request \
+                 key; a new create could make a duplicate."
             }
             FailureKind::OutcomeUnknown => {
-                return f.write_str(
-                    "The object may exist, and the API offers no way to tell. Look for it, and \
-                     import or delete it before creating another.",
-                );
+                "The object may exist, and the API offers no way to tell. Look for it, and import \
+                 or delete it before creating another."
             }
-            FailureKind::SeveralMatches => {
-                return f.write_str("Delete all but one of them, then resume the record.");
+            FailureKind::SeveralMatches if facts.id.is_some() => {
+                "Delete all but the one in the record, then resume the record."
             }
+            FailureKind::SeveralMatches => "Delete all but one of them, then resume the record.",
             FailureKind::Conflict => {
-                return f.write_str(
-                    "Nothing was created. If the existing object is the one you want, import it; \
-                     otherwise choose another name.",
-                );
+                "Nothing was created. If the existing object is the one you want, import it; \
+                 otherwise choose another name."
             }
-            FailureKind::Immutable => return f.write_str("Replace the object to change it."),
-            FailureKind::Gone if facts.op == Op::Read => return f.write_str("Check the ID."),
-            FailureKind::Gone => {
-                return f.write_str("Read the record to confirm that, then create a new object.");
-            }
+            FailureKind::Immutable => "Replace the object to change it.",
+            FailureKind::Gone if facts.adopting => "Check the ID.",
+            FailureKind::Gone => "Read the record to confirm that, then create a new object.",
             FailureKind::ObjectFailed | FailureKind::OperationFailed if facts.op == Op::Create => {
-                return f.write_str("Keep the record: delete the object, then create a new one.");
+                "Keep the record: delete the object, then create a new one."
             }
-            _ if unproven_absence => {
-                return f.write_str(
-                    "Keep the record: that error does not prove that the object is gone. Have \
-                     `read` return `Status::Gone` or `Error::not_found` when the API itself says so.",
-                );
+            _ if facts.cause.is(Class::UnprovenNotFound, Handler::Read) => {
+                "That error does not prove that the object is gone. Have `read` return \
+                 `Status::Gone` or `Error::not_found` when the API itself says so."
             }
-            FailureKind::TimedOut if facts.unmatched => {
-                "Check that the API applies the change and that `settled` can become true".into()
-            }
-            FailureKind::TimedOut => format!("Raise the `{}` timeout if it is too short", facts.op),
-            FailureKind::Cancelled => "Wait for a better time".into(),
-            FailureKind::Panicked => "Fix the handler".into(),
-            FailureKind::Store => "Fix the store".into(),
-            _ => "Fix the cause".into(),
-        };
-        match (facts.op, &facts.id) {
-            (Op::Create, None) => write!(f, "Nothing was created. {remedy}, then try again."),
-            (Op::Create, Some(_)) => write!(
+            _ => return None,
+        })
+    }
+
+    fn remedy_then(&self, f: &mut fmt::Formatter<'_>, next: &str) -> fmt::Result {
+        let facts = &self.0.0;
+        match self.0.kind() {
+            FailureKind::TimedOut if facts.unmatched => write!(
                 f,
-                "The object exists, so keep its record. {remedy}, then resume or delete it."
+                "Check that the API applies the change and that `settled` can become true, then {next}."
             ),
-            _ => write!(f, "Keep the record. {remedy}, then try again."),
+            FailureKind::TimedOut => {
+                write!(
+                    f,
+                    "Raise the `{}` timeout if it is too short, then {next}.",
+                    facts.op
+                )
+            }
+            FailureKind::Cancelled => write!(f, "You can {next} at any time."),
+            FailureKind::Panicked => write!(f, "Fix the handler, then {next}."),
+            FailureKind::Store => write!(f, "Fix the store, then {next}."),
+            _ => write!(f, "Fix the cause, then {next}."),
         }
     }
 }

@@ -60,7 +60,7 @@ struct StoredProgress {
     sighted: bool,
     creating: bool,
     change: Option<Change>,
-    operation: Option<Running>,
+    operation: Option<Box<Running>>,
 }
 
 impl<Id: Serialize, State: Serialize> Serialize for Record<Id, State> {

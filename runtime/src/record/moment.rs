@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use tokio::time::Instant;
 
 /// Stored in whole milliseconds, and compared so, so that a stored copy equals its original.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub(crate) struct WallTime(pub(crate) SystemTime);
 
 impl WallTime {
@@ -23,7 +23,7 @@ impl PartialEq for WallTime {
 
 impl Eq for WallTime {}
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub(crate) struct Moment {
     pub(crate) wall: WallTime,
     /// Preferred within one process, since the wall clock can jump and tests cannot pause it.

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::time::SystemTime;
 
 use super::moment::{Moment, WallTime};
@@ -17,7 +18,7 @@ use crate::{Op, Operation, RequestKey};
 /// let restored = Record::<_, ()>::new("cluster-1").with_progress(kept);
 /// assert_eq!(restored.key(), record.key());
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Progress {
     pub(crate) key: RequestKey,
     pub(crate) created: Option<WallTime>,
@@ -28,7 +29,7 @@ pub struct Progress {
     /// The object has yet to be seen ready and given to `finish`.
     pub(crate) creating: bool,
     pub(crate) change: Option<Change>,
-    pub(crate) running: Option<Running>,
+    pub(crate) running: Option<Box<Running>>,
 }
 
 /// An update or delete that has begun and not ended.
@@ -48,6 +49,19 @@ pub(crate) enum Change {
 pub(crate) struct Running {
     pub(crate) started_by: Op,
     pub(crate) handle: Operation,
+    /// The create's operation, if this one began beside it on an object that has never been seen.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) displaced: Option<Operation>,
+}
+
+impl Running {
+    pub(crate) fn create(handle: Operation) -> Box<Self> {
+        Box::new(Self {
+            started_by: Op::Create,
+            handle,
+            displaced: None,
+        })
+    }
 }
 
 impl Progress {
@@ -95,11 +109,80 @@ impl Progress {
             .is_some_and(|running| running.started_by == op)
     }
 
+    /// Whether the create's operation may be why reads miss the object.
+    #[inline]
+    pub(crate) fn is_being_made(&self) -> bool {
+        self.running
+            .as_ref()
+            .is_some_and(|running| running.started_by == Op::Create || running.displaced.is_some())
+    }
+
+    /// Notes that an update or delete is wanted, so that resuming does that and nothing else.
+    pub(crate) fn begin(&mut self, op: Op) {
+        self.change = Some(match (op, self.change) {
+            (Op::Delete, Some(Change::DeleteAccepted)) => Change::DeleteAccepted,
+            (Op::Delete, _) => Change::DeleteBegun,
+            _ => Change::UpdateBegun,
+        });
+    }
+
+    /// The API accepted an update or delete.
+    pub(crate) fn accept(&mut self, op: Op, handle: Option<Operation>) {
+        self.change = Some(match op {
+            Op::Delete => Change::DeleteAccepted,
+            _ => Change::UpdateAccepted,
+        });
+        // Only a create's operation matters once superseded, as it explains a missing object.
+        let displaced = self
+            .running
+            .take()
+            .filter(|_| !self.sighted)
+            .and_then(|earlier| match earlier.started_by {
+                Op::Create => Some(earlier.handle),
+                _ => earlier.displaced,
+            });
+        self.running = match handle {
+            Some(handle) => Some(Box::new(Running {
+                started_by: op,
+                handle,
+                displaced,
+            })),
+            None => displaced.map(Running::create),
+        };
+    }
+
+    /// The change came to nothing, so resuming must send it again.
+    pub(crate) fn withdraw_acceptance(&mut self, op: Op) {
+        self.change = match (self.change, op) {
+            (Some(Change::UpdateAccepted), Op::Update) => Some(Change::UpdateBegun),
+            (Some(Change::DeleteAccepted), Op::Delete) => Some(Change::DeleteBegun),
+            (change, _) => change,
+        };
+    }
+
+    pub(crate) fn end_operation(&mut self) {
+        self.running = self
+            .running
+            .take()
+            .and_then(|ended| ended.displaced)
+            .map(Running::create);
+    }
+
     /// Nothing is left to resume.
     #[inline]
     pub(crate) fn conclude(&mut self) {
         self.creating = false;
         self.change = None;
         self.running = None;
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Progress")
+            .field("key", &self.key)
+            .field("unfinished", &self.unfinished())
+            .field("operation", &self.operation())
+            .finish_non_exhaustive()
     }
 }

@@ -173,3 +173,47 @@ async fn lagging_reads_do_not_hide_a_new_object_whose_delete_may_yet_fail() {
     runner.delete(&mut record).await.unwrap_err();
     assert_holds(&record, Some(Thing::at(1)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_object_may_lag_behind_an_operation_that_vanishes_as_it_ends() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_operation()]);
+    api.operation
+        .answers([until("2m", ok(OperationStatus::Running), not_found())]);
+    api.read.answers([until("2m25s", gone(), ready(1))]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_whose_operation_vanishes_proves_nothing_of_an_object_never_seen() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_operation()]);
+    api.operation.answers([ok(OperationStatus::Running)]);
+    api.read.answers([gone()]);
+    let (mut record, _) = kept(runner.create(&1).await);
+    api.operation
+        .answers([forbidden(), not_found(), ok(OperationStatus::Running)]);
+    api.delete.answers([ok(Some(Operation::new("op-2")))]);
+    runner.delete(&mut record).await.unwrap_err();
+    assert_holds(&record, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_delete_remembers_that_the_creates_operation_runs() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_operation()]);
+    api.operation.answers([until(
+        "20m31s",
+        ok(OperationStatus::Running),
+        ok(OperationStatus::Failed("too soon".into())),
+    )]);
+    api.read.answers([gone()]);
+    api.delete.answers([ok(Some(Operation::new("op-2")))]);
+    let (mut record, _) = kept(runner.create(&1).await);
+    assert_eq!(
+        runner.delete(&mut record).await.unwrap_err().kind(),
+        FailureKind::OperationFailed
+    );
+    assert_holds(&record, None);
+    assert_eq!(record.operation(), Some(&Operation::new("op-1")));
+}

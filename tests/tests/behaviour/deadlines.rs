@@ -261,3 +261,16 @@ async fn a_future_that_moves_to_another_task_still_wakes_for_its_deadline_or_a_c
         api.assert_time(time);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_last_poll_of_a_slow_api_has_time_to_answer() {
+    for seed in 0..20 {
+        let (api, runner) = plain();
+        api.read
+            .answers([until("19m57s", pending(1), ready(1)).after("1.2s")]);
+        assert_holds(
+            &runner.with_seed(seed).create(&1).await.unwrap(),
+            Some(Thing::at(1)),
+        );
+    }
+}

@@ -214,7 +214,8 @@ async fn a_cancelled_create_in_doubt_is_looked_for_but_not_resent() {
     assert_eq!(failure.kind(), FailureKind::Cancelled);
     assert_holds(&record, None);
     assert_eq!(api.stages(), [Create, Find]);
-    api.assert_time_within("3s", "3.3s");
+    // Half of the grace that is left goes to waiting for the reply.
+    api.assert_time_within("4.5s", "4.7s");
 }
 
 #[tokio::test(start_paused = true)]

@@ -85,3 +85,47 @@ async fn a_host_can_rename_the_resource() {
         &["create of acme_thing failed"],
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn advice_fits_what_happened() {
+    let (api, runner) = findable();
+    api.update
+        .answers([ok(Some(Operation::new("op-2"))), not_found()]);
+    api.operation.answers([ok(OperationStatus::Running)]);
+    let slow = runner.update(&mut old_record(), &2).await.unwrap_err();
+    assert_eq!(
+        slow.advice().to_string(),
+        "Keep the record. Raise the `update` timeout if it is too short, then try again."
+    );
+
+    api.read.answers([gone(), forbidden()]);
+    let vanished = runner.update(&mut old_record(), &2).await.unwrap_err();
+    assert_eq!(vanished.kind(), FailureKind::Gone);
+    assert_says(&vanished, &["404", "create a new object"]);
+
+    let refused = runner.adopt(ID.into()).await.unwrap_err();
+    assert_eq!(
+        refused.advice().to_string(),
+        "Fix the cause, then try again."
+    );
+
+    api.create
+        .answers([panics(), lost_reply(), conflict(), accepted().after("2s")]);
+    api.find.answers([forbidden(), found(&[])]);
+    assert_says(
+        &kept(runner.create(&1).await).1,
+        &["a bug in the handler", "`find`: 403"],
+    );
+    assert_says(
+        &kept(runner.create(&1).await).1,
+        &["outcome unknown", "409", "import it"],
+    );
+
+    let (_, cancelled) = kept(
+        runner
+            .with_cancellation(cancel_after("1s"))
+            .create(&1)
+            .await,
+    );
+    assert_eq!(cancelled.phase(), Phase::Sending);
+}

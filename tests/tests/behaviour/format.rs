@@ -56,6 +56,7 @@ async fn a_creation_time_in_the_future_delays_belief_in_absence_only_by_consiste
     for (field, value) in [
         ("appeared_unix_ms", json!(u64::MAX)),
         ("change", Value::Null),
+        ("operation", Value::Null),
     ] {
         stored["progress"][field] = value;
     }

@@ -83,5 +83,40 @@ async fn find_runs_beside_a_hung_create() {
     api.find.answers([found(&[ID])]);
     assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
     assert_eq!(api.calls(), [Create, Find, Read]);
-    api.assert_time("30s");
+    api.assert_time("1m");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_find_overtook_still_gives_its_secret() {
+    let (api, runner) = findable();
+    api.create.answers([accepted_with_secret().after("45s")]);
+    api.find.answers([found(&[ID])]);
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    let stored_meanwhile = async {
+        tokio::time::sleep(span("31s")).await;
+        store.only()
+    };
+    let (created, stored) = tokio::join!(runner.create(&1), stored_meanwhile);
+    assert_holds(&stored, None);
+    assert_holds(&created.unwrap(), Some(Thing::at(1).with_secret()));
+    api.assert_time("45s");
+
+    for (cancel, reply) in [("1s", "3s"), ("40s", "42s")] {
+        api.create.answers([accepted_with_secret().after(reply)]);
+        let (record, _) = kept(
+            runner
+                .clone()
+                .with_cancellation(cancel_after(cancel))
+                .create(&1)
+                .await,
+        );
+        assert_holds(&record, Some(Thing::at(1).with_secret()));
+    }
+
+    api.create
+        .answers([ok(Accepted::new("thing-2".to_owned())).after("45s")]);
+    let (_, failure) = kept(runner.create(&1).await);
+    assert_eq!(failure.kind(), FailureKind::SeveralMatches);
+    assert_says(&failure, &[ID, "thing-2"]);
 }

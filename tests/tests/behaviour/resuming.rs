@@ -176,3 +176,60 @@ async fn adopt_reads_and_finishes() {
     assert_eq!(api.calls(), [Read, Read, Read, Finish, Read, Finish]);
     api.assert_no_time_passed();
 }
+
+#[tokio::test(start_paused = true)]
+async fn resume_goes_on_with_a_change_that_was_interrupted_before_it_was_sent() {
+    let (api, runner) = plain();
+    let mut record = timed_out(&api, &runner, until("21m", ok(Running), ok(Done))).await;
+    runner
+        .clone()
+        .with_cancellation(cancel_after("5s"))
+        .update(&mut record, &2)
+        .await
+        .unwrap_err();
+    api.read.answers([ready(2)]);
+    runner.resume(&mut record, &2).await.unwrap();
+    assert_eq!(api.count(Update), 1);
+
+    let (api, runner) = findable();
+    let mut record = Record::in_doubt(crudline::RequestKey::random());
+    runner
+        .clone()
+        .with_cancellation(cancel_after("5s"))
+        .delete(&mut record)
+        .await
+        .unwrap_err();
+    runner.resume(&mut record, &1).await.unwrap();
+    assert_eq!(
+        (api.stages(), record.condition()),
+        (vec![Find], Some(&Condition::Gone))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_repair_outwaits_the_old_failure() {
+    let (api, runner) = plain();
+    api.read
+        .answers([until("10s", failed("bad size"), ready(2))]);
+    let mut record = old_record();
+    runner.read(&mut record).await.unwrap();
+    runner
+        .clone()
+        .with_cancellation(cancel_after("1s"))
+        .update(&mut record, &2)
+        .await
+        .unwrap_err();
+    runner.resume(&mut record, &2).await.unwrap();
+    assert_eq!(api.count(Update), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_delete_is_not_resumed() {
+    let (api, runner) = plain();
+    api.delete.answers([forbidden(), ok(None)]);
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    runner.delete(&mut old_record()).await.unwrap_err();
+    runner.resume(&mut store.only(), &1).await.unwrap();
+    assert_eq!(api.calls(), [Delete]);
+}

@@ -141,3 +141,43 @@ async fn back_off_doubles_to_its_cap() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_success_resets_the_back_off_and_the_window() {
+    let propagating = || Error::fatal("403 Forbidden").retry_for(span("2m"));
+    let (api, runner) = plain();
+    api.create
+        .answers([until("1m59s", fail(propagating), accepted())]);
+    api.read
+        .answers([until("2m5s", fail(propagating), ready(1))]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    let reads = api.calls_to(Read);
+    assert!(reads[1].at - reads[0].at <= span("251ms"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn retry_after_holds_back_whichever_call_comes_next() {
+    let (api, runner) = plain();
+    api.read.answers([
+        fail(|| Error::not_found("404").retry_after(span("10s"))),
+        ready(1),
+    ]);
+    let mut record = runner.create(&1).await.unwrap();
+    api.assert_time("10s");
+
+    api.update.answers([
+        fail(|| Error::fatal("403").retry_after(span("1m"))),
+        ok(Some(Operation::new("op-2"))),
+    ]);
+    runner.update(&mut record, &2).await.unwrap_err();
+    assert_eq!(api.calls().last(), Some(&Update));
+
+    api.operation.answers([
+        forbidden(),
+        fail(|| Error::transient("429").retry_after(span("45s"))),
+    ]);
+    runner.update(&mut record, &2).await.unwrap_err();
+    api.read.answers([gone()]);
+    runner.delete(&mut record).await.unwrap();
+    api.assert_time_within("55s", "55.3s");
+}

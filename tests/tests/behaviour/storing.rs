@@ -130,3 +130,15 @@ async fn deleting_a_retained_object_only_forgets_it() {
         (vec![Create, Read, Read], vec![])
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_was_saved_reaches_the_store_even_at_the_deadline() {
+    let (api, runner) = plain();
+    api.update.answers([never().saving(Thing::at(7))]);
+    let store = Memory::new();
+    let runner = runner
+        .with_timeout(Op::Update, span("20s"))
+        .with_store(store.clone());
+    runner.update(&mut old_record(), &2).await.unwrap_err();
+    assert_holds(&store.only(), Some(Thing::at(7)));
+}

@@ -250,3 +250,41 @@ async fn an_immutable_resource_refuses_updates() {
         (FailureKind::Immutable, vec![])
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_in_dropping_a_hung_call_loses_nothing() {
+    struct Touchy;
+
+    impl Drop for Touchy {
+        fn drop(&mut self) {
+            panic!("dropped at a bad time");
+        }
+    }
+
+    async fn hang_at_first(cx: &crudline::Cx<()>) {
+        if cx.attempt() == 1 {
+            let _touchy = Touchy;
+            std::future::pending::<()>().await;
+        }
+    }
+
+    struct Things;
+
+    #[crudline::resource(idempotent_create, retain)]
+    impl Things {
+        async fn create(&self, (): &(), cx: &crudline::Cx<()>) -> Result<u8, Error> {
+            hang_at_first(cx).await;
+            Ok(7)
+        }
+
+        async fn read(&self, _: &u8, cx: &crudline::Cx<()>) -> Result<Status<()>, Error> {
+            hang_at_first(cx).await;
+            Ok(Status::Ready(()))
+        }
+    }
+
+    assert_eq!(
+        Runner::new(Things).create(&()).await.unwrap().id(),
+        Some(&7)
+    );
+}

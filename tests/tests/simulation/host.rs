@@ -158,7 +158,8 @@ impl Host<'_> {
         };
 
         let (timeout, grace) = (runner.settings().timeout(op), runner.settings().grace());
-        let limit = if op == Op::Create {
+        let may_overrun = op == Op::Create || self.world.lock().has_store;
+        let limit = if may_overrun {
             timeout + grace
         } else {
             timeout

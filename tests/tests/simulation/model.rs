@@ -145,9 +145,7 @@ fn begin_work(world: &mut World, began_at: Duration) -> (Duration, bool, Option<
         began_at + world.between(0.01, 300.0)
     };
     let fails = world.chance(0.1);
-    // A handle outlives its work by more than `consistency`, or nothing could tell an object that
-    // has yet to show from one that is gone.
-    let expires_at = ends_at + world.settings.consistency() + world.between(1.0, 1000.0);
+    let expires_at = ends_at + world.between(0.001, 1000.0);
     let operation = world.has_operations.then(|| {
         world.operations.push(cloud::Operation {
             began_at,
@@ -265,9 +263,12 @@ impl<const IDEMPOTENT: bool, const FIND: bool> Resource for Model<IDEMPOTENT, FI
         self.call(Handler::Delete, cx, |world, at| {
             // The lookup may lag like any read.
             let looked_at = world.now().saturating_sub(world.lag());
-            world.objects[*id]
-                .at(looked_at)
-                .ok_or_else(|| Error::not_found("404"))?;
+            let knows_hidden_objects = world.chance(0.5);
+            let object = &world.objects[*id];
+            let exists = (object.committed_at..object.gone_at).contains(&looked_at);
+            if object.at(looked_at).is_none() && !(exists && knows_hidden_objects) {
+                return Err(Error::not_found("404"));
+            }
             let (ends_at, fails, operation) = begin_work(world, at);
             // Without an operation to say otherwise, acceptance is a promise, if a slow one.
             if !(fails && operation.is_some()) {

@@ -11,15 +11,8 @@ use crate::record::{Change, Moment, Progress};
 use crate::{Capabilities, Condition, Handler, Op, Phase};
 
 pub(crate) enum Step {
-    /// The record has changed, and should be stored before anything else is done.
-    Store,
-    Call {
-        handler: Handler,
-        until: Nanos,
-    },
-    Sleep {
-        until: Nanos,
-    },
+    Call { handler: Handler, until: Nanos },
+    Sleep { until: Nanos },
     Succeed,
     Fail(Box<Cause>),
 }
@@ -42,8 +35,6 @@ pub(crate) struct Known<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     EarlierOperation,
-    /// Note in the record that an update or delete has begun.
-    Begin,
     Send,
     Operation,
     Object,
@@ -110,7 +101,7 @@ impl Converge {
             Op::Update | Op::Delete if !(start == Start::Resume && accepted) => {
                 match progress.running {
                     Some(_) => Stage::EarlierOperation,
-                    None => Stage::Begin,
+                    None => Stage::Send,
                 }
             }
             op if progress.is_running(op) => Stage::Operation,
@@ -126,7 +117,11 @@ impl Converge {
             call_began: now,
             waiting_since: now,
             absence_credible_at: now + invisible_for.unwrap_or(Nanos::ZERO),
-            failure_credible_at: now,
+            failure_credible_at: match budget.op {
+                // It is being resumed, or `accepted` will know better.
+                Op::Update => now + budget.settings.consistency,
+                _ => now,
+            },
             verdict: None,
             agreeing_reads: 0,
             looked_before_deadline: false,
@@ -151,12 +146,7 @@ impl Converge {
     }
 
     #[inline(always)]
-    pub(crate) fn next(
-        &mut self,
-        progress: &mut Progress,
-        now: Nanos,
-        budget: &Budget<'_>,
-    ) -> Step {
+    pub(crate) fn next(&mut self, now: Nanos, budget: &Budget<'_>) -> Step {
         if self.stage == Stage::Ended {
             return self.failure.take().map_or(Step::Succeed, Step::Fail);
         }
@@ -168,9 +158,16 @@ impl Converge {
             if now < end / 2 {
                 end = end / 2;
             } else {
-                self.enter(Stage::Begin);
+                self.enter(Stage::Send);
                 self.next_call = now;
             }
+        }
+        if now < budget.quiet_until {
+            if self.failure.is_some() || budget.quiet_until >= budget.deadline {
+                let throttled = || Cause::RetryAfterPassesDeadline.into();
+                return Step::Fail(self.failure.take().unwrap_or_else(throttled));
+            }
+            self.next_call = self.next_call.max(budget.quiet_until);
         }
         if now < self.next_call {
             return Step::Sleep {
@@ -178,15 +175,6 @@ impl Converge {
             };
         }
         let handler = match self.stage {
-            Stage::Begin => {
-                progress.change = Some(match (budget.op, progress.change) {
-                    (Op::Delete, Some(Change::DeleteAccepted)) => Change::DeleteAccepted,
-                    (Op::Delete, _) => Change::DeleteBegun,
-                    _ => Change::UpdateBegun,
-                });
-                self.enter(Stage::Send);
-                return Step::Store;
-            }
             Stage::Send if budget.op == Op::Delete => Handler::Delete,
             Stage::Send => Handler::Update,
             Stage::EarlierOperation | Stage::Operation => Handler::Operation,
@@ -206,7 +194,7 @@ impl Converge {
         self.attempt = 1;
         self.phase = match stage {
             Stage::EarlierOperation => Phase::AwaitingEarlierOperation,
-            Stage::Begin | Stage::Send => Phase::Sending,
+            Stage::Send => Phase::Sending,
             Stage::Operation => Phase::AwaitingOperation,
             Stage::Object => Phase::Reading,
             Stage::Finish => Phase::Finishing,
@@ -216,7 +204,14 @@ impl Converge {
 
     fn poll(&mut self, stage: Stage, now: Nanos, budget: &mut Budget<'_>) {
         self.enter(stage);
-        self.next_call = budget.poll_at(self.waiting_since, now);
+        budget.allow_for_latency(now - self.call_began);
+        // A poll that was under way when the last one fell due may have looked too early.
+        let last_is_due = self.call_began < budget.last_call_at && budget.last_call_at <= now;
+        self.next_call = if last_is_due {
+            now
+        } else {
+            budget.poll_at(self.waiting_since, now)
+        };
     }
 
     fn fail(&mut self, cause: Cause, after: Stage) {

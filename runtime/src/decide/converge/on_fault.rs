@@ -1,10 +1,10 @@
 //! What an error, a panic or a hung call means.
 
-use super::{Converge, Stage};
+use super::{Converge, Known, Stage};
 use crate::decide::{Budget, Fault, Notice};
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
-use crate::record::Progress;
+use crate::record::Change;
 use crate::{Class, Handler, Op};
 
 impl Converge {
@@ -16,7 +16,7 @@ impl Converge {
         handler: Handler,
         fault: Fault,
         saved: bool,
-        progress: &mut Progress,
+        known: Known<'_>,
         now: Nanos,
         budget: &mut Budget<'_>,
     ) -> Option<Notice> {
@@ -38,27 +38,23 @@ impl Converge {
             }
             Fault::Error(error) => error,
         };
-        let class = budget.class_of(&error, now);
+        self.unmatched = false;
+        let class = budget.weigh(&error, now);
         let call = CallError { handler, error };
         match (class, handler) {
             (Class::Transient | Class::Ambiguous | Class::Conflict, _) => {
-                let throttled = call.error.requested_wait().is_some();
-                self.next_call = budget.retry_at(call, now);
-                if !throttled || self.next_call < budget.deadline {
-                    if (class, handler) == (Class::Conflict, Handler::Finish) && !self.adopting {
-                        // The object is not ready after all, and may have failed meanwhile.
-                        let due = self.next_call;
-                        self.poll(Stage::Object, now, budget);
-                        self.next_call = self.next_call.max(due);
-                    }
-                    return Some(Notice::Retry {
-                        wait: self.next_call - now,
-                    });
+                let due = budget.retry_at(call, now);
+                self.next_call = due;
+                if (class, handler) == (Class::Conflict, Handler::Finish) && !self.adopting {
+                    // The object is not ready after all, and may have failed meanwhile.
+                    self.poll(Stage::Object, now, budget);
+                    self.next_call = self.next_call.max(due);
                 }
-                self.fail(Cause::RetryAfterPassesDeadline, Stage::Ended);
+                let wait = self.next_call - now;
+                return (budget.quiet_until < budget.deadline).then_some(Notice::Retry { wait });
             }
             (Class::NotFound | Class::UnprovenNotFound, Handler::Operation) => {
-                self.operation_missing(progress);
+                self.operation_missing(known, budget);
             }
             (Class::NotFound | Class::UnprovenNotFound, Handler::Delete) => {
                 budget.last_error = Some(call);
@@ -67,6 +63,14 @@ impl Converge {
             _ if self.stage == Stage::EarlierOperation => {
                 budget.last_error = Some(call);
                 self.leave_operation();
+            }
+            (Class::Fatal, Handler::Delete) => {
+                // Left unfinished, it would destroy the object whenever a later resume is allowed to.
+                known
+                    .progress
+                    .change
+                    .take_if(|change| *change == Change::DeleteBegun);
+                self.give_up(Cause::Error(call), budget.op);
             }
             _ => self.give_up(Cause::Error(call), budget.op),
         }

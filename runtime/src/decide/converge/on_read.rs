@@ -1,12 +1,11 @@
 //! What a read means.
 
-use super::on_reply::withdraw_acceptance;
 use super::{Converge, Known, Stage, Verdict};
 use crate::decide::Budget;
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::record::Change;
-use crate::{Condition, Op};
+use crate::{Class, Condition, Handler, Op};
 
 impl Converge {
     /// `settled` is false only during an update, for a state that does not match the spec.
@@ -27,13 +26,20 @@ impl Converge {
             *known.condition = Some(seen);
         }
         if self.stage == Stage::LastLook {
-            // A delete that failed because the object had already gone has done its job.
-            if budget.op == Op::Delete && verdict == Some(Verdict::Gone) {
-                self.failure = None;
-                self.enter(Stage::Object);
-            } else {
+            self.unmatched = false;
+            let gone = verdict == Some(Verdict::Gone);
+            if !gone || budget.op != Op::Delete {
+                let explained =
+                    |cause: &mut Box<Cause>| gone && cause.is(Class::NotFound, Handler::Update);
+                if let Some(not_found) = self.failure.take_if(explained) {
+                    budget.last_error = not_found.into_call_error();
+                    self.failure = Some(Cause::Gone.into());
+                }
                 return self.after_last_look(known.clock.now(), budget);
             }
+            // A delete that failed because the object had already gone has done its job.
+            self.failure = None;
+            self.enter(Stage::Object);
         }
         if budget.op == Op::Read && !self.missing {
             let finish =
@@ -58,8 +64,8 @@ impl Converge {
     fn judge(&self, seen: &Condition, known: &Known<'_>, op: Op) -> Option<Verdict> {
         match seen {
             Condition::Gone => {
-                let may_be_hidden = self.call_began < self.absence_credible_at
-                    || known.progress.is_running(Op::Create);
+                let may_be_hidden =
+                    self.call_began < self.absence_credible_at || known.progress.is_being_made();
                 // Until its operation is seen to end, an accepted delete may yet fail.
                 let doomed = known.progress.change == Some(Change::DeleteAccepted)
                     && !known.progress.is_running(Op::Delete);
@@ -88,7 +94,7 @@ impl Converge {
             }
             Verdict::Ready => self.succeed(progress),
             Verdict::Failed => {
-                withdraw_acceptance(progress, op);
+                progress.withdraw_acceptance(op);
                 let reason = match condition {
                     Some(Condition::Failed(reason)) => reason.as_str(),
                     _ => "",
@@ -108,7 +114,7 @@ impl Converge {
 
     fn keep_waiting(&mut self, known: &Known<'_>, budget: &mut Budget<'_>) {
         let now = known.clock.now();
-        let stage = if self.missing && known.progress.is_running(Op::Create) {
+        let stage = if self.missing && known.progress.is_being_made() {
             Stage::Operation
         } else if !self.missing
             && budget.op == Op::Delete

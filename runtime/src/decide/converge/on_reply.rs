@@ -3,7 +3,7 @@
 use super::{Converge, Known, Stage};
 use crate::decide::Budget;
 use crate::failure::Cause;
-use crate::record::{Change, Progress, Running};
+use crate::record::Progress;
 use crate::{Condition, Op, Operation, OperationStatus};
 
 impl Converge {
@@ -20,24 +20,12 @@ impl Converge {
             ..
         } = known;
         let (op, now) = (budget.op, known.clock.now());
-        progress.change = Some(match op {
-            Op::Delete => Change::DeleteAccepted,
-            _ => Change::UpdateAccepted,
-        });
-        // A create's operation still explains why reads miss the object. Any other is superseded.
-        progress
-            .running
-            .take_if(|earlier| op == Op::Delete || earlier.started_by != Op::Create);
-        if let Some(handle) = operation.filter(|_| self.capabilities.has_operation()) {
-            progress.running = Some(Running {
-                started_by: op,
-                handle,
-            });
-        }
+        progress.accept(op, operation.filter(|_| self.capabilities.has_operation()));
         // A host may have restored the record without the condition that it was in.
-        if matches!(condition, Some(Condition::Failed(_)) | None) {
-            self.failure_credible_at = now + budget.settings.consistency;
-        }
+        self.failure_credible_at = match condition {
+            Some(Condition::Failed(_)) | None => now + budget.settings.consistency,
+            _ => now,
+        };
         self.waiting_since = now;
         self.enter(if progress.is_running(op) {
             Stage::Operation
@@ -64,12 +52,12 @@ impl Converge {
     ) {
         let now = known.clock.now();
         let earlier = self.stage == Stage::EarlierOperation;
-        // Otherwise it is the create's, polled only to learn whether absence can be believed.
+        // Otherwise it is polled only to learn whether absence can be believed.
         let awaited = !earlier && known.progress.is_running(budget.op);
         match status {
             OperationStatus::Running if earlier => self.poll(Stage::EarlierOperation, now, budget),
             OperationStatus::Running if awaited => {
-                if now >= budget.last_call_at() && !self.looked_before_deadline {
+                if now >= budget.last_call_at && !self.looked_before_deadline {
                     self.looked_before_deadline = true;
                     self.enter(Stage::LastLook);
                 } else {
@@ -84,14 +72,15 @@ impl Converge {
             OperationStatus::Running => self.enter(Stage::Object),
             OperationStatus::Done => {
                 self.note_appearance(&mut known, budget);
-                known.progress.running = None;
+                known.progress.end_operation();
                 self.leave_operation();
             }
             OperationStatus::Failed(reason) => {
                 self.note_appearance(&mut known, budget);
-                if let Some(failed) = known.progress.running.take() {
-                    withdraw_acceptance(known.progress, failed.started_by);
+                if let Some(failed) = &known.progress.running {
+                    known.progress.withdraw_acceptance(failed.started_by);
                 }
+                known.progress.end_operation();
                 if awaited {
                     self.fail(Cause::OperationFailed(reason.into()), Stage::LastLook);
                 } else {
@@ -102,17 +91,22 @@ impl Converge {
     }
 
     /// The API does not know the operation.
-    pub(super) fn operation_missing(&mut self, progress: &mut Progress) {
+    pub(super) fn operation_missing(&mut self, mut known: Known<'_>, budget: &Budget<'_>) {
         // So soon after a create, the handle is more likely to be lagging than to have expired.
         if self.call_began >= self.absence_credible_at {
-            progress.running = None;
+            self.note_appearance(&mut known, budget);
+            if known.progress.is_running(Op::Delete) && known.progress.is_being_made() {
+                // It may have failed, and no read can tell while the object has yet to show.
+                known.progress.withdraw_acceptance(Op::Delete);
+            }
+            known.progress.end_operation();
         }
         self.leave_operation();
     }
 
     pub(super) fn leave_operation(&mut self) {
         self.enter(match self.stage {
-            Stage::EarlierOperation => Stage::Begin,
+            Stage::EarlierOperation => Stage::Send,
             _ => Stage::Object,
         });
     }
@@ -121,7 +115,7 @@ impl Converge {
     /// reads may miss it starts again when it is first seen, or else when that operation ends.
     #[inline]
     pub(super) fn note_appearance(&mut self, known: &mut Known<'_>, budget: &Budget<'_>) {
-        if !known.progress.sighted && known.progress.is_running(Op::Create) {
+        if !known.progress.sighted && known.progress.is_being_made() {
             known.progress.appeared = Some(known.clock.moment());
             self.absence_credible_at = known.clock.now() + budget.settings.consistency;
         }
@@ -130,13 +124,4 @@ impl Converge {
     pub(crate) fn finished(&mut self, progress: &mut Progress) {
         self.succeed(progress);
     }
-}
-
-/// The change came to nothing, so resuming must send it again.
-pub(super) fn withdraw_acceptance(progress: &mut Progress, op: Op) {
-    progress.change = match (progress.change, op) {
-        (Some(Change::UpdateAccepted), Op::Update) => Some(Change::UpdateBegun),
-        (Some(Change::DeleteAccepted), Op::Delete) => Some(Change::DeleteBegun),
-        (change, _) => change,
-    };
 }

@@ -44,6 +44,8 @@ impl Memory {
     }
 
     async fn admit(&self) -> Result<(), BoxError> {
+        // Like any real store, it needs more than one poll.
+        tokio::task::yield_now().await;
         let write = {
             let mut writes = self.writes.lock().unwrap();
             *writes += 1;
