@@ -1,5 +1,7 @@
 //! Words a failure for someone at a terminal: the facts, what state holds, and the next step.
 
+use std::collections::BTreeSet;
+
 use crudline::{Failure, FailureKind, Op};
 
 use crate::diagnostic::{Diagnostic, Path};
@@ -7,8 +9,10 @@ use crate::timeouts::{self, Limits, Source};
 
 /// What state holds after a failure.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Kept {
+pub(crate) enum Kept<'a> {
     Nothing,
+    /// Nothing, but this file has the request key, and the key leads to the object.
+    InJournal(&'a std::path::Path),
     Unchanged,
     Tainted,
     /// An untainted create, still to be finished.
@@ -53,6 +57,13 @@ pub(crate) fn failure(
 fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
     const TAINTED: &str = "The object exists. It is in state as tainted, so the next apply will delete and replace it.";
     Some(match (kept, failure.kind()) {
+        (Kept::InJournal(file), _) => format!(
+            "The object may exist, and it is not in state. Apply again with the same arguments, \
+             from this folder: that picks this create up and makes no second object. Otherwise \
+             look for the object, and delete it or run `{}`. To start afresh, delete the file {}",
+            import(type_name),
+            file.display(),
+        ),
         (_, FailureKind::OutcomeUnknown) => format!(
             "The object may exist, and it is not in state, so applying again could make a second \
              one. Look for it first. If it is there, delete it or run `{}`.",
@@ -74,6 +85,11 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
 (Kept::Tainted, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
             TAINTED.to_owned()
         }
+        (Kept::Tainted, FailureKind::TimedOut) => format!(
+            "{TAINTED} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
+             will then finish this create. With `fail_on_timeout = false` in its timeouts block, \
+             a slow create is kept without that step."
+        ),
         (Kept::Tainted, _) => format!(
             "{TAINTED} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
              will then finish this create."
@@ -82,7 +98,10 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
             "The next plan will confirm that, and create the object again.".to_owned()
         }
         (Kept::Unchanged, _) => "The object stays in state as it was.".to_owned(),
-        (Kept::Unfinished, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
+        (Kept::Unfinished, FailureKind::ObjectFailed) => {
+            "The object stays in state, and the next apply will replace it.".to_owned()
+        }
+        (Kept::Unfinished, FailureKind::OperationFailed) => {
             format!("The object stays in state. Replace it with `-replace={type_name}.<name>`.")
         }
         (Kept::Unfinished, _) => {
@@ -126,6 +145,32 @@ fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Op
             format!("To allow more time, raise `{op}` in the timeouts block of this {type_name}, or set {variable}.")
         }
     })
+}
+
+pub(crate) fn unfinished(type_name: &str, failure: &Failure) -> Diagnostic {
+    Diagnostic::warning(
+        format!(
+            "The create of {type_name} {:?} is not finished",
+            failure.id().unwrap_or_default()
+        ),
+        format!(
+            "The {} ({}).\n\nSince fail_on_timeout is false, the object is in state, and the next \
+             apply will go on waiting for it. Until then, its computed attributes may be null.",
+            failure.summary(),
+            failure.details(),
+        ),
+    )
+}
+
+pub(crate) fn without_secrets(type_name: &str, id: &str, names: &BTreeSet<String>) -> Diagnostic {
+    let names = Vec::from_iter(names.iter().map(String::as_str)).join(", ");
+    Diagnostic::warning(
+        format!("{type_name} {id:?} was recovered without its {names}"),
+        format!(
+            "An earlier run began this create and didn't finish it. What the API shows only once \
+             was lost with that run. If you need it, apply with `-replace={type_name}.<name>`."
+        ),
+    )
 }
 
 pub(crate) fn failed_object(type_name: &str, id: &str, reason: &str) -> Diagnostic {

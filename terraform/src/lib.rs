@@ -33,7 +33,8 @@
 //! ```
 //!
 //! That is a whole provider: `acme_queue` has a `timeouts` block, imports by ID, shows drift, and
-//! keeps its ID in state whether a create fails, times out, panics or is interrupted.
+//! keeps its ID in state whether a create fails, times out, panics or is interrupted. If the run is
+//! killed outright, the next apply picks the create up from a journal on disk.
 
 #[cfg(not(unix))]
 compile_error!("crudline-terraform serves on a Unix socket, so it builds only for Unix");
@@ -45,6 +46,7 @@ mod data_source;
 mod diagnostic;
 mod explain;
 mod isolate;
+mod journal;
 mod plugin;
 mod provider;
 mod resource;

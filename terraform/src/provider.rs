@@ -28,6 +28,7 @@ const RESERVED: [&str; 7] = [
 
 type Connect<Client> =
     Box<dyn Fn(&Value) -> BoxFuture<'static, Result<Client, BoxError>> + Send + Sync>;
+type Endpoint<Client> = Box<dyn Fn(&Client) -> String + Send + Sync>;
 type Make<Client, T> = Box<dyn Fn(Client) -> Arc<T> + Send + Sync>;
 
 /// A provider: its configuration, resources and data sources.
@@ -38,6 +39,7 @@ type Make<Client, T> = Box<dyn Fn(Client) -> Arc<T> + Send + Sync>;
 pub struct Provider<Client> {
     catalog: Catalog,
     connect: Connect<Client>,
+    endpoint: Option<Endpoint<Client>>,
     resources: BTreeMap<String, Make<Client, dyn Lifecycle>>,
     data_sources: BTreeMap<String, Make<Client, dyn Reader>>,
 }
@@ -71,9 +73,37 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
                 let connecting = Config::from_value(config).map(&connect);
                 Box::pin(async { connecting?.await })
             }),
+            endpoint: None,
             resources: BTreeMap::new(),
             data_sources: BTreeMap::new(),
         }
+    }
+
+    /// Says where a client's objects live: the URL, account, region or whatever else decides
+    /// which object an ID means. A create that was killed is picked up again only at the same
+    /// endpoint. Only a salted hash of the text is stored.
+    ///
+    /// The default is the `provider` block without its sensitive attributes. Call this if the
+    /// endpoint can come from the environment or from a sensitive attribute, or if the block has
+    /// other attributes that may change between runs, such as an access key's ID.
+    ///
+    /// ```
+    /// # use crudline_terraform::{Provider, Schema};
+    /// #[derive(Schema)]
+    /// struct Config { region: Option<String>, key_id: String }
+    ///
+    /// #[derive(Clone)]
+    /// struct Client { region: String, key_id: String }
+    ///
+    /// let provider = Provider::new("acme", async |Config { region, key_id }| {
+    ///     let region = region.map_or_else(|| std::env::var("ACME_REGION"), Ok)?;
+    ///     Ok(Client { region, key_id })
+    /// })
+    /// .endpoint(|client| client.region.clone());
+    /// ```
+    pub fn endpoint(mut self, name: impl Fn(&Client) -> String + Send + Sync + 'static) -> Self {
+        self.endpoint = Some(Box::new(name));
+        self
     }
 
     /// Serves a resource as `<provider>_<name>`.
@@ -182,18 +212,20 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
         let Self {
             catalog,
             connect,
+            endpoint,
             resources,
             data_sources,
         } = self;
-        let parts = Arc::new((connect, resources, data_sources));
+        let parts = Arc::new((connect, endpoint, resources, data_sources));
         plugin::run(Service::new(
             catalog,
             Box::new(move |config| {
                 let parts = parts.clone();
                 Box::pin(async move {
-                    let (connect, resources, data_sources) = &*parts;
+                    let (connect, endpoint, resources, data_sources) = &*parts;
                     let client = connect(&config).await?;
                     Ok(Handlers {
+                        endpoint: endpoint.as_ref().map(|name| name(&client)),
                         resources: build(resources, &client),
                         data_sources: build(data_sources, &client),
                     })

@@ -3,15 +3,18 @@
 use std::env;
 use std::time::Duration;
 
-use crudline::{Op, Resource, Runner, Settings, format_duration, parse_timeout};
+use crudline::{
+    Failure, FailureKind, Op, Resource, Runner, Settings, format_duration, parse_timeout,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::__private::text;
 use crate::diagnostic::Diagnostic;
-use crate::schema::{Attribute, Field, Type};
+use crate::schema::{Attribute, Field, Kind, Type};
 use crate::value::Value;
 
 pub(crate) const BLOCK: &str = "timeouts";
+const FAIL_ON_TIMEOUT: &str = "fail_on_timeout";
 
 struct Timeout(Duration);
 
@@ -34,14 +37,31 @@ impl Attribute for Timeout {
 
 /// The block of a resource or data source that has these operations.
 pub(crate) fn own_block(ops: impl IntoIterator<Item = Op>, settings: &Settings) -> Field {
-    block(
+    let mut block = block(
         "How long each operation may take, retries and waiting included.",
         ops,
         |op| {
             let default = format_duration(settings.timeout(op));
             format!("How long to {op} for, such as `90s` or `1h30m`. Defaults to `{default}`.")
         },
-    )
+    );
+    if let Kind::Object(fields) = &mut block.ty.kind
+        && fields.iter().any(|field| field.name == Op::Create.as_str())
+    {
+        fields.push(Field::new(
+            FAIL_ON_TIMEOUT,
+            "Whether a create that runs out of time fails, so that its object is replaced. With \
+             `false` it warns, and the next apply goes on waiting. Defaults to `true`.",
+            Option::<bool>::ty(),
+        ));
+    }
+    block
+}
+
+/// Whether the resource's block asks for this failure of its create to be only a warning.
+pub(crate) fn is_tolerated(object: &Value, failure: &Failure) -> bool {
+    failure.kind() == FailureKind::TimedOut
+        && *object.get(BLOCK).get(FAIL_ON_TIMEOUT) == Value::Bool(false)
 }
 
 pub(crate) fn provider_block() -> Field {
@@ -91,6 +111,8 @@ pub(crate) struct Limits {
     /// In order of precedence.
     timeouts: Vec<(Op, Duration, Source)>,
     pub stop: CancellationToken,
+    /// What the operation has used of its timeout already, on an object that was no use.
+    pub spent: Duration,
 }
 
 impl Limits {
@@ -108,7 +130,12 @@ impl Limits {
                 timeouts.push((op, timeout, Source::Environment));
             }
         }
-        Ok(Self { timeouts, stop }.then(config, Source::Provider))
+        Ok(Self {
+            timeouts,
+            stop,
+            spent: Duration::ZERO,
+        }
+        .then(config, Source::Provider))
     }
 
     /// The limits for the resource or data source with these attributes.
@@ -141,7 +168,8 @@ impl Limits {
     pub fn runner<R: Resource>(&self, resource: R) -> Runner<R> {
         let runner = Runner::new(resource).with_cancellation(self.stop.clone());
         Op::ALL.into_iter().fold(runner, |runner, op| {
-            runner.with_timeout(op, self.timeout(op, &R::SETTINGS))
+            let left = self.timeout(op, &R::SETTINGS).saturating_sub(self.spent);
+            runner.with_timeout(op, left.max(Duration::from_nanos(1)))
         })
     }
 }

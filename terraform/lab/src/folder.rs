@@ -23,6 +23,10 @@ impl Folder {
         Ok(Self { path, token })
     }
 
+    pub fn address(&self) -> String {
+        self.path.display().to_string()
+    }
+
     pub fn put(&self, id: &str, object: &impl Serialize) -> Result<(), Error> {
         let json = serde_json::to_vec(object).map_err(Error::fatal)?;
         Ok(fs::write(self.path.join(format!("{id}.json")), json)?)

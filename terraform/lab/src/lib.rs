@@ -5,5 +5,9 @@
 struct Reference;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/journal.md")]
+struct Journal;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/terraform-tutorial.md")]
 struct Tutorial;

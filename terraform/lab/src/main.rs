@@ -17,12 +17,16 @@ struct Config {
     folder: String,
     #[terraform(sensitive)]
     token: Option<String>,
+    /// Half of a credential, and not sensitive.
+    user: Option<String>,
 }
 
 fn main() -> ExitCode {
     Provider::new("lab", async |config: Config| {
+        tracing::debug!(user = config.user, "connecting");
         Folder::open(config.folder, config.token)
     })
+    .endpoint(Folder::address)
     .resource("thing", thing::Things)
     .resource("probe", probe::Probes)
     .resource("disk", small::Disks)

@@ -7,6 +7,7 @@ use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::UnixStream;
 use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::server::UnaryService;
@@ -39,7 +40,10 @@ pub(super) async fn serve(stream: UnixStream, acceptor: TlsAcceptor, service: Ar
 async fn route(service: Arc<Service>, request: http::Request<Incoming>) -> http::Response<Body> {
     macro_rules! reply {
         (|$service:ident, $call:pat_param| $reply:expr) => {
-            unary(service, request, |$service, $call| {
+            reply!(|$service, $call, _| $reply)
+        };
+        (|$service:ident, $call:pat_param, $hung_up:pat_param| $reply:expr) => {
+            unary(service, request, |$service, $call, $hung_up| {
                 Box::pin(async move { $reply })
             })
             .await
@@ -51,10 +55,12 @@ async fn route(service: Arc<Service>, request: http::Request<Incoming>) -> http:
         "ValidateProviderConfig" => reply!(|service, call| service.validate_provider(call)),
         "ConfigureProvider" => reply!(|service, call| service.configure(call).await),
         "ValidateResourceConfig" => reply!(|service, call| service.validate_resource(call)),
-        "UpgradeResourceState" => reply!(|service, call| service.upgrade(call)),
+        "UpgradeResourceState" => reply!(|service, call| service.upgrade(call).await),
         "ReadResource" => reply!(|service, call| service.refresh(call).await),
-        "PlanResourceChange" => reply!(|service, call| service.plan(call)),
-        "ApplyResourceChange" => reply!(|service, call| service.apply(call).await),
+        "PlanResourceChange" => reply!(|service, call| service.plan(call).await),
+        "ApplyResourceChange" => {
+            reply!(|service, call, hung_up| service.apply(call, hung_up).await)
+        }
         "ImportResourceState" => reply!(|service, call| service.import(call).await),
         "ValidateDataResourceConfig" => reply!(|service, call| service.validate_data_source(call)),
         "ReadDataSource" => reply!(|service, call| service.read_data_source(call).await),
@@ -64,7 +70,8 @@ async fn route(service: Arc<Service>, request: http::Request<Incoming>) -> http:
     }
 }
 
-type Method<Call, Reply> = fn(Arc<Service>, Call) -> BoxFuture<'static, Reply>;
+/// The token is cancelled if the caller hangs up.
+type Method<Call, Reply> = fn(Arc<Service>, Call, CancellationToken) -> BoxFuture<'static, Reply>;
 
 async fn unary<Call, Reply>(
     service: Arc<Service>,
@@ -92,10 +99,11 @@ impl<Call, Reply: Send + 'static> UnaryService<Call> for Unary<Call, Reply> {
 
     /// Runs the method as a task of its own, so that a create outlives a caller that hangs up.
     fn call(&mut self, request: tonic::Request<Call>) -> Self::Future {
-        let task = self
-            .service
-            .spawn((self.method)(self.service.clone(), request.into_inner()));
+        let hung_up = CancellationToken::new();
+        let call = (self.method)(self.service.clone(), request.into_inner(), hung_up.clone());
+        let (task, listening) = (self.service.spawn(call), hung_up.drop_guard());
         Box::pin(async {
+            let _listening = listening;
             match task.await {
                 Ok(reply) => Ok(tonic::Response::new(reply)),
                 Err(panic) => Err(Status::internal(crate::secrets::masked(&panic.to_string()))),

@@ -133,6 +133,9 @@ pub(crate) struct NestedObject {
 
 #[derive(PartialEq, Message)]
 pub(crate) struct Capabilities {
+    /// So that a destroy, too, hears of what the journal knows.
+    #[prost(bool, tag = "1")]
+    pub plans_destroys: bool,
     #[prost(bool, tag = "2")]
     pub schema_call_optional: bool,
 }

@@ -1,10 +1,11 @@
 //! Carries a plan out, and decides what state holds afterwards.
 
-use crudline::Op;
+use crudline::{Failure, Op};
+use tokio_util::sync::CancellationToken;
 
+use super::Live;
 use super::driver::Work;
 use super::notes::{self, Notes};
-use super::{ID, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
 use crate::schema::compare;
@@ -12,48 +13,22 @@ use crate::timeouts;
 use crate::value::Value;
 
 impl Live<'_> {
-    /// Changes `state` from the prior state to what must be stored, error or not.
+    /// Changes `state` from the prior state to what must be stored, error or not. `hung_up` says
+    /// that core will never get the reply.
     pub async fn apply(
         &self,
         state: &mut Value,
         planned: &Value,
         config: &Value,
+        hung_up: &CancellationToken,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         match (state.is_null(), planned.is_null()) {
             (true, true) => Ok(()),
-            (true, false) => self.create(state, planned).await,
-            (false, false) => self.update(state, planned, config).await,
+            (true, false) => self.create(state, planned, config, hung_up, warnings).await,
+            (false, false) => self.update(state, planned, config, warnings).await,
             (false, true) => self.delete(state).await,
         }
-    }
-
-    async fn create(&self, state: &mut Value, planned: &Value) -> Result<(), Diagnostic> {
-        let ty = &self.schema.ty;
-        let limits = self.limits.for_object(planned);
-        let outcome = self
-            .lifecycle
-            .run(Work::Create { planned }, &limits)
-            .await?;
-
-        let mut kept = Kept::Nothing;
-        if let Some(object) = &outcome.object {
-            kept = Kept::Tainted;
-            let seen = self.seen(object);
-            *state = compare::resolve(ty, planned, seen.as_ref().unwrap_or(&Value::Null));
-            state.set(ID, object.id.as_str().into());
-            let notes = Notes {
-                progress: Some(object.progress.clone()),
-                ..Notes::default()
-            };
-            state.set(notes::ATTRIBUTE, notes.to_value());
-            seen?;
-            if outcome.failure.is_some() {
-                *state = self.absorb(state, object)?;
-            }
-        }
-        outcome.failure.map_or(Ok(()), |failure| {
-            Err(explain::failure(&self.schema.name, &failure, &limits, kept))
-        })
     }
 
     async fn update(
@@ -61,6 +36,7 @@ impl Live<'_> {
         state: &mut Value,
         planned: &Value,
         config: &Value,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         let ty = &self.schema.ty;
         let wanted = self.schema.tidy(compare::resolve(ty, planned, state));
@@ -78,15 +54,17 @@ impl Live<'_> {
 
         if Notes::of(state)?.unfinished() == Some(Op::Create) {
             let stored = &state.clone();
-            self.step(
-                state,
-                Work::Resume {
-                    stored,
-                    planned: &spec,
-                },
-                Kept::Unfinished,
-            )
-            .await?;
+            let resume = Work::Resume {
+                stored,
+                planned: &spec,
+            };
+            match self.attempt(state, resume).await? {
+                // Without an error, core would store the changed arguments as if they were applied.
+                Some(failure) if !updating && timeouts::is_tolerated(planned, &failure) => {
+                    warnings.push(explain::unfinished(&self.schema.name, &failure));
+                }
+                failure => self.verdict(state, failure, Kept::Unfinished)?,
+            }
         }
         if updating {
             let stored = &state.clone();
@@ -121,14 +99,38 @@ impl Live<'_> {
         Ok(())
     }
 
+    async fn step(
+        &self,
+        state: &mut Value,
+        work: Work<'_>,
+        kept: Kept<'_>,
+    ) -> Result<(), Diagnostic> {
+        let failure = self.attempt(state, work).await?;
+        self.verdict(state, failure, kept)
+    }
+
     /// Runs one operation on a stored object, and absorbs what it observed however it ends.
-    async fn step(&self, state: &mut Value, work: Work<'_>, kept: Kept) -> Result<(), Diagnostic> {
+    async fn attempt(
+        &self,
+        state: &mut Value,
+        work: Work<'_>,
+    ) -> Result<Option<Failure>, Diagnostic> {
         let limits = self.limits.for_object(state);
         let outcome = self.lifecycle.run(work, &limits).await?;
         if let Some(object) = &outcome.object {
             *state = self.absorb(state, object)?;
         }
-        outcome.failure.map_or(Ok(()), |failure| {
+        Ok(outcome.failure)
+    }
+
+    fn verdict(
+        &self,
+        state: &Value,
+        failure: Option<Failure>,
+        kept: Kept,
+    ) -> Result<(), Diagnostic> {
+        let limits = self.limits.for_object(state);
+        failure.map_or(Ok(()), |failure| {
             Err(explain::failure(&self.schema.name, &failure, &limits, kept))
         })
     }

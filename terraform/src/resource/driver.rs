@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::{Condition, Failure, Progress, Record, Resource};
+use crudline::{Condition, Failure, Progress, Record, RequestKey, Resource};
 
 use super::ID;
 use super::notes::Notes;
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::Isolated;
+use crate::journal::{Object, Ticket};
 use crate::schema::{Attribute, Schema, Type, layout};
 use crate::timeouts::Limits;
 use crate::trail::Trail;
@@ -19,8 +20,16 @@ use crate::value::Value;
 /// One operation. `stored` and `planned` are whole objects of the resource's schema.
 #[derive(Clone, Copy)]
 pub(crate) enum Work<'a> {
+    /// A new create, or the earlier one that the ticket has claimed. `ty` is the schema.
     Create {
         planned: &'a Value,
+        ty: &'a Type,
+        ticket: &'a Ticket<'a>,
+    },
+    /// Reads what a create in the journal has made, if anything.
+    Look {
+        key: RequestKey,
+        object: Option<&'a Object>,
     },
     Import {
         id: &'a str,
@@ -85,14 +94,31 @@ where
             let runner = limits.runner(Isolated::new(self.resource.clone(), trail.clone()));
             let outcome = |record, failure| outcome(record, failure, &trail);
             let stored = match work {
-                Work::Create { planned } => {
-                    return Ok(match runner.create(&spec(planned)?).await {
+                Work::Create {
+                    planned,
+                    ty,
+                    ticket,
+                } => {
+                    let spec = spec(planned)?;
+                    let store = ticket.store(ty, runner.settings());
+                    let runner = runner.with_store(store);
+                    if let Some((key, object)) = ticket.earlier() {
+                        let mut record = journalled(key, object)?;
+                        let failure = runner.resume(&mut record, &spec).await.err();
+                        return Ok(outcome(Some(record), failure));
+                    }
+                    return Ok(match runner.create(&spec).await {
                         Ok(record) => outcome(Some(record), None),
                         Err(failure) => {
                             let (record, failure) = failure.into_parts();
                             outcome(record, Some(failure))
                         }
                     });
+                }
+                Work::Look { key, object } => {
+                    let mut record = journalled(key, object)?;
+                    let failure = runner.read(&mut record).await.err();
+                    return Ok(outcome(Some(record), failure));
                 }
                 Work::Import { id } => {
                     let id = parse_id(id)?;
@@ -161,6 +187,16 @@ pub(crate) fn parse_id<Id: FromStr<Err: Display>>(text: &str) -> Result<Id, Diag
             "Invalid ID",
             format!("{text:?} is not an ID of this type: {reason}"),
         )
+    })
+}
+
+fn journalled<Id: FromStr<Err: Display>, State>(
+    key: RequestKey,
+    object: Option<&Object>,
+) -> Result<Record<Id, State>, Diagnostic> {
+    Ok(match object {
+        Some(object) => Record::new(parse_id(&object.id)?).with_progress(object.progress.clone()),
+        None => Record::in_doubt(key),
     })
 }
 

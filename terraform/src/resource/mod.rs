@@ -1,7 +1,9 @@
 //! A managed resource as Terraform sees it.
 
 mod apply;
+mod create;
 mod driver;
+mod identity;
 mod notes;
 pub(crate) mod plan;
 mod refresh;
@@ -10,11 +12,12 @@ mod upgrade;
 use crudline::{Op, Resource};
 
 use crate::BoxError;
+use crate::journal::Journal;
 use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
 use crate::timeouts::{self, Limits};
 use crate::value::Attributes;
 
-pub(crate) use driver::{Driver, Lifecycle, parse_id};
+pub(crate) use driver::{Driver, Lifecycle, Work, parse_id};
 
 pub(crate) const ID: &str = "id";
 
@@ -37,6 +40,8 @@ pub(crate) struct ResourceType {
     pub version: u32,
     /// The author's fields, and `id`, `timeouts` and crudline's notes.
     pub ty: Type,
+    /// Whether a request key leads to its object, by `find` or by a resend.
+    traceable: bool,
     upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
 }
 
@@ -45,6 +50,7 @@ pub(crate) struct Live<'a> {
     pub schema: &'a ResourceType,
     pub lifecycle: &'a dyn Lifecycle,
     pub limits: &'a Limits,
+    pub journal: &'a Journal,
 }
 
 impl ResourceType {
@@ -68,6 +74,7 @@ impl ResourceType {
             description: R::Spec::DESCRIPTION,
             version: R::Spec::VERSION,
             ty: Type::object(fields),
+            traceable: R::CAPABILITIES.has_find() || R::CAPABILITIES.is_create_idempotent(),
             upgrade: R::Spec::upgrade,
         })
     }

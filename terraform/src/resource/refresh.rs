@@ -54,6 +54,9 @@ impl Live<'_> {
             .lifecycle
             .run(Work::Import { id: id.trim() }, self.limits)
             .await?;
+        if let Some(object) = &outcome.object {
+            self.journal.imported(&self.schema.name, &object.id).await;
+        }
         let mut blank = object(self.schema.ty.fields(), |_| Value::Null);
         let unread = |field: &Field| field.role != Role::Computed && field.may_be_omitted();
         let imported = self.schema.arguments().any(|field| {

@@ -1,6 +1,7 @@
 //! Remembers every sensitive value that passes through, and masks it in outgoing text.
 
 mod escapes;
+mod issued;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use crate::schema::{Kind, Type};
 use crate::value::Value;
 use escapes::Reading;
+pub(crate) use issued::issued;
 
 const MASK: &str = "(sensitive value)";
 /// A shorter secret is masked only as a word of its own, or it would shred every message.

@@ -1,10 +1,11 @@
 //! The provider's side of each protocol call.
 
+mod leftovers;
 mod objects;
 mod setup;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::data_source::{DataSourceType, Reader};
 use crate::diagnostic::Diagnostic;
+use crate::journal::Journal;
 use crate::plugin::messages::{self, Encoded};
 use crate::resource::{Lifecycle, ResourceType};
 use crate::schema::Type;
@@ -51,6 +53,8 @@ impl Catalog {
 
 /// The author's resources and data sources, built from a configuration.
 pub(crate) struct Handlers {
+    /// Where their objects live, if the author says.
+    pub endpoint: Option<String>,
     pub resources: BTreeMap<String, Arc<dyn Lifecycle>>,
     pub data_sources: BTreeMap<String, Arc<dyn Reader>>,
 }
@@ -68,6 +72,8 @@ pub(crate) struct Service {
     connect: Connect,
     /// Absent while the provider's configuration depends on something yet to be applied.
     session: Mutex<Option<Arc<Session>>>,
+    /// Open without a session too, since it must hear of every object in state.
+    journal: OnceLock<Journal>,
     calls: TaskTracker,
     stop: CancellationToken,
     shutdown: CancellationToken,
@@ -79,6 +85,7 @@ impl Service {
             catalog,
             connect,
             session: Mutex::new(None),
+            journal: OnceLock::new(),
             calls: TaskTracker::new(),
             stop: CancellationToken::new(),
             shutdown: CancellationToken::new(),
@@ -108,9 +115,16 @@ impl Service {
 
     /// Stops, and waits for the calls in flight.
     pub async fn wind_down(&self) {
+        let (journal, orderly) = (self.journal(), self.shutdown.is_cancelled());
+        journal.announce_exit();
         self.stop();
         self.calls.close();
         self.calls.wait().await;
+        journal.close(orderly).await;
+    }
+
+    fn journal(&self) -> Journal {
+        self.journal.get().cloned().unwrap_or_default()
     }
 
     fn session(&self) -> Option<Arc<Session>> {

@@ -1,8 +1,11 @@
 //! The calls about one resource or data source.
 
+use tokio_util::sync::CancellationToken;
+
 use super::{Service, Session, decode, encode, report, validate};
 use crate::data_source::DataSourceType;
 use crate::diagnostic::Diagnostic;
+use crate::journal::Journal;
 use crate::plugin::messages::{
     ApplyReply, Change, Import, ImportReply, PlanReply, StateReply, Subject, Upgrade, Verdict,
 };
@@ -24,24 +27,32 @@ impl Service {
         }
     }
 
-    pub fn upgrade(&self, call: Upgrade) -> StateReply {
-        let stored = call.state.unwrap_or_default().json;
-        let state = self
-            .resource(&call.type_name)
-            .and_then(|resource| resource.upgrade(call.version, &stored));
-        state_reply(state, Vec::new())
+    /// Core calls this for every object in state that a plan covers, with or without a refresh.
+    pub async fn upgrade(&self, call: Upgrade) -> StateReply {
+        let state = async {
+            let resource = self.resource(&call.type_name)?;
+            let state = resource.upgrade(call.version, &call.state.unwrap_or_default().json)?;
+            if let Some(holding) = resource.holding(&state) {
+                self.journal().held(holding).await;
+            }
+            Ok(state)
+        };
+        state_reply(state.await, Vec::new())
     }
 
-    pub fn plan(&self, call: Change) -> PlanReply {
+    pub async fn plan(&self, call: Change) -> PlanReply {
         let mut diagnostics = Vec::new();
-        let plan = self.resource(&call.type_name).and_then(|resource| {
+        let plan = async {
+            let resource = self.resource(&call.type_name)?;
             let (prior, config) = (
                 decode(&resource.ty, call.prior)?,
                 decode(&resource.ty, call.config)?,
             );
-            resource.plan(&prior, &config, &mut diagnostics)
-        });
-        match plan {
+            let plan = resource.plan(&prior, &config, &mut diagnostics)?;
+            diagnostics.extend(self.leftovers(resource.intention(&prior, &config)).await);
+            Ok::<_, Diagnostic>(plan)
+        };
+        match plan.await {
             Ok(plan) => PlanReply {
                 planned: encode(&plan.planned),
                 replace: plan.replace.into_iter().map(Into::into).collect(),
@@ -69,14 +80,15 @@ impl Service {
                 return Ok(stored);
             };
             session
-                .live(resource)?
+                .live(resource, &self.journal())?
                 .refresh(&stored, &mut warnings)
                 .await
         };
         state_reply(state.await, warnings)
     }
 
-    pub async fn apply(&self, call: Change) -> ApplyReply {
+    pub async fn apply(&self, call: Change, hung_up: CancellationToken) -> ApplyReply {
+        let mut warnings = Vec::new();
         // With an error, null tells Terraform to keep what it has.
         let mut state = Value::Null;
         let applied = async {
@@ -88,14 +100,14 @@ impl Service {
             );
             let session = self.session().ok_or_else(not_configured)?;
             session
-                .live(resource)?
-                .apply(&mut state, &planned, &config)
+                .live(resource, &self.journal())?
+                .apply(&mut state, &planned, &config, &hung_up, &mut warnings)
                 .await
         };
         let error = applied.await.err();
         ApplyReply {
             state: encode(&state),
-            diagnostics: report(error),
+            diagnostics: report(warnings.into_iter().chain(error)),
         }
     }
 
@@ -103,7 +115,10 @@ impl Service {
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let session = self.session().ok_or_else(not_configured)?;
-            session.live(resource)?.import(&call.id).await
+            session
+                .live(resource, &self.journal())?
+                .import(&call.id)
+                .await
         };
         match state.await {
             Ok(state) => ImportReply {
@@ -155,7 +170,11 @@ impl Service {
 }
 
 impl Session {
-    fn live<'a>(&'a self, schema: &'a ResourceType) -> Result<Live<'a>, Diagnostic> {
+    fn live<'a>(
+        &'a self,
+        schema: &'a ResourceType,
+        journal: &'a Journal,
+    ) -> Result<Live<'a>, Diagnostic> {
         let lifecycle = self
             .handlers
             .resources
@@ -165,6 +184,7 @@ impl Session {
             schema,
             lifecycle: &**lifecycle,
             limits: &self.limits,
+            journal,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The calls about the provider as a whole.
 
+use std::env;
 use std::sync::{Arc, PoisonError};
 
 use crudline::{Error, Op, Settings, format_duration};
@@ -8,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
 use crate::isolate::on_own_thread;
+use crate::journal::{Fingerprint, Journal, Location};
 use crate::plugin::messages::{
     Capabilities, Configure, SchemaReply, ValidateProvider, ValidateProviderReply, Verdict,
 };
@@ -35,6 +37,7 @@ impl Service {
             data_sources: data_sources.collect(),
             diagnostics: report(catalog.mistakes.clone()),
             capabilities: Some(Capabilities {
+                plans_destroys: true,
                 schema_call_optional: true,
             }),
         }
@@ -61,11 +64,20 @@ impl Service {
         let ty = &self.catalog.config;
         let mut config = decode(ty, call.config)?;
         let limits = Limits::new(&config, self.stop.clone())?;
+        let location = Location::find(self.name(), env::var_os)?;
+        let open_journal = |endpoint| {
+            if let Some(location) = location {
+                self.journal
+                    .get_or_init(|| Journal::open(location, endpoint, self.stop.clone()));
+            }
+        };
         // A timeout that isn't known yet is no reason to stay unconfigured.
         config.set(timeouts::BLOCK, Value::Null);
         if !config.is_known() {
+            open_journal(None);
             return Ok(None);
         }
+        let public = Fingerprint::of_public(ty, &config);
 
         let connecting = (self.connect)(config);
         let connecting = tokio::spawn(on_own_thread(async {
@@ -75,7 +87,11 @@ impl Service {
         let timeout = limits.timeout(Op::Read, &Settings::new());
         let reason = tokio::select! {
             connected = &mut connecting => match connected {
-                Ok(Ok(handlers)) => return Ok(Some(Session { handlers, limits })),
+                Ok(Ok(handlers)) => {
+                    let named = handlers.endpoint.as_deref();
+                    open_journal(Some(named.map_or(public, |name| Fingerprint::of(&name.into()))));
+                    return Ok(Some(Session { handlers, limits }));
+                }
                 Ok(Err(error)) => with_causes(&error),
                 Err(panic) => format!("This is a bug in the provider: {panic}"),
             },

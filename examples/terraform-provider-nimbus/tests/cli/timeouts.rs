@@ -27,11 +27,17 @@ fn the_block_offers_each_resources_operations_with_their_defaults() {
                     ("read", "5m"),
                     ("update", "20m"),
                     ("delete", "10m"),
+                    ("fail_on_timeout", "true"),
                 ][..],
             ),
             (
                 "nimbus_token",
-                &[("create", "1m"), ("read", "5m"), ("delete", "1m")],
+                &[
+                    ("create", "1m"),
+                    ("read", "5m"),
+                    ("delete", "1m"),
+                    ("fail_on_timeout", "true"),
+                ],
             ),
         ] {
             let offered =

@@ -20,6 +20,7 @@ macro_rules! with_both_clis {
 }
 
 mod handlers;
+mod journal;
 mod lab;
 mod provider;
 mod schema;

@@ -1,0 +1,121 @@
+//! `fail_on_timeout = false`: a slow create is kept and resumed.
+
+use nimbus_sim::{Change, Fault, Route};
+
+use crate::harness::config::*;
+use crate::harness::{Project, each_cli};
+
+fn patient(limit: &str) -> String {
+    format!("timeouts {{\ncreate = {limit:?}\nfail_on_timeout = false\n}}\n")
+}
+
+fn slow_cluster(size: i64, limit: &str) -> String {
+    cluster(size, &(patient(limit) + "password = \"first-password\""))
+        + "resource \"terraform_data\" \"client\" { input = nimbus_cluster.it.ca_cert }\n"
+}
+
+#[track_caller]
+fn given_an_unfinished_cluster(tf: &Project) {
+    tf.cloud
+        .inject(Fault::StayPending.on(Route::CreateCluster).once());
+    tf.write(&slow_cluster(3, "3s"));
+    tf.apply()
+        .succeeded()
+        .says("\"cluster-1\" is not finished")
+        .says("limit 3s");
+    assert!(!tf.state().is_tainted(CLUSTER));
+    assert!(tf.state()[CLUSTER]["ca_cert"].is_null());
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn the_next_applies_go_on_waiting_and_then_finish() {
+    each_cli(|tf| {
+        given_an_unfinished_cluster(tf);
+        tf.plan()
+            .found_changes()
+            .says("nimbus_cluster.it will be updated in-place");
+        tf.apply().succeeded().says("is not finished");
+
+        tf.write(&slow_cluster(3, "20m"));
+        tf.converge();
+        let state = tf.state();
+        assert_eq!(
+            state["terraform_data.client"]["input"]["value"],
+            "certificate of cluster-1"
+        );
+        let writes = tf
+            .cloud
+            .calls()
+            .into_iter()
+            .filter(|call| call.route.is_write());
+        assert!(
+            writes
+                .map(|call| call.route)
+                .all(|route| route == Route::CreateCluster)
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_object_that_fails_meanwhile_is_replaced() {
+    each_cli(|tf| {
+        given_an_unfinished_cluster(tf);
+        tf.cloud.release();
+        tf.cloud
+            .change("cluster-1", Change::Fail("no capacity".into()))
+            .unwrap();
+        tf.write(&slow_cluster(3, "20m"));
+        tf.plan()
+            .found_changes()
+            .says("nimbus_cluster.it must be replaced")
+            .says("no capacity");
+        tf.converge();
+        assert_eq!(tf.state().id(CLUSTER), "cluster-2");
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_change_that_could_not_be_made_yet_is_an_error_and_stays_planned() {
+    each_cli(|tf| {
+        given_an_unfinished_cluster(tf);
+        tf.write(&slow_cluster(5, "3s"));
+        tf.apply().failed().reports("timed out");
+        assert_eq!(tf.state()[CLUSTER]["size"], 3);
+        assert!(!tf.state().is_tainted(CLUSTER));
+        tf.write(&slow_cluster(5, "20m"));
+        tf.converge();
+        assert_eq!(tf.state().id(CLUSTER), "cluster-1");
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_immutable_object_is_resumed_with_its_secret() {
+    each_cli(|tf| {
+        tf.cloud.inject(Fault::HangBefore.on(Route::GetToken));
+        tf.write(&token(&patient("3s")));
+        tf.apply().succeeded().says("is not finished");
+        tf.write(&token(&patient("1m")));
+        tf.converge();
+        assert_eq!(tf.state()[TOKEN]["secret"], "nimbus-secret-00000001");
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn every_other_failure_is_still_an_error() {
+    each_cli(|tf| {
+        tf.cloud
+            .inject(Fault::FailObject("disk melted".into()).on(Route::CreateVolume));
+        tf.cloud.inject(Fault::HangBefore.on(Route::CreateToken));
+        tf.write(&(volume(1, &patient("5m")) + &token(&patient("1s"))));
+        tf.apply()
+            .failed()
+            .reports("disk melted")
+            .reports("outcome unknown");
+        assert!(tf.state().is_tainted(VOLUME));
+    });
+}

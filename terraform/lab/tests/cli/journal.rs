@@ -1,0 +1,25 @@
+//! The journal, with an endpoint that the author names.
+
+use crate::lab::Lab;
+
+with_both_clis!(other_provider_attributes_may_change);
+
+fn other_provider_attributes_may_change(lab: Lab) {
+    let provider = |folder: &str, user: &str| {
+        let block = format!("provider \"lab\" {{\n folder = {folder:?}\n user = {user:?}\n}}");
+        lab.write("provider.tf", &block);
+    };
+    provider("cloud", "first");
+    lab.configure("resource \"lab_probe\" \"it\" {\n name = \"it\"\n}");
+    lab.flag("pending");
+    let mut apply = lab.start("apply -auto-approve");
+    lab.wait_for_calls("read", 1);
+    apply.kill().unwrap();
+    apply.wait().unwrap();
+    lab.unflag("pending");
+
+    // The probe's secret is shown once, so finding that lost shows that the entry matched.
+    provider("cloud", "second");
+    lab.apply().succeeded().says("shows only once");
+    assert!(lab.attributes("lab_probe")["secret"].is_string());
+}
