@@ -2,14 +2,15 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
+
+use crate::random::SplitMix;
 
 /// The random key of one logical create, the same across its attempts and resumes.
 ///
 /// Send it as the idempotency key, or put it in a label for `find` to search. It is written as a
 /// version 4 UUID, which both accept nearly everywhere. It also names a record in a
-/// [`Store`](crate::Store).
+/// [`Store`](crate::Store). Keys are unique, but no secret: logs and labels show them.
 ///
 /// ```
 /// use crudline::RequestKey;
@@ -25,18 +26,17 @@ impl RequestKey {
     /// A new key.
     #[inline]
     pub fn random() -> Self {
-        // Each `RandomState` is a keyed hash with a distinct 128-bit key, seeded by the OS. That
-        // gives random bits without a dependency or a system call per key.
-        fn random_bits() -> u64 {
-            RandomState::new().hash_one(())
+        // Two sequences that start at random, so that keys of different threads or processes
+        // collide only if both halves do.
+        thread_local! {
+            static HALVES: Cell<[SplitMix; 2]> = Cell::new([SplitMix::from_os(), SplitMix::from_os()]);
         }
-        thread_local!(static SEQUENCE: Cell<u64> = Cell::new(random_bits()));
-        // One half makes a key unguessable. The other starts at random and takes odd steps, so
-        // a thread never repeats it.
-        let (high, low) = (
-            random_bits(),
-            SEQUENCE.with(|next| next.replace(next.get().wrapping_add(0x9e37_79b9_7f4a_7c15))),
-        );
+        let (high, low) = HALVES.with(|halves| {
+            let [mut high, mut low] = halves.get();
+            let bits = (high.next(), low.next());
+            halves.set([high, low]);
+            bits
+        });
         Self([high & !0xf000 | 0x4000, low << 2 >> 2 | 1 << 63])
     }
 

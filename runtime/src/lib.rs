@@ -80,6 +80,7 @@ mod error;
 mod event;
 mod failure;
 mod key;
+mod random;
 mod record;
 mod reply;
 mod resource;

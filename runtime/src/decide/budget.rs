@@ -1,9 +1,9 @@
 //! One operation's time: its deadline, its attempt limit, and the waits between its calls.
 
 use super::Notice;
-use super::jitter::Jitter;
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
+use crate::random::SplitMix;
 use crate::{Class, Error, Op, Settings};
 
 /// How long before the deadline the last poll is due.
@@ -25,7 +25,7 @@ pub(crate) struct Budget<'a> {
     pub(super) quiet_until: Nanos,
     /// When the last poll is due.
     pub(super) last_call_at: Nanos,
-    jitter: Jitter,
+    jitter: SplitMix,
 }
 
 impl<'a> Budget<'a> {
@@ -44,14 +44,14 @@ impl<'a> Budget<'a> {
             attempt_limit: settings.attempt,
             errors_in_a_row: 0,
             window_opened: Nanos::NEVER,
-            jitter: Jitter(seed),
+            jitter: SplitMix(seed),
         }
     }
 
     /// Whether nothing new may start.
     #[inline]
     pub(crate) fn is_over(&self, now: Nanos) -> bool {
-        now >= self.deadline.min(self.cancelled_at)
+        now >= self.deadline || now >= self.cancelled_at
     }
 
     /// Why it [is over](Self::is_over).

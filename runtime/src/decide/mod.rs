@@ -9,7 +9,6 @@
 mod budget;
 pub(crate) mod converge;
 pub(crate) mod identify;
-mod jitter;
 
 pub(crate) use budget::Budget;
 pub(crate) use converge::Converge;

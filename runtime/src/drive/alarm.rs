@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
-use tokio::task::unconstrained;
+use tokio::task::coop::{has_budget_remaining, unconstrained};
 use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
 
@@ -108,6 +108,7 @@ impl<'a> Alarm<'a> {
         self.poll_timer(task, until)
     }
 
+    #[inline]
     fn poll_timer(self: Pin<&mut Self>, task: &mut Context<'_>, until: Nanos) -> Poll<()> {
         let mut this = self.project();
         let mut must_set = *this.set_for > until || this.timer.is_none();
@@ -119,7 +120,10 @@ impl<'a> Alarm<'a> {
             }
             // A handler that uses up the task's budget on every poll must not starve its timer.
             if let Some(timer) = this.timer.as_mut().as_pin_mut() {
-                ready!(Pin::new(&mut unconstrained(timer)).poll(task));
+                ready!(match has_budget_remaining() {
+                    true => timer.poll(task),
+                    false => Pin::new(&mut unconstrained(timer)).poll(task),
+                });
             }
             if *this.set_for == until {
                 return Poll::Ready(());

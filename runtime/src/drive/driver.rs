@@ -1,4 +1,4 @@
-//! One operation from start to end: which machines run, and when the store is written.
+//! What the parts of one operation share, and what is stored before and after each.
 
 use super::Job;
 use super::persist::{Write, persist};
@@ -19,58 +19,49 @@ pub(super) struct Driver<'a, 'h, R: Resource, S> {
 }
 
 impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
-    pub(super) async fn perform(&mut self) -> Outcome {
-        if let Some(write) = self.write_in_place_of_calls()? {
-            return self.persist(write).await;
+    /// Notes what is wanted, before anything is sent. Returns whether there is anything to store.
+    #[inline]
+    pub(super) fn note_intent(&mut self) -> bool {
+        if self.job.op == Op::Read || self.run.budget.is_over(self.run.now) {
+            return false;
         }
-        if self.job.op != Op::Read && !self.run.budget.is_over(self.run.now) {
-            self.note_intent();
-            // For a resumed create too, since the store may be what stopped it.
-            if self.has_store()
-                && let Err(cause) = self.persist(Write::Progress).await
-                && self.job.op == Op::Create
-            {
-                if self.job.start == Start::New {
-                    self.record.condition = Some(Condition::Gone);
-                }
-                return Err(cause);
-            }
+        // With neither an ID nor `find`, only resuming the create can get anywhere.
+        let can_act = self.record.id.is_some() || R::CAPABILITIES.has_find();
+        if self.job.start == Start::Again && can_act {
+            self.record.progress.begin(self.job.op);
         }
-        if self.record.id.is_none() {
-            let identified = self.identify().await;
-            let mut stored = Ok(());
-            if self.has_store() && self.run.stored != Stored::Current {
-                stored = self.persist(Write::Vital).await;
-            }
-            identified.and(stored)?;
-            if self.record.is_gone() {
-                return Ok(());
-            }
+        self.has_store()
+    }
+
+    /// Only a create depends on this write: for its key, or for an ID that an earlier one failed
+    /// to store.
+    pub(super) async fn store_intent(&mut self) -> Outcome {
+        let stored = self.persist(Write::Progress).await;
+        if self.job.op != Op::Create {
+            return Ok(());
         }
-        let converged = self.converge().await;
-        let leaves_nothing = converged.is_err() && self.job.is_adoption();
-        if self.has_store() && self.run.stored != Stored::Current && !leaves_nothing {
-            return converged.and(self.persist(Write::Vital).await);
+        if stored.is_err() && self.job.start == Start::New {
+            self.record.condition = Some(Condition::Gone);
         }
-        converged
+        stored
+    }
+
+    /// Brings the store up to date. An earlier failure outranks the store's.
+    pub(super) async fn store_outcome(&mut self, outcome: Outcome) -> Outcome {
+        let leaves_nothing = outcome.is_err() && self.job.is_adoption();
+        if self.run.stored == Stored::Current || leaves_nothing {
+            return outcome;
+        }
+        outcome.and(self.persist(Write::Vital).await)
     }
 
     pub(super) fn persist(&mut self, write: Write) -> impl Future<Output = Outcome> {
         persist(&self.runner.store, self.record, write, &mut self.run)
     }
 
-    #[inline]
-    fn note_intent(&mut self) {
-        // With neither an ID nor `find`, only resuming the create can get anywhere.
-        let can_act = self.record.id.is_some() || R::CAPABILITIES.has_find();
-        if self.job.start == Start::Again && can_act {
-            self.record.progress.begin(self.job.op);
-        }
-    }
-
     /// Deals with the operations that never reach the API.
     #[inline]
-    fn write_in_place_of_calls(&self) -> Result<Option<Write>, Box<Cause>> {
+    pub(super) fn write_in_place_of_calls(&self) -> Result<Option<Write>, Box<Cause>> {
         let refusal = match self.job.op {
             Op::Update if !R::CAPABILITIES.has_update() => Cause::Immutable,
             Op::Update if self.record.is_gone() => Cause::Gone,

@@ -148,7 +148,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn record_id<Id: Display, State>(
     record: &mut Record<Id, State>,
     accepted: Accepted<Id, State>,

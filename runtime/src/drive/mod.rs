@@ -52,20 +52,15 @@ pub(crate) fn drive<R: Resource, S: Store<R::Id, R::State>>(
     record: &mut Record<R::Id, R::State>,
 ) -> impl Future<Output = Result<(), Failure>> + Send {
     async move {
-        let began = Instant::now();
+        let (key, began) = (record.key(), Instant::now());
         let alarm = pin!(Alarm::new(began, runner.host.cancellation.as_ref()));
+        let span = span(runner.host.resource_name, job.op, record);
         let mut driver = Driver {
-            run: Run::start(
-                &runner.host,
-                job.op,
-                record.key(),
-                span(runner.host.resource_name, job.op, record),
-                alarm,
-            ),
-            cx: Cx::new(record.key(), began, runner.settings().deadline(job.op)),
             runner,
             job,
             record,
+            cx: Cx::new(key, began, runner.settings().deadline(job.op)),
+            run: Run::start(&runner.host, job.op, key, span, alarm),
         };
         poll_fn(|task| {
             driver.run.listen(task);
@@ -75,7 +70,37 @@ pub(crate) fn drive<R: Resource, S: Store<R::Id, R::State>>(
         driver.run.emit(driver.record, || EventKind::Started {
             timeout: runner.settings().timeout(job.op),
         });
-        match driver.perform().await {
+
+        // A block, since one more `async fn` would cost every poll another frame.
+        let outcome = 'work: {
+            match driver.write_in_place_of_calls() {
+                Ok(None) => {}
+                Ok(Some(write)) => break 'work driver.persist(write).await,
+                Err(cause) => break 'work Err(cause),
+            }
+            if driver.note_intent()
+                && let Err(cause) = driver.store_intent().await
+            {
+                break 'work Err(cause);
+            }
+            if driver.record.id.is_none() {
+                let mut identified = driver.identify().await;
+                if driver.has_store() {
+                    identified = driver.store_outcome(identified).await;
+                }
+                if identified.is_err() || driver.record.is_gone() {
+                    break 'work identified;
+                }
+            }
+            let converged = driver.converge().await;
+            if driver.has_store() {
+                driver.store_outcome(converged).await
+            } else {
+                converged
+            }
+        };
+
+        match outcome {
             Ok(()) => {
                 driver.run.emit(driver.record, || EventKind::Succeeded);
                 Ok(())

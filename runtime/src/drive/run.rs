@@ -163,7 +163,7 @@ impl<'a, 'h> Run<'a, 'h> {
 
     #[inline]
     pub(super) fn attempt(&mut self, subject: &dyn Subject, handler: Handler, number: u32) {
-        self.budget.calls = self.budget.calls.saturating_add(1);
+        self.budget.calls = self.budget.calls.wrapping_add(1);
         self.emit(subject, || EventKind::Attempt { handler, number });
     }
 
