@@ -9,8 +9,6 @@ use anyhow::Result;
 use super::{compare, percentile};
 use crate::process::{cpu_seconds, run, scratch, workspace};
 
-const RUNS: usize = 5;
-
 const HANDLERS: &str = "
     async fn create(&self, spec: &Spec) -> Result<String, Error> { self.api.post(&spec.name).await }
     async fn read(&self, id: &str) -> Result<Status<State>, Error> { Ok(Status::Ready(self.api.get(id).await?)) }
@@ -51,7 +49,7 @@ pub fn report_check() -> Result<()> {
         &format!("{}async-trait = \"0.1\"", crudline_dependency()),
     )?;
     run(&mut cargo(&package, "check"))?;
-    for count in [300, 3000] {
+    for (count, runs) in [(300, 5), (3000, 3)] {
         let time = |on_struct: &str, impl_header: &str| {
             let resources = (0..count).map(|n| {
                 format!("{on_struct}\npub struct R{n} {{ api: Api }}\n{impl_header} R{n} {{{HANDLERS}}}\n")
@@ -62,11 +60,14 @@ pub fn report_check() -> Result<()> {
             )?;
             cpu_seconds(cargo(&package, "check").env("CARGO_INCREMENTAL", "0"))
         };
-        let [on_struct, on_impl, peer] = medians([
-            &|| time(SETTINGS, "#[crudline::resource] impl"),
-            &|| time("", &format!("{SETTINGS} impl")),
-            &|| time("", "#[async_trait::async_trait] impl Crud for"),
-        ])?;
+        let [on_struct, on_impl, peer] = medians(
+            runs,
+            [
+                &|| time(SETTINGS, "#[crudline::resource] impl"),
+                &|| time("", &format!("{SETTINGS} impl")),
+                &|| time("", "#[async_trait::async_trait] impl Crud for"),
+            ],
+        )?;
         compare(
             &format!("{count} resources, settings on the struct"),
             on_struct,
@@ -98,15 +99,15 @@ tracing = { version = "0.1", default-features = false, features = ["std"] }"#,
         run(&mut cargo(package, "clean"))?;
         cpu_seconds(&mut cargo(package, "build"))
     };
-    let [ours, peer] = medians([&|| time(&ours), &|| time(&peer)])?;
+    let [ours, peer] = medians(5, [&|| time(&ours), &|| time(&peer)])?;
     compare("cold debug build", ours, peer, 1.25);
     Ok(())
 }
 
 /// Takes turns, so that a change in the machine's load falls on all alike.
-fn medians<const N: usize>(trials: [&dyn Fn() -> Result<f64>; N]) -> Result<[f64; N]> {
+fn medians<const N: usize>(runs: usize, trials: [&dyn Fn() -> Result<f64>; N]) -> Result<[f64; N]> {
     let mut times = [const { Vec::new() }; N];
-    for _ in 0..RUNS {
+    for _ in 0..runs {
         for (trial, times) in trials.iter().zip(&mut times) {
             times.push(trial()?);
         }
