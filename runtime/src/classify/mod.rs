@@ -96,3 +96,9 @@ pub trait Classify: std::error::Error + Send + Sync + 'static {
         self
     }
 }
+
+impl Classify for std::convert::Infallible {
+    fn class(&self) -> Class {
+        match *self {}
+    }
+}

@@ -73,13 +73,8 @@ impl<'a> Budget<'a> {
     }
 
     /// When a write to the store that began at `began` is given up.
-    pub(crate) fn store_limit(&self, began: Nanos, may_overrun: bool) -> Nanos {
-        let limit = began.min(self.cancelled_at).min(self.deadline) + self.settings.grace;
-        if may_overrun {
-            limit
-        } else {
-            limit.min(self.deadline)
-        }
+    pub(crate) fn store_limit(&self, began: Nanos) -> Nanos {
+        began.min(self.cancelled_at).min(self.deadline) + self.settings.grace
     }
 
     /// How long a `create` may yet take to reply once `find`, at `found_at`, has its object.
@@ -112,8 +107,9 @@ impl<'a> Budget<'a> {
         })
     }
 
+    /// Resets the back-off and any retry window, once a call has succeeded or is left behind.
     #[inline]
-    pub(crate) fn call_succeeded(&mut self) {
+    pub(crate) fn forget_errors(&mut self) {
         self.errors_in_a_row = 0;
         self.window_opened = Nanos::NEVER;
     }

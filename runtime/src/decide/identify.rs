@@ -281,7 +281,7 @@ impl Identify {
     fn retry(&mut self, call: CallError, now: Nanos, budget: &mut Budget<'_>) -> Option<Notice> {
         if self.in_grace {
             // A back-off that has grown long would sleep through the grace.
-            budget.call_succeeded();
+            budget.forget_errors();
         }
         self.next_call = budget.retry_at(call, now).max(budget.quiet_until);
         Some(Notice::Retry {

@@ -35,9 +35,9 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
                 && !self.job.is_adoption()
             {
                 // An event has reported any failure, and the last write will make up for it.
-                let _ = self.persist(Write::Progress).await;
+                let _ = self.persist(Write::Record).await;
             }
-            match machine.next(self.run.now, &self.run.budget) {
+            match machine.next(self.run.now, &mut self.run.budget) {
                 Step::Call { handler, until } => {
                     self.run.attempt(self.record, handler, machine.attempt);
                     self.run.trail.has_polled = true;
@@ -103,7 +103,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
             clock: &Since(run.alarm.began()),
         };
         let budget = &mut run.budget;
-        budget.call_succeeded();
+        budget.forget_errors();
         match reply {
             Reply::Accepted(operation) => machine.accepted(operation, known, budget),
             Reply::Updated { state, settled } => {

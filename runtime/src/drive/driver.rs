@@ -36,7 +36,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
     /// Only a create depends on this write: for its key, or for an ID that an earlier one failed
     /// to store.
     pub(super) async fn store_intent(&mut self) -> Outcome {
-        let stored = self.persist(Write::Progress).await;
+        let stored = self.persist(Write::Record).await;
         if self.job.op != Op::Create {
             return Ok(());
         }
@@ -52,7 +52,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
         if self.run.stored == Stored::Current || leaves_nothing {
             return outcome;
         }
-        outcome.and(self.persist(Write::Vital).await)
+        outcome.and(self.persist(Write::Record).await)
     }
 
     pub(super) fn persist(&mut self, write: Write) -> impl Future<Output = Outcome> {

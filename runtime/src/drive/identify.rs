@@ -161,7 +161,7 @@ fn record_id<Id: Display, State>(
     record.progress.created = Some(moment.wall);
     record.progress.appeared = Some(moment);
     record_reply(record, accepted.state, accepted.operation, run);
-    run.budget.call_succeeded();
+    run.budget.forget_errors();
     run.emit(record, || EventKind::Identified { by });
 }
 
@@ -188,7 +188,7 @@ async fn await_reply<Id: Display, State>(
 ) -> Outcome {
     let found_at = run.now;
     // If this fails, the write that follows decides the outcome.
-    let _ = persist(store, record, Write::Progress, run).await;
+    let _ = persist(store, record, Write::Record, run).await;
     if let Ok(reply) = run
         .see_through(sending, |budget, now| budget.reply_limit(found_at, now))
         .await

@@ -154,6 +154,7 @@ fn explain<R: Resource>(
         key: record.key(),
         in_doubt: record.id.is_none() && !record.is_gone(),
         can_resolve: R::CAPABILITIES.has_find() || R::CAPABILITIES.is_create_idempotent(),
+        unfinished: record.unfinished().is_some(),
         timeout: run.budget.deadline.duration(),
         elapsed: run.now.duration(),
         attempts: run.budget.calls,

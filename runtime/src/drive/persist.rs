@@ -11,10 +11,8 @@ use crate::{Error, EventKind, Record, Store};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Write {
-    /// Another write will follow, so this one ends at the deadline.
-    Progress,
-    /// A new ID, or the record as the operation leaves it. This may use the grace.
-    Vital,
+    /// Save the record, or remove it if its object is gone.
+    Record,
     /// Remove the record, whether or not its object exists.
     Forget,
 }
@@ -33,11 +31,9 @@ pub(super) async fn persist<Id: Display, State>(
         }
         .map_err(Error::unclassified)
     }));
-    let (began, may_overrun) = (run.now, write != Write::Progress);
+    let began = run.now;
     let error = match run
-        .see_through(writing, move |budget, _| {
-            budget.store_limit(began, may_overrun)
-        })
+        .see_through(writing, move |budget, _| budget.store_limit(began))
         .await
     {
         Ok(()) => {

@@ -42,6 +42,8 @@ pub(crate) struct Facts {
     pub(crate) in_doubt: bool,
     /// `resume` has a way to settle that doubt.
     pub(crate) can_resolve: bool,
+    /// `resume` has work left to do.
+    pub(crate) unfinished: bool,
     pub(crate) timeout: Duration,
     pub(crate) elapsed: Duration,
     pub(crate) attempts: u32,

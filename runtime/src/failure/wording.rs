@@ -128,6 +128,19 @@ impl Advice<'_> {
                 "The conflict may be with this create's own object or with another. Look at the \
                  existing object, and import it if it is the one you want."
             }
+            FailureKind::OutcomeUnknown if facts.can_resolve && facts.op != Op::Create => {
+                // Resuming may send the create, so it is advised only where nothing else works.
+                match (&facts.cause, facts.op) {
+                    (Cause::Unresolved, Op::Delete) => {
+                        "The object may exist. Keep the record and resume it, which resends the \
+                         create to learn the ID, then delete it."
+                    }
+                    (Cause::Unresolved, _) => {
+                        "Keep the record and resume it, which completes the create, then try again."
+                    }
+                    _ => "The object may exist. Keep the record and try again.",
+                }
+            }
             FailureKind::OutcomeUnknown if facts.can_resolve => {
                 "The object may exist. Keep the record and resume it, which reuses the request \
                  key; a new create could make a duplicate."
@@ -143,6 +156,12 @@ impl Advice<'_> {
             FailureKind::Conflict => {
                 "Nothing was created. If the existing object is the one you want, import it; \
                  otherwise choose another name."
+            }
+            FailureKind::Store
+                if facts.op == Op::Create && facts.id.is_some() && !facts.unfinished =>
+            {
+                "The object is ready, so keep its record. Fix the store, then read the record, \
+                 which stores it."
             }
             FailureKind::Immutable => "Replace the object to change it.",
             FailureKind::Gone if facts.adopting => "Check the ID.",

@@ -217,3 +217,33 @@ async fn a_failed_delete_remembers_that_the_creates_operation_runs() {
     assert_holds(&record, None);
     assert_eq!(record.operation(), Some(&Operation::new("op-1")));
 }
+
+fn bare_404<T>() -> Answer<T> {
+    fail(|| Error::new(crudline::Class::UnprovenNotFound, "404"))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_passing_bare_404_does_not_end_the_creates_operation() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_operation()]);
+    let running = || ok(OperationStatus::Running);
+    let rest = until("10m", running(), ok(OperationStatus::Done));
+    let second_outage = until("5m", running(), until("5m20s", bare_404(), rest));
+    let first_outage = until("2m", running(), until("2m20s", bare_404(), second_outage));
+    api.operation.answers([first_outage]);
+    api.read.answers([until("10m", gone(), ready(1))]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lasting_bare_404_ends_the_creates_operation() {
+    let (api, runner) = plain();
+    api.create.answers([accepted_with_operation()]);
+    api.operation
+        .answers([until("2m", ok(OperationStatus::Running), bare_404())]);
+    api.read.answers([gone()]);
+    let (mut record, failure) = kept(runner.create(&1).await);
+    assert_eq!(failure.kind(), FailureKind::Gone);
+    assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Gone);
+    api.assert_time_within("3m", "3m25s");
+}

@@ -199,3 +199,24 @@ fn io_errors_have_their_classes() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_handler_that_cannot_fail_needs_no_classification() {
+    use std::convert::Infallible;
+
+    struct Numbers;
+
+    #[crudline::resource(retain)]
+    impl Numbers {
+        async fn create(&self, number: &u32) -> Result<u32, Infallible> {
+            Ok(*number)
+        }
+
+        async fn read(&self, id: &u32) -> Result<Status<u32>, Infallible> {
+            Ok(Status::Ready(*id))
+        }
+    }
+
+    let record = Runner::new(Numbers).create(&7).await.unwrap();
+    assert_eq!(record.state(), Some(&7));
+}

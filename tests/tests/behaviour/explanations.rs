@@ -129,3 +129,17 @@ async fn advice_fits_what_happened() {
     );
     assert_eq!(cancelled.phase(), Phase::Sending);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_is_not_told_to_resume_the_create() {
+    let in_doubt = || Record::in_doubt(crudline::RequestKey::random());
+    let stop = CancellationToken::new();
+    stop.cancel();
+    let runner = findable().1.with_cancellation(stop);
+    let failure = runner.delete(&mut in_doubt()).await.unwrap_err();
+    assert_says(&failure.advice(), &["Keep the record and try again"]);
+
+    // Here only a resend can give the ID.
+    let failure = idempotent().1.delete(&mut in_doubt()).await.unwrap_err();
+    assert_says(&failure.advice(), &["resume it", "then delete it"]);
+}

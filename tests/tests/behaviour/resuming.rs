@@ -233,3 +233,25 @@ async fn a_refused_delete_is_not_resumed() {
     runner.resume(&mut store.only(), &1).await.unwrap();
     assert_eq!(api.calls(), [Delete]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_repair_outwaits_a_failure_that_the_record_never_saw() {
+    let oops = || ok(OperationStatus::Failed("oops".into()));
+    let (api, runner) = plain();
+    let mut record = timed_out(&api, &runner, ok(Running)).await;
+    api.read
+        .answers([until("20m10s", failed("oops"), ready(2))]);
+    api.operation.answers([oops()]);
+    runner.update(&mut record, &2).await.unwrap();
+
+    // This time the object was last seen ready, and an update's operation broke it.
+    api.update
+        .answers([ok(Some(Operation::new("op-2"))), ok(None)]);
+    api.operation.answers([ok(Running)]);
+    let impatient = runner.clone().with_timeout(Op::Update, span("10s"));
+    impatient.update(&mut record, &3).await.unwrap_err();
+    api.read
+        .answers([until("20m40s", failed("oops"), ready(4))]);
+    api.operation.answers([oops()]);
+    runner.update(&mut record, &4).await.unwrap();
+}

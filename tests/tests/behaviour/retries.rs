@@ -181,3 +181,26 @@ async fn retry_after_holds_back_whichever_call_comes_next() {
     runner.delete(&mut record).await.unwrap();
     api.assert_time_within("55s", "55.3s");
 }
+
+#[tokio::test(start_paused = true)]
+async fn errors_of_an_earlier_operation_are_not_held_against_the_change() {
+    fn grant() -> Error {
+        Error::fatal("403 Forbidden").retry_for(span("20s"))
+    }
+    // The wait ends at half the delete's time, or when the error's window closes.
+    let cases = [
+        (busy(), busy(), "40s", "40.3s"),
+        (fail(grant), fail(grant), "30s", "30.3s"),
+    ];
+    for (poll, first_delete, earliest, latest) in cases {
+        let (api, runner) = plain();
+        api.create.answers([accepted_with_operation()]);
+        api.operation.answers([poll]);
+        let impatient = runner.clone().with_timeout(Op::Create, span("10s"));
+        let (mut record, _) = kept(impatient.create(&1).await);
+        api.delete.answers([first_delete, ok(None)]);
+        api.read.answers([gone()]);
+        runner.delete(&mut record).await.unwrap();
+        api.assert_time_within(earliest, latest);
+    }
+}

@@ -1,5 +1,9 @@
 //! Guarantee 3: the key is stored before the send, and the ID before the first poll.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crudline::EventKind;
 use tokio::time::timeout;
 
 use crate::support::*;
@@ -141,4 +145,54 @@ async fn what_was_saved_reaches_the_store_even_at_the_deadline() {
         .with_store(store.clone());
     runner.update(&mut old_record(), &2).await.unwrap_err();
     assert_holds(&store.only(), Some(Thing::at(7)));
+}
+
+/// Counts the writes that fail or are dropped.
+fn counting_failed_writes<R: Resource, S>(
+    runner: Runner<R, S>,
+) -> (Arc<AtomicUsize>, Runner<R, S>) {
+    let failed = Arc::<AtomicUsize>::default();
+    let counter = failed.clone();
+    let runner = runner.with_observer(move |event| {
+        if matches!(event.kind, EventKind::StoreFailed(_)) {
+            counter.fetch_add(1, Relaxed);
+        }
+    });
+    (failed, runner)
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_deadline_does_not_drop_a_write() {
+    let (api, runner) = plain();
+    let store = Memory::slow("5ms");
+    let (failed, runner) = counting_failed_writes(runner.with_store(store.clone()));
+    api.update.answers([never().saving(Thing::at(7))]);
+    runner.update(&mut old_record(), &2).await.unwrap_err();
+    assert_holds(&store.only(), Some(Thing::at(7)));
+    assert_eq!(failed.load(Relaxed), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_id_found_in_the_grace_is_stored_before_the_reply_is_awaited() {
+    let (api, runner) = findable();
+    let store = Memory::slow("5ms");
+    let runner = runner.with_timeout(Op::Create, span("10s"));
+    let runner = runner.with_store(store.clone());
+    api.create.answers([never()]);
+    api.find.answers([found(&[ID])]);
+    let killed = tokio::time::timeout(span("11s"), runner.create(&1)).await;
+    assert!(killed.is_err());
+    assert_holds(&store.only(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_advice_after_a_failed_last_write_brings_the_store_up_to_date() {
+    let (_, runner) = plain();
+    let store = Memory::troubled(2..3, Trouble::Fails);
+    let runner = runner.with_store(store.clone());
+    let (mut record, failure) = kept(runner.create(&1).await);
+    assert_eq!(record.unfinished(), None);
+    assert_says(&failure.advice(), &["Fix the store, then read the record"]);
+    runner.read(&mut record).await.unwrap();
+    assert_eq!(store.only(), record);
 }

@@ -68,6 +68,10 @@ pub(crate) struct Converge {
     verdict: Option<Verdict>,
     agreeing_reads: u32,
     looked_before_deadline: bool,
+    /// The running operation's last poll gave an unproven not-found.
+    operation_missed: bool,
+    /// An earlier operation failed, and so may have broken the object since it was last read.
+    earlier_failed: bool,
     /// A handler saved a state and then failed.
     saved_state: bool,
     /// Which attempt the next call is.
@@ -125,6 +129,8 @@ impl Converge {
             verdict: None,
             agreeing_reads: 0,
             looked_before_deadline: false,
+            operation_missed: false,
+            earlier_failed: false,
             saved_state: false,
             attempt: 1,
             phase: Phase::Reading,
@@ -146,7 +152,7 @@ impl Converge {
     }
 
     #[inline(always)]
-    pub(crate) fn next(&mut self, now: Nanos, budget: &Budget<'_>) -> Step {
+    pub(crate) fn next(&mut self, now: Nanos, budget: &mut Budget<'_>) -> Step {
         if self.stage == Stage::Ended {
             return self.failure.take().map_or(Step::Succeed, Step::Fail);
         }
@@ -158,6 +164,7 @@ impl Converge {
             if now < end / 2 {
                 end = end / 2;
             } else {
+                budget.forget_errors();
                 self.enter(Stage::Send);
                 self.next_call = now;
             }

@@ -54,14 +54,17 @@ impl Converge {
                 return (budget.quiet_until < budget.deadline).then_some(Notice::Retry { wait });
             }
             (Class::NotFound | Class::UnprovenNotFound, Handler::Operation) => {
-                self.operation_missing(known, budget);
+                budget.forget_errors();
+                self.operation_missing(class == Class::NotFound, known, budget);
             }
             (Class::NotFound | Class::UnprovenNotFound, Handler::Delete) => {
                 budget.last_error = Some(call);
+                budget.forget_errors();
                 self.enter(Stage::Object);
             }
             _ if self.stage == Stage::EarlierOperation => {
                 budget.last_error = Some(call);
+                budget.forget_errors();
                 self.leave_operation();
             }
             (Class::Fatal, Handler::Delete) => {

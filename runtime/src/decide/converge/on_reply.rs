@@ -21,12 +21,13 @@ impl Converge {
         } = known;
         let (op, now) = (budget.op, known.clock.now());
         progress.accept(op, operation.filter(|_| self.capabilities.has_operation()));
-        // A host may have restored the record without the condition that it was in.
+        // Unless the object is known to have been sound, a failure may date from before this.
         self.failure_credible_at = match condition {
-            Some(Condition::Failed(_)) | None => now + budget.settings.consistency,
-            _ => now,
+            Some(Condition::Ready) if !self.earlier_failed => now,
+            _ => now + budget.settings.consistency,
         };
         self.waiting_since = now;
+        self.operation_missed = false;
         self.enter(if progress.is_running(op) {
             Stage::Operation
         } else {
@@ -54,6 +55,7 @@ impl Converge {
         let earlier = self.stage == Stage::EarlierOperation;
         // Otherwise it is polled only to learn whether absence can be believed.
         let awaited = !earlier && known.progress.is_running(budget.op);
+        self.operation_missed = false;
         match status {
             OperationStatus::Running if earlier => self.poll(Stage::EarlierOperation, now, budget),
             OperationStatus::Running if awaited => {
@@ -84,17 +86,29 @@ impl Converge {
                 if awaited {
                     self.fail(Cause::OperationFailed(reason.into()), Stage::LastLook);
                 } else {
+                    self.earlier_failed = true;
                     self.leave_operation();
                 }
             }
         }
     }
 
-    /// The API does not know the operation.
-    pub(super) fn operation_missing(&mut self, mut known: Known<'_>, budget: &Budget<'_>) {
+    /// The API does not know the operation. Unless that is `proven`, a gateway may have said so.
+    pub(super) fn operation_missing(
+        &mut self,
+        proven: bool,
+        mut known: Known<'_>,
+        budget: &Budget<'_>,
+    ) {
         // So soon after a create, the handle is more likely to be lagging than to have expired.
         if self.call_began >= self.absence_credible_at {
             self.note_appearance(&mut known, budget);
+            // Where only the handle explains a missing object, an unproven answer must last.
+            let is_needed = !known.progress.sighted && known.progress.is_being_made();
+            self.operation_missed = !proven && is_needed && !self.operation_missed;
+            if self.operation_missed {
+                return self.leave_operation();
+            }
             if known.progress.is_running(Op::Delete) && known.progress.is_being_made() {
                 // It may have failed, and no read can tell while the object has yet to show.
                 known.progress.withdraw_acceptance(Op::Delete);

@@ -1,10 +1,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crudline::{BoxError, RequestKey, Store};
 
-use super::{Record, Thing};
+use super::{Record, Thing, span};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Trouble {
@@ -18,11 +19,19 @@ pub struct Memory {
     records: Mutex<HashMap<RequestKey, Record>>,
     writes: Mutex<usize>,
     trouble: Option<(Range<usize>, Trouble)>,
+    latency: Option<Duration>,
 }
 
 impl Memory {
     pub fn new() -> Arc<Self> {
         Arc::default()
+    }
+
+    pub fn slow(latency: &str) -> Arc<Self> {
+        Arc::new(Self {
+            latency: Some(span(latency)),
+            ..Self::default()
+        })
     }
 
     /// Writes count from 0. In a create, write 0 is the key and write 1 the ID.
@@ -45,7 +54,10 @@ impl Memory {
 
     async fn admit(&self) -> Result<(), BoxError> {
         // Like any real store, it needs more than one poll.
-        tokio::task::yield_now().await;
+        match self.latency {
+            Some(latency) => tokio::time::sleep(latency).await,
+            None => tokio::task::yield_now().await,
+        }
         let write = {
             let mut writes = self.writes.lock().unwrap();
             *writes += 1;
