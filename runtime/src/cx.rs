@@ -75,6 +75,17 @@ impl<State> Cx<State> {
 
     /// Records a state now, so that it is kept even if the handler then fails or is cut off.
     /// Call it between the steps of an `update` or `finish` that makes several calls.
+    /// A [store](crate::Store) gets it when the handler ends.
+    ///
+    /// ```
+    /// # use crudline::{Cx, Error};
+    /// # async fn resize(_: u32) -> Result<u32, Error> { todo!() }
+    /// # async fn restart() -> Result<(), Error> { todo!() }
+    /// async fn update(size: u32, cx: &Cx<u32>) -> Result<(), Error> {
+    ///     cx.save(resize(size).await?);
+    ///     restart().await
+    /// }
+    /// ```
     pub fn save(&self, state: State) {
         let mut slot = self.slot();
         slot.state = Some(state);
@@ -91,6 +102,17 @@ impl<State> Cx<State> {
 
     /// An owned copy, for a host that runs each handler on another thread.
     /// [`join`](Self::join) it afterwards, however the handler ended.
+    ///
+    /// ```
+    /// # use crudline::Cx;
+    /// # use std::sync::Arc;
+    /// async fn on_a_thread(handler: fn(&Cx<u32>), cx: &Cx<u32>) {
+    ///     let fork = Arc::new(cx.fork());
+    ///     let lent = Arc::clone(&fork);
+    ///     let ending = tokio::task::spawn_blocking(move || handler(&lent)).await;
+    ///     cx.join(&fork);
+    /// }
+    /// ```
     #[must_use]
     pub fn fork(&self) -> Self
     where

@@ -7,6 +7,10 @@ use crate::classify::{Class, Classify};
 use crate::duration::Nanos;
 
 /// Any error. Strings convert into it too.
+///
+/// ```
+/// let error: crudline::BoxError = "the disk is full".into();
+/// ```
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A handler's error, with the [`Class`] that tells the runtime what it may do next.
@@ -22,6 +26,17 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 ///
 /// let refused = Error::from(std::io::Error::from(std::io::ErrorKind::ConnectionRefused));
 /// assert_eq!(refused.class(), Class::Transient);
+///
+/// fn classify(code: &str, message: String) -> Error {
+///     match code {
+///         "Internal" => Error::ambiguous(message),
+///         "NoSuchCluster" => Error::not_found(message),
+///         "NoSuchRoute" => Error::new(Class::UnprovenNotFound, message),
+///         "NameTaken" => Error::conflict(message),
+///         "BadSize" => Error::fatal(message),
+///         _ => Error::unclassified(message),
+///     }
+/// }
 /// ```
 #[derive(thiserror::Error)]
 #[error(transparent)]
@@ -105,6 +120,13 @@ impl Error {
     }
 
     /// The first `E` among the error that this one was made from and its sources.
+    ///
+    /// ```
+    /// use std::num::ParseIntError;
+    ///
+    /// let error = crudline::Error::ambiguous("three".parse::<u32>().unwrap_err());
+    /// assert!(error.downcast_ref::<ParseIntError>().is_some());
+    /// ```
     pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
         let cause: &(dyn std::error::Error + 'static) = &*self.0.cause;
         std::iter::successors(Some(cause), |error| error.source())

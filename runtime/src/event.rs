@@ -22,7 +22,7 @@ use crate::{Condition, Error, Failure, Handler, Op, OperationStatus, RequestKey}
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Event<'a> {
-    /// The resource's [name](crate::Resource::NAME).
+    /// The resource's [name](crate::Resource::NAME), or [the runner's](crate::Runner::with_name).
     pub resource: &'static str,
     /// The operation under way.
     pub op: Op,
@@ -47,11 +47,13 @@ pub struct Event<'a> {
 #[non_exhaustive]
 pub enum EventKind<'a> {
     /// The operation began.
+    #[non_exhaustive]
     Started {
         /// Its time limit.
         timeout: Duration,
     },
     /// A handler is about to be called.
+    #[non_exhaustive]
     Attempt {
         /// Which handler.
         handler: Handler,
@@ -59,6 +61,7 @@ pub enum EventKind<'a> {
         number: u32,
     },
     /// The object's ID became known.
+    #[non_exhaustive]
     Identified {
         /// `Create` or `Find`.
         by: Handler,
@@ -68,6 +71,7 @@ pub enum EventKind<'a> {
     /// The server's operation was polled.
     Operation(&'a OperationStatus),
     /// A call failed, and the operation goes on.
+    #[non_exhaustive]
     Retry {
         /// Which handler failed.
         handler: Handler,
@@ -77,6 +81,7 @@ pub enum EventKind<'a> {
         wait: Duration,
     },
     /// A call reached the attempt limit and was dropped.
+    #[non_exhaustive]
     CutOff {
         /// Which handler hung.
         handler: Handler,

@@ -81,7 +81,7 @@ impl<State> Status<State> {
 ///
 /// assert_eq!(Condition::Failed("no capacity".into()).to_string(), "failed: no capacity");
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub enum Condition {
@@ -118,7 +118,7 @@ impl fmt::Display for Condition {
 ///     .with_state(Token { secret: "shown only once".into() });
 /// assert_eq!(*accepted.id(), "token-1");
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Accepted<Id, State> {
     pub(crate) id: Id,
@@ -169,6 +169,7 @@ impl<Id: fmt::Debug, State> fmt::Debug for Accepted<Id, State> {
 /// ```
 /// let operation = crudline::Operation::new("op-9");
 /// assert_eq!(format!("/operations/{operation}"), "/operations/op-9");
+/// assert_eq!(operation, "op-9".into());
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -193,6 +194,18 @@ impl From<String> for Operation {
     }
 }
 
+impl From<&str> for Operation {
+    fn from(handle: &str) -> Self {
+        Self::new(handle)
+    }
+}
+
+impl AsRef<str> for Operation {
+    fn as_ref(&self) -> &str {
+        self.as_str()
+    }
+}
+
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
@@ -212,7 +225,7 @@ impl fmt::Display for Operation {
 ///     }
 /// }
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum OperationStatus {
     /// It has not ended.
     Running,

@@ -51,6 +51,54 @@ use crate::{
 /// assert_eq!(record.state(), Some(&12));
 /// # }
 /// ```
+///
+/// The optional handlers, for an API that runs changes as operations:
+///
+/// ```
+/// # use crudline::*;
+/// # struct Disks { api: Api }
+/// # struct Api;
+/// # impl Api {
+/// #     async fn resize(&self, _: u64, _: u32) -> Result<Operation, Error> { todo!() }
+/// #     async fn delete(&self, _: u64) -> Result<Operation, Error> { todo!() }
+/// #     async fn poll(&self, _: &str) -> Result<OperationStatus, Error> { todo!() }
+/// #     async fn labelled(&self, _: String) -> Result<Vec<u64>, Error> { todo!() }
+/// #     async fn attach(&self, _: u64) -> Result<(), Error> { todo!() }
+/// # }
+/// impl Resource for Disks {
+/// #   type Id = u64;
+/// #   type Spec = u32;
+/// #   type State = u32;
+/// #   const NAME: &'static str = "Disks";
+/// #   async fn create(&self, _: &u32, _: &Cx<u32>) -> Result<Accepted<u64, u32>, Error> { todo!() }
+/// #   async fn read(&self, _: &u64, _: &Cx<u32>) -> Result<Status<u32>, Error> { todo!() }
+///     const CAPABILITIES: Capabilities = Capabilities::new().update().operation().find().finish();
+///
+///     async fn update(&self, id: &u64, size: &u32, _: &Cx<u32>) -> Result<Updated<u32>, Error> {
+///         Ok(Updated::Accepted(Some(self.api.resize(*id, *size).await?)))
+///     }
+///
+///     fn settled(&self, size: &u32, seen: &u32) -> bool {
+///         size == seen
+///     }
+///
+///     async fn delete(&self, id: &u64, _: &Cx<u32>) -> Result<Option<Operation>, Error> {
+///         self.api.delete(*id).await.map(Some)
+///     }
+///
+///     async fn operation(&self, operation: &Operation, _: &Cx<u32>) -> Result<OperationStatus, Error> {
+///         self.api.poll(operation.as_str()).await
+///     }
+///
+///     async fn find(&self, key: &RequestKey, _: &Cx<u32>) -> Result<Vec<u64>, Error> {
+///         self.api.labelled(key.to_string()).await
+///     }
+///
+///     async fn finish(&self, id: &u64, size: u32, _: &Cx<u32>) -> Result<u32, Error> {
+///         self.api.attach(*id).await.map(|()| size)
+///     }
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a crudline resource",
     note = "put `#[crudline::resource]` on the `impl` that holds its handlers"
@@ -152,8 +200,11 @@ fn unimplemented<T>(handler: Handler) -> std::future::Ready<Result<T, Error>> {
 /// The optional handlers that a [`Resource`] has, and what its API promises.
 ///
 /// ```
-/// const CAPABILITIES: crudline::Capabilities = crudline::Capabilities::new().update().find();
-/// assert!(CAPABILITIES.has_find() && !CAPABILITIES.has_finish());
+/// use crudline::Capabilities;
+///
+/// const CLUSTERS: Capabilities = Capabilities::new().update().operation().finish().find();
+/// const BACKUPS: Capabilities = Capabilities::new().idempotent_create().retain();
+/// assert!(CLUSTERS.has_find() && !BACKUPS.has_find());
 /// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[must_use]

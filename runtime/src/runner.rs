@@ -33,15 +33,24 @@ use crate::{
 /// # Examples
 ///
 /// ```
-/// use crudline::{Condition, Failure, Resource, Runner};
+/// use crudline::{Failure, Record, Resource, Runner};
 ///
-/// async fn life_cycle<R: Resource>(resource: R, v1: &R::Spec, v2: &R::Spec) -> Result<(), Failure> {
+/// // The caller owns the records, so no `?` loses one.
+/// async fn life_cycle<R: Resource>(
+///     resource: R,
+///     [small, large]: [&R::Spec; 2],
+///     records: &mut Vec<Record<R::Id, R::State>>,
+/// ) -> Result<(), Failure> {
 ///     let runner = Runner::new(resource);
-///     let mut leftovers = Vec::new();
-///     let mut record = runner.create(v1).await.map_err(|failure| failure.keep(&mut leftovers))?;
-///     runner.update(&mut record, v2).await?;
-///     assert_eq!(runner.read(&mut record).await?, Condition::Ready);
-///     runner.delete(&mut record).await
+///     let record = runner.create(small).await.map_err(|failure| failure.keep(records))?;
+///     records.push(record);
+///     for record in records.iter_mut() {
+///         runner.update(record, large).await?;
+///         println!("{}", runner.read(record).await?);
+///         runner.delete(record).await?;
+///     }
+///     records.clear();
+///     Ok(())
 /// }
 /// ```
 pub struct Runner<R, S = NoStore> {
@@ -108,7 +117,8 @@ impl<R: Resource, S> Runner<R, S> {
     }
 
     /// Ends operations when the token is cancelled: at once, except that a create in doubt gets
-    /// `grace` to learn its ID, and a write to the store gets `grace` to finish.
+    /// `grace` to learn its ID, and a write to the store gets `grace` to finish. It replaces any
+    /// earlier token.
     ///
     /// ```
     /// # fn stoppable<R: crudline::Resource>(runner: crudline::Runner<R>) {
@@ -123,6 +133,13 @@ impl<R: Resource, S> Runner<R, S> {
     }
 
     /// Keeps records in a [`Store`] as they change.
+    ///
+    /// ```
+    /// # use crudline::{Resource, Runner, Store};
+    /// fn durable<R: Resource, S: Store<R::Id, R::State>>(resource: R, store: S) -> Runner<R, S> {
+    ///     Runner::new(resource).with_store(store)
+    /// }
+    /// ```
     #[must_use]
     pub fn with_store<T: Store<R::Id, R::State>>(self, store: T) -> Runner<R, T> {
         Runner {
@@ -133,6 +150,7 @@ impl<R: Resource, S> Runner<R, S> {
     }
 
     /// Calls `observer` with every [`Event`], on the operation's own task, so it must not block.
+    /// It replaces any earlier observer.
     ///
     /// ```
     /// # fn verbose<R: crudline::Resource>(runner: crudline::Runner<R>) {
@@ -147,6 +165,12 @@ impl<R: Resource, S> Runner<R, S> {
 
     /// Replaces the resource's [name](Resource::NAME) in failures and events with the one that the
     /// host's users know.
+    ///
+    /// ```
+    /// # fn rename<R: crudline::Resource>(runner: crudline::Runner<R>) {
+    /// let runner = runner.with_name("nimbus_cluster");
+    /// # }
+    /// ```
     #[must_use]
     pub fn with_name(mut self, name: &'static str) -> Self {
         self.host.resource_name = name;
@@ -155,6 +179,12 @@ impl<R: Resource, S> Runner<R, S> {
 
     /// Makes jitter repeatable, for tests. Operations with one seed wait in step with each other.
     /// Request keys stay random.
+    ///
+    /// ```
+    /// # fn repeatable<R: crudline::Resource>(runner: crudline::Runner<R>) {
+    /// let runner = runner.with_seed(7);
+    /// # }
+    /// ```
     #[must_use]
     pub fn with_seed(mut self, seed: u64) -> Self {
         self.host.seed = Some(seed);
@@ -261,8 +291,9 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
 
     /// Deletes an object, and waits until it is gone. Deleting what is gone succeeds.
     ///
-    /// An unfinished operation is waited for first, for at most half the timeout. A resource with
-    /// `retain` makes no call: its record is only removed from the store.
+    /// An unfinished operation is waited for first, for at most half the timeout, and an unfinished
+    /// update is given up. A resource with `retain` makes no call: its record is only removed from
+    /// the store.
     ///
     /// # Errors
     ///
@@ -273,7 +304,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     }
 
     /// Carries on with the record's [unfinished](Record::unfinished) operation, if it has one,
-    /// under a new deadline. Pass the spec that the operation began with.
+    /// under a new deadline. Pass the spec that the operation began with. A delete ignores it.
     ///
     /// What the API accepted is not sent again. A create in doubt keeps its request key, and is
     /// resent only where that cannot make a duplicate.
@@ -285,15 +316,17 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     /// # Examples
     ///
     /// ```
-    /// # use crudline::{FailureKind, Resource, Runner};
-    /// # async fn example<R: Resource>(runner: Runner<R>, spec: &R::Spec) {
-    /// if let Err(failure) = runner.create(spec).await
-    ///     && let (Some(mut record), failure) = failure.into_parts()
-    ///     && failure.kind() == FailureKind::TimedOut
-    /// {
-    ///     let second_try = runner.resume(&mut record, spec).await;
+    /// # use crudline::{Record, Resource, Runner};
+    /// async fn start_up<R: Resource>(
+    ///     runner: &Runner<R>,
+    ///     stored: &mut [(Record<R::Id, R::State>, &R::Spec)],
+    /// ) {
+    ///     for (record, spec) in stored {
+    ///         if let Err(failure) = runner.resume(record, spec).await {
+    ///             eprintln!("{failure}");
+    ///         }
+    ///     }
     /// }
-    /// # }
     /// ```
     pub async fn resume(
         &self,
@@ -313,6 +346,15 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     /// # Errors
     ///
     /// If the object does not exist or cannot be read. Nothing is stored then.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # async fn import<R: crudline::Resource<Id = String>>(runner: crudline::Runner<R>) -> Result<(), crudline::Failure> {
+    /// # let mut records = Vec::new();
+    /// records.push(runner.adopt("cluster-7".into()).await?);
+    /// # Ok(()) }
+    /// ```
     pub async fn adopt(&self, id: R::Id) -> Result<Record<R::Id, R::State>, Failure> {
         let mut record = Record::new(id);
         record.progress.creating = R::CAPABILITIES.has_finish();

@@ -13,7 +13,7 @@ const SHORTEST: Nanos = Nanos::from_millis(1);
 /// ```
 /// assert_eq!(crudline::Op::Create.to_string(), "create");
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub enum Op {
@@ -60,9 +60,21 @@ impl fmt::Display for Op {
 /// use crudline::{Op, Settings};
 /// use std::time::Duration;
 ///
-/// let settings = Settings::new().with_timeout(Op::Delete, Duration::from_secs(60));
-/// assert_eq!(settings.timeout(Op::Delete).as_secs(), 60);
-/// assert_eq!(settings.timeout(Op::Create).as_secs(), 20 * 60);
+/// let seconds = Duration::from_secs;
+/// let settings = Settings::new()
+///     .with_timeout(Op::Delete, seconds(60))
+///     .with_default_timeout(seconds(600))
+///     .with_attempt(seconds(10))
+///     .with_consistency(seconds(45))
+///     .with_grace(seconds(2))
+///     .with_confirm(2)
+///     .with_backoff_min(seconds(1))
+///     .with_backoff_max(seconds(20))
+///     .with_poll_min(seconds(1))
+///     .with_poll_max(seconds(5))
+///     .with_poll_factor(0.5);
+/// assert_eq!(settings.timeout(Op::Delete), seconds(60));
+/// assert_eq!(settings.timeout(Op::Create), seconds(600));
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[must_use]

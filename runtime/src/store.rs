@@ -10,7 +10,7 @@ use crate::{BoxError, Record};
 ///
 /// - before a create is first sent, when the record has a key and no ID;
 /// - as soon as the ID is known, before the first poll;
-/// - before an update or delete begins, and after each read or other reply.
+/// - before an update or delete begins, and after each read or other news of the object.
 ///
 /// Pass what you find in the store at start-up to [`Runner::resume`](crate::Runner::resume). That
 /// needs the spec too, so give each of your objects a clone of the runner, with a store that knows
@@ -69,6 +69,13 @@ impl<Id, State, S: Store<Id, State>> Store<Id, State> for Arc<S> {
 }
 
 /// The store type of a [`Runner`](crate::Runner) that has none. It has no values.
+///
+/// ```
+/// # use crudline::{NoStore, Resource, Runner};
+/// fn runner<R: Resource>(resource: R) -> Runner<R, NoStore> {
+///     Runner::new(resource)
+/// }
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub enum NoStore {}
 

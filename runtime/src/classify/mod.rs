@@ -48,11 +48,14 @@ pub enum Class {
 ///
 /// ```
 /// use crudline::{Class, Classify};
+/// use std::time::Duration;
 ///
 /// #[derive(Debug, thiserror::Error)]
 /// enum ApiError {
 ///     #[error("the cluster is busy")]
-///     Busy,
+///     Busy { retry_after: Option<Duration> },
+///     #[error("the token {0} is not valid yet")]
+///     NewToken(String),
 ///     #[error(transparent)]
 ///     Io(#[from] std::io::Error),
 /// }
@@ -60,13 +63,29 @@ pub enum Class {
 /// impl Classify for ApiError {
 ///     fn class(&self) -> Class {
 ///         match self {
-///             Self::Busy => Class::Transient,
+///             Self::Busy { .. } => Class::Transient,
+///             Self::NewToken(_) => Class::Fatal,
 ///             Self::Io(error) => error.class(),
 ///         }
 ///     }
+///
+///     // The rest is optional.
+///     fn retry_after(&self) -> Option<Duration> {
+///         if let Self::Busy { retry_after } = self { *retry_after } else { None }
+///     }
+///
+///     fn retry_window(&self) -> Option<Duration> {
+///         matches!(self, Self::NewToken(_)).then_some(Duration::from_secs(60))
+///     }
+///
+///     fn redacted(self) -> Self {
+///         if let Self::NewToken(_) = self { Self::NewToken("***".into()) } else { self }
+///     }
 /// }
 ///
-/// assert_eq!(crudline::Error::from(ApiError::Busy).class(), Class::Transient);
+/// let error = crudline::Error::from(ApiError::NewToken("hunter2".into()));
+/// assert_eq!(error.class(), Class::Fatal);
+/// assert_eq!(error.to_string(), "the token *** is not valid yet");
 /// ```
 #[diagnostic::on_unimplemented(
     message = "crudline cannot tell whether `{Self}` is safe to retry",

@@ -63,6 +63,18 @@ impl<Id, State> CreateFailure<Id, State> {
     }
 
     /// Separates the record from the error.
+    ///
+    /// ```
+    /// # async fn example<R: crudline::Resource>(runner: crudline::Runner<R>, spec: &R::Spec) {
+    /// let (record, failure) = match runner.create(spec).await {
+    ///     Ok(record) => (Some(record), None),
+    ///     Err(failure) => {
+    ///         let (record, failure) = failure.into_parts();
+    ///         (record, Some(failure))
+    ///     }
+    /// };
+    /// # }
+    /// ```
     #[must_use = "the record may be the only reference to a remote object"]
     pub fn into_parts(self) -> (Option<Record<Id, State>>, Failure) {
         (self.record.map(|record| *record), self.failure)

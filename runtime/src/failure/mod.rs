@@ -20,8 +20,11 @@ use crate::{Class, Condition, Error, Handler, Op, Operation, RequestKey};
 ///
 /// fn report(failure: &Failure) {
 ///     match failure.kind() {
-///         FailureKind::Cancelled => eprintln!("{}", failure.summary()),
-///         _ => eprintln!("{failure}"),
+///         FailureKind::Cancelled => eprintln!("{failure}"),
+///         FailureKind::TimedOut => {
+///             eprintln!("{} ({}). Pass --timeout.", failure.summary(), failure.details());
+///         }
+///         _ => eprintln!("{}\nhelp: {}", failure.summary(), failure.advice()),
 ///     }
 /// }
 /// ```
@@ -174,7 +177,7 @@ impl Failure {
         }
     }
 
-    /// The resource's [name](crate::Resource::NAME).
+    /// The resource's [name](crate::Resource::NAME), or [the runner's](crate::Runner::with_name).
     pub fn resource(&self) -> &'static str {
         self.0.resource
     }

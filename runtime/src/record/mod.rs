@@ -52,6 +52,13 @@ impl<Id, State> Record<Id, State> {
     }
 
     /// The record of a create that may have been sent with this key, and whose ID is not known.
+    ///
+    /// ```
+    /// use crudline::{Op, Record, RequestKey};
+    ///
+    /// let record = Record::<String, ()>::in_doubt(RequestKey::random());
+    /// assert_eq!((record.id(), record.unfinished()), (None, Some(Op::Create)));
+    /// ```
     pub fn in_doubt(key: RequestKey) -> Self {
         Self {
             id: None,
@@ -71,6 +78,7 @@ impl<Id, State> Record<Id, State> {
     }
 
     /// Restores the [`progress`](Self::progress) of an earlier record of the same object.
+    /// [`Progress`] has an example.
     pub fn with_progress(mut self, progress: Progress) -> Self {
         self.progress = progress;
         self
