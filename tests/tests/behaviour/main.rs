@@ -8,6 +8,7 @@ mod deadlines;
 mod duplicates;
 mod durations;
 mod explanations;
+mod file_store;
 mod format;
 mod hung_calls;
 mod progress;
