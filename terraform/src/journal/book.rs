@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::parent_id;
 use std::path::PathBuf;
 
 use crudline::RequestKey;
 
 use super::entry::{Entry, Object, Stage, UnixMillis, VERSION};
 use super::folder::{Folder, Owner};
-use super::{Create, Fingerprint, Holding, Location};
+use super::scope::{Endpoint, Scope};
+use super::{Create, Holding, Location};
 
 /// All of its methods block.
 pub(super) struct Book {
@@ -28,28 +30,6 @@ pub(super) struct Book {
     complained: bool,
 }
 
-/// Where this process's objects live.
-#[derive(Clone)]
-pub(super) struct Scope {
-    pub workspace: String,
-    /// Absent while the provider's configuration is not known.
-    pub endpoint: Option<Fingerprint>,
-}
-
-impl Scope {
-    pub fn has_endpoint_of(&self, entry: &Entry) -> bool {
-        self.endpoint
-            .is_some_and(|endpoint| endpoint.salted(&entry.salt) == entry.endpoint)
-    }
-
-    pub fn matches(&self, entry: &Entry, create: &Create) -> bool {
-        entry.resource == create.resource
-            && entry.workspace == self.workspace
-            && entry.config == create.config.salted(&entry.salt)
-            && self.has_endpoint_of(entry)
-    }
-}
-
 pub(super) enum Claim {
     Won(Box<Entry>),
     /// A match will be free as soon as its owner has exited.
@@ -66,12 +46,13 @@ pub(super) enum Otherwise {
 }
 
 impl Book {
-    pub fn new(location: Location, endpoint: Option<Fingerprint>) -> Self {
+    pub fn new(location: Location, endpoint: Option<Endpoint>) -> Self {
         Self {
             path: location.folder,
             scope: Scope {
                 workspace: location.workspace,
                 endpoint,
+                run: parent_id(),
             },
             opened: UnixMillis::now(),
             index: Vec::new(),
@@ -88,6 +69,16 @@ impl Book {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             loaded => self.index = self.tolerate(loaded).unwrap_or_default(),
         }
+        let run = Some(self.scope.run);
+        for key in self.select(|scope, entry| {
+            entry.stage == Stage::Open
+                && entry.credentials.is_some()
+                && scope.has_credentials_of(entry)
+        }) {
+            self.edit(key, Otherwise::Leave, |entry, _| {
+                entry.credentials_used_by = run
+            });
+        }
     }
 
     /// Records a create that is about to be sent, and says whether that worked.
@@ -103,7 +94,9 @@ impl Book {
             began: UnixMillis::now(),
             resource: create.resource.clone(),
             workspace: self.scope.workspace.clone(),
-            endpoint: endpoint.salted(&salt),
+            endpoint: endpoint.place.salted(&salt),
+            credentials: endpoint.credentials.map(|ours| ours.salted(&salt)),
+            credentials_used_by: None,
             config: create.config.salted(&salt),
             salt,
             traceable: create.traceable,
@@ -122,24 +115,37 @@ impl Book {
     pub fn claim(&mut self, create: &Create) -> Claim {
         self.applying = true;
         let name = self.name;
-        let mut keys = self.select(|scope, entry| {
-            entry.owner != name && entry.stage == Stage::Open && scope.matches(entry, create)
-        });
+        let candidates = |same_credentials| {
+            self.select(|scope, entry| {
+                entry.owner != name
+                    && entry.stage == Stage::Open
+                    && scope.matches(entry, create)
+                    && scope.has_credentials_of(entry) == same_credentials
+            })
+        };
+        let mut keys = [candidates(true), candidates(false)].concat();
         if !keys.is_empty() {
             let attending = self.attend().map(drop);
             if self.tolerate(attending).is_none() {
                 keys.clear();
             }
         }
-        let mut claim = Claim::Nothing;
+        let (scope, mut claim) = (self.scope.clone(), Claim::Nothing);
         for key in keys {
             let wanted = matches!(claim, Claim::Nothing | Claim::Soon);
             let edited = self.edit(key, Otherwise::Leave, |entry, owner| {
+                if !scope.has_endpoint_of(entry) {
+                    return;
+                }
                 // If it is still here after this apply, the next plan must say so.
                 entry.expected = None;
                 if wanted && entry.is_adoptable() && (create.traceable || entry.object.is_some()) {
                     match owner {
-                        Owner::Killed | Owner::Exited => entry.owner = name,
+                        Owner::Killed | Owner::Exited => {
+                            entry.owner = name;
+                            // A later run may be given this one's process ID.
+                            entry.credentials_used_by = None;
+                        }
                         Owner::Leaving => claim = Claim::Soon,
                         Owner::Alive => {}
                     }
@@ -173,20 +179,32 @@ impl Book {
         self.index.retain(|entry| entry.key != key);
     }
 
+    /// Drops an entry whose object the API doesn't show, and says whether it did. Other credentials
+    /// may be another account's, to which a killed create's object would look absent too.
+    pub fn absent(&mut self, key: RequestKey) -> bool {
+        let in_doubt = self.select(|scope, entry| {
+            entry.key == key && entry.stage == Stage::Open && !scope.has_credentials_of(entry)
+        });
+        if in_doubt.is_empty() {
+            self.discard(key);
+        }
+        in_doubt.is_empty()
+    }
+
     /// Takes note of an object that state holds.
     pub fn held(&mut self, holding: &Holding) {
         let Holding { resource, id, key } = holding;
-        let keys = self.select(|scope, entry| {
-            let is_same_object = || match key {
-                // IDs may repeat between endpoints, as names do between regions.
-                Some(_) => {
-                    entry.id() == Some(id)
-                        && (scope.endpoint.is_none() || scope.has_endpoint_of(entry))
-                }
-                // It may have been imported through any alias, and on any machine.
-                None => entry.may_be(id),
-            };
-            Some(entry.key) == *key || (entry.resource == *resource && is_same_object())
+        let scope = self.scope.clone();
+        let is_same_object = |entry: &Entry| match key {
+            // IDs may repeat between endpoints, as names do between regions.
+            Some(_) => {
+                entry.id() == Some(id) && (scope.endpoint.is_none() || scope.has_endpoint_of(entry))
+            }
+            // It may have been imported through any alias, and on any machine.
+            None => entry.may_be(id),
+        };
+        let keys = self.select(|_, entry| {
+            Some(entry.key) == *key || (entry.resource == *resource && is_same_object(entry))
         });
         for candidate in keys {
             if Some(candidate) == *key {
@@ -194,7 +212,7 @@ impl Book {
                 continue;
             }
             self.edit(candidate, Otherwise::Remove, |entry, _| {
-                if entry.may_be(id) {
+                if is_same_object(entry) {
                     entry.held.insert(id.clone());
                 }
             });

@@ -28,6 +28,10 @@ pub(super) struct Entry {
     pub workspace: String,
     pub salt: String,
     pub endpoint: String,
+    /// See [`Endpoint::credentials`](super::Endpoint::credentials).
+    pub credentials: Option<String>,
+    /// The last [run](super::scope::Scope::run) in which a provider had those credentials.
+    pub credentials_used_by: Option<u32>,
     pub config: String,
     /// Whether the key leads to the object, by `find` or by a resend.
     pub traceable: bool,

@@ -7,6 +7,7 @@ mod fingerprint;
 mod folder;
 mod leftover;
 mod location;
+mod scope;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub(crate) use entry::Object;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use leftover::Leftover;
 pub(crate) use location::Location;
+pub(crate) use scope::Endpoint;
 pub(crate) use survey::Planned;
 pub(crate) use ticket::Ticket;
 use worker::Worker;
@@ -61,11 +63,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     /// Makes no file until there is a create to record. `stop` ends waits that would delay an exit.
-    pub fn open(
-        location: Location,
-        endpoint: Option<Fingerprint>,
-        stop: CancellationToken,
-    ) -> Self {
+    pub fn open(location: Location, endpoint: Option<Endpoint>, stop: CancellationToken) -> Self {
         let folder = location.folder.clone();
         let worker = Worker::start(Book::new(location, endpoint))
             .inspect_err(|error| tracing::warn!(%error, "the journal can't start"));
@@ -124,8 +122,9 @@ impl Journal {
         self.ask(|book| book.identify(object)).await;
     }
 
-    pub async fn forget(&self, key: RequestKey) {
-        self.ask(move |book| book.discard(key)).await;
+    /// The API doesn't show this entry's object. Returns whether that settles the matter.
+    pub async fn absent(&self, key: RequestKey) -> bool {
+        self.ask(move |book| book.absent(key)).await
     }
 
     /// This process will exit as soon as its calls have ended.

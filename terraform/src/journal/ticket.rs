@@ -98,10 +98,10 @@ impl<'a> Ticket<'a> {
         marked.await?
     }
 
-    /// Nothing exists.
-    pub async fn discard(&self) {
+    /// The API doesn't show the earlier create's object.
+    pub async fn absent(&self) {
         if let Some(&key) = self.key.get() {
-            self.journal.forget(key).await;
+            self.journal.absent(key).await;
         }
     }
 

@@ -98,7 +98,7 @@ impl Live<'_> {
         }
         let ending = outcome.failure.as_ref().map(Failure::kind);
         if ending == Some(FailureKind::Gone) {
-            ticket.discard().await;
+            ticket.absent().await;
             return None;
         }
 

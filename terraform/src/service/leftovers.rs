@@ -50,7 +50,7 @@ async fn look_for(leftover: Leftover, session: Arc<Session>, journal: Journal) -
     let exists =
         (outcome.object.as_ref()).is_some_and(|seen| seen.condition != Some(Condition::Gone));
     if outcome.failure.is_none() && !exists {
-        journal.forget(key).await;
+        journal.absent(key).await;
     } else {
         let seen = outcome.object?;
         let found = Object::new(seen.id, seen.progress, Default::default());

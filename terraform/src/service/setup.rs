@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
 use crate::isolate::on_own_thread;
-use crate::journal::{Fingerprint, Journal, Location};
+use crate::journal::{Endpoint, Fingerprint, Journal, Location};
 use crate::plugin::messages::{
     Capabilities, Configure, SchemaReply, ValidateProvider, ValidateProviderReply, Verdict,
 };
@@ -77,7 +77,10 @@ impl Service {
             open_journal(None);
             return Ok(None);
         }
-        let public = Fingerprint::of_public(ty, &config);
+        let from_block = Endpoint {
+            place: Fingerprint::of_public(ty, &config),
+            credentials: Some(Fingerprint::of(&config)),
+        };
 
         let connecting = (self.connect)(config);
         let connecting = tokio::spawn(on_own_thread(async {
@@ -88,8 +91,11 @@ impl Service {
         let reason = tokio::select! {
             connected = &mut connecting => match connected {
                 Ok(Ok(handlers)) => {
-                    let named = handlers.endpoint.as_deref();
-                    open_journal(Some(named.map_or(public, |name| Fingerprint::of(&name.into()))));
+                    let named = handlers.endpoint.as_deref().map(|name| Endpoint {
+                        place: Fingerprint::of(&name.into()),
+                        credentials: None,
+                    });
+                    open_journal(Some(named.unwrap_or(from_block)));
                     return Ok(Some(Session { handlers, limits }));
                 }
                 Ok(Err(error)) => with_causes(&error),

@@ -1,5 +1,6 @@
 //! The journal's rules without a CLI. Each `Book` is a process, and dropping it is a kill.
 
+mod accounts;
 mod files;
 mod rules;
 mod settings;
@@ -13,7 +14,7 @@ use tempfile::TempDir;
 
 use super::book::{Book, Claim, Otherwise};
 use super::entry::Entry;
-use super::{Create, Fingerprint, Holding, Location, Object};
+use super::{Create, Endpoint, Fingerprint, Holding, Location, Object};
 
 const RESOURCE: &str = "acme_disk";
 
@@ -28,12 +29,21 @@ impl Disk {
         self.process_in("default", "eu")
     }
 
-    fn process_in(&self, workspace: &str, endpoint: &str) -> Book {
+    fn process_in(&self, workspace: &str, place: &str) -> Book {
+        self.open(workspace, endpoint(place, None), 0)
+    }
+
+    fn process_with(&self, token: &str, run: u32) -> Book {
+        self.open("default", endpoint("eu", Some(token)), run)
+    }
+
+    fn open(&self, workspace: &str, endpoint: Endpoint, run: u32) -> Book {
         let location = Location {
             folder: self.0.path().to_owned(),
             workspace: workspace.to_owned(),
         };
-        let mut book = Book::new(location, Some(Fingerprint::of(&endpoint.into())));
+        let mut book = Book::new(location, Some(endpoint));
+        book.scope.run = run;
         book.load();
         book
     }
@@ -49,6 +59,13 @@ impl Disk {
 
     fn files(&self) -> usize {
         fs::read_dir(self.0.path()).unwrap().count()
+    }
+}
+
+fn endpoint(place: &str, token: Option<&str>) -> Endpoint {
+    Endpoint {
+        place: Fingerprint::of(&place.into()),
+        credentials: token.map(|token| Fingerprint::of(&token.into())),
     }
 }
 

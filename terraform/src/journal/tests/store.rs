@@ -26,7 +26,7 @@ async fn a_write_that_hangs_does_not_fail_the_create() {
         folder: disk.0.path().to_owned(),
         workspace: "default".to_owned(),
     };
-    let endpoint = Fingerprint::of(&"eu".into());
+    let endpoint = endpoint("eu", None);
     let journal = Journal::open(location, Some(endpoint), CancellationToken::new());
     let (create, ty) = (create(), Type::object(Vec::new()));
     let ticket = crate::journal::Ticket::new(&journal, &create, None);

@@ -206,3 +206,22 @@ fn a_token_whose_secret_died_is_reported_and_replaced() {
         recover(tf);
     });
 }
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_alias_with_another_token_does_not_adopt() {
+    each_cli(|tf| {
+        tf.provider = "token = \"first-account\"".to_owned();
+        tf.write(&volume(1, ""));
+        kill_at_first_poll(tf);
+        let alias = format!(
+            "provider \"nimbus\" {{\nalias = \"second\"\nendpoint = {:?}\ntoken = \"second-account\"\n}}\n",
+            tf.cloud.endpoint()
+        );
+        let other = volume(1, "provider = nimbus.second").replace("\"it\"", "\"other\"");
+        tf.write(&(alias + &other + &volume(1, "depends_on = [nimbus_volume.other]")));
+        tf.apply().succeeded();
+        assert_eq!(tf.state().id(VOLUME), "volume-1");
+        tf.assert_settled();
+    });
+}
