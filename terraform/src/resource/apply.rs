@@ -1,6 +1,6 @@
 //! Carries a plan out, and decides what state holds afterwards.
 
-use crudline::{Failure, Op};
+use crudline::{Failure, Phase};
 use tokio_util::sync::CancellationToken;
 
 use super::Live;
@@ -52,7 +52,8 @@ impl Live<'_> {
             }
         }
 
-        if Notes::of(state)?.unfinished() == Some(Op::Create) {
+        let notes = Notes::of(state)?;
+        if notes.is_creating() {
             let stored = &state.clone();
             let resume = Work::Resume {
                 stored,
@@ -63,6 +64,7 @@ impl Live<'_> {
                 Some(failure) if !updating && timeouts::is_tolerated(planned, &failure) => {
                     warnings.push(explain::unfinished(&self.schema.name, &failure));
                 }
+                failure if notes.is_adopted() => self.verdict(state, failure, Kept::Observed)?,
                 failure => self.verdict(state, failure, Kept::Unfinished)?,
             }
         }
@@ -93,8 +95,12 @@ impl Live<'_> {
 
     async fn delete(&self, state: &mut Value) -> Result<(), Diagnostic> {
         let stored = &state.clone();
-        self.step(state, Work::Delete { stored }, Kept::Undeleted)
-            .await?;
+        let failure = self.attempt(state, Work::Delete { stored }).await?;
+        // Nothing was sent, so if the object is kept after all, its create is still to be finished.
+        if failure.as_ref().map(Failure::phase) == Some(Phase::AwaitingEarlierOperation) {
+            state.set(notes::ATTRIBUTE, stored.get(notes::ATTRIBUTE).clone());
+        }
+        self.verdict(state, failure, Kept::Undeleted)?;
         *state = Value::Null;
         Ok(())
     }

@@ -70,6 +70,19 @@ impl Notes {
         Value::String(text.expect("notes have only text keys"))
     }
 
+    /// Whether the object was made elsewhere. Its unfinished create is then only a `finish` that
+    /// the import couldn't run yet.
+    pub fn is_adopted(&self) -> bool {
+        let progress = self.progress.as_ref();
+        progress.is_none_or(|progress| progress.created_at().is_none())
+    }
+
+    /// Whether an apply has a create to carry on with, or to replace if it has failed. An imported
+    /// object that has failed is left alone until it recovers.
+    pub fn is_creating(&self) -> bool {
+        self.unfinished() == Some(Op::Create) && !(self.failed && self.is_adopted())
+    }
+
     pub fn unfinished(&self) -> Option<Op> {
         self.progress.as_ref()?.unfinished()
     }

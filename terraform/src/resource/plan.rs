@@ -40,7 +40,7 @@ impl ResourceType {
             });
         }
         let notes = Notes::of(prior)?;
-        let resuming = notes.unfinished() == Some(Op::Create);
+        let resuming = notes.is_creating();
         let wanted = self.tidy(propose(&self.ty, config, prior, Trust::All));
 
         let mut replace = Vec::new();
@@ -63,10 +63,10 @@ impl ResourceType {
             field.name != timeouts::BLOCK && wanted.get(field.name) != prior.get(field.name)
         });
         let updating = self.needs_update(prior, &wanted);
-        let mut planned = match (resuming, updating) {
-            (true, _) => propose(&self.ty, config, prior, Trust::StableIfSeen),
-            (false, true) => propose(&self.ty, config, prior, Trust::Stable),
-            (false, false) => wanted,
+        let mut planned = match (resuming || updating, notes.unfinished()) {
+            (true, Some(Op::Create)) => propose(&self.ty, config, prior, Trust::StableIfSeen),
+            (true, _) => propose(&self.ty, config, prior, Trust::Stable),
+            (false, _) => wanted,
         };
         // A finished update leaves the notes as it found them, unless there was something to clear.
         if resuming || (updating && notes.unfinished().is_some()) || (changed && notes.imported) {

@@ -1,6 +1,6 @@
 //! Taking over objects that exist.
 
-use nimbus_sim::Kind;
+use nimbus_sim::{Change, Kind};
 
 use crate::harness::config::*;
 use crate::harness::each_cli;
@@ -52,5 +52,25 @@ fn an_id_that_names_no_volume_imports_nothing() {
             tf.run(&["import", VOLUME, id]).failed().reports(id);
             assert!(tf.state().is_empty());
         }
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_failed_cluster_is_imported_and_left_alone_until_it_recovers() {
+    each_cli(|tf| {
+        let id = tf.cloud.add(Kind::Cluster, "main", 3);
+        tf.cloud
+            .change(&id, Change::Fail("disk full".into()))
+            .unwrap();
+        tf.write(&cluster(3, ""));
+        tf.run(&["import", CLUSTER, &id]).succeeded();
+        tf.plan().succeeded().says("disk full");
+        tf.given(&cluster(3, &timeout("update", "1h")));
+
+        tf.cloud.change(&id, Change::Recover).unwrap();
+        tf.converge();
+        assert_eq!(tf.state().id(CLUSTER), id);
+        assert!(tf.state()[CLUSTER]["ca_cert"].is_string());
     });
 }

@@ -1,9 +1,10 @@
 //! `fail_on_timeout = false`: a slow create is kept and resumed.
 
 use nimbus_sim::{Change, Fault, Route};
+use rustix::process::Signal;
 
 use crate::harness::config::*;
-use crate::harness::{Project, each_cli};
+use crate::harness::{DESTROY, Project, Target, each_cli};
 
 fn patient(limit: &str) -> String {
     format!("timeouts {{\ncreate = {limit:?}\nfail_on_timeout = false\n}}\n")
@@ -117,5 +118,22 @@ fn every_other_failure_is_still_an_error() {
             .reports("disk melted")
             .reports("outcome unknown");
         assert!(tf.state().is_tainted(VOLUME));
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_destroy_that_is_called_off_leaves_the_create_to_be_finished() {
+    each_cli(|tf| {
+        given_an_unfinished_cluster(tf);
+        let mut destroy = tf.start(DESTROY);
+        destroy.wait_for_output("nimbus_cluster.it: Destroying");
+        tf.wait_for(Route::GetOperation, tf.count(Route::GetOperation) + 1);
+        destroy.signal(Target::Group, Signal::INT);
+        destroy.wait().failed().reports("was interrupted");
+
+        tf.write(&slow_cluster(3, "20m"));
+        tf.converge();
+        assert_eq!(tf.state()[CLUSTER]["ca_cert"], "certificate of cluster-1");
     });
 }
