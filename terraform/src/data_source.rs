@@ -79,11 +79,14 @@ impl DataSourceType {
         )
     }
 
-    pub fn by_id<Output: Schema>(name: &str, settings: &Settings) -> Result<Self, String> {
+    pub fn by_id<R: Resource<Spec: Schema, State: Schema>, Output: Schema>(
+        name: &str,
+    ) -> Result<Self, String> {
         let id = Field::new(ID, "The ID to look up.", String::ty());
         let mut output = Output::fields();
         output.retain(|field| field.name != ID);
-        Self::new(name, Output::DESCRIPTION, vec![id], output, settings)
+        layout::inherit_sensitive(&mut output, layout::state::<R::Spec, R::State>().fields());
+        Self::new(name, Output::DESCRIPTION, vec![id], output, &R::SETTINGS)
     }
 
     fn new(
@@ -154,7 +157,7 @@ pub(crate) trait Reader: Send + Sync {
 
 pub(crate) fn lookup<R, Output>(resource: R, output: fn(R::State) -> Output) -> Arc<dyn Reader>
 where
-    R: Resource<Id: FromStr<Err: Display>, Spec: Send, State: Schema> + 'static,
+    R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> + 'static,
     Output: Schema + 'static,
 {
     Arc::new(Through {
@@ -185,7 +188,7 @@ struct Through<R: Resource, Output> {
     output: fn(R::State) -> Output,
 }
 
-impl<R: Resource<Spec: Send, State: Schema> + 'static, Output: Schema> Reader
+impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> Reader
     for Through<R, Output>
 {
     fn read<'a>(
@@ -196,7 +199,7 @@ impl<R: Resource<Spec: Send, State: Schema> + 'static, Output: Schema> Reader
     ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>> {
         Box::pin(async move {
             let mut record = Record::new((self.id)(config)?);
-            let trail = Trail::new(&Arc::new(layout::reported(R::State::fields())));
+            let trail = Trail::new(&Arc::new(layout::state::<R::Spec, R::State>()));
             let read = limits
                 .runner(Isolated::new(self.resource.clone(), trail))
                 .read(&mut record)

@@ -148,7 +148,8 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
     }
 
     /// Serves a data source that takes an `id`, calls a resource's `read`, and gives the `Output`
-    /// made from its state. That may be the state itself.
+    /// made from its state. That may be the state itself. A field is sensitive there if its
+    /// namesake in the spec or the state is.
     ///
     /// ```
     /// # use crudline::{Error, Status, resource};
@@ -171,12 +172,13 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
         output: fn(R::State) -> Output,
     ) -> Self
     where
-        R: Resource<Id: FromStr<Err: Display>, Spec: Send, State: Schema> + 'static,
+        R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send + Sized, State: Schema>
+            + 'static,
         Output: Schema + 'static,
     {
         self.add_data_source(
             name,
-            |name| DataSourceType::by_id::<Output>(name, &R::SETTINGS),
+            DataSourceType::by_id::<R, Output>,
             Box::new(move |client| data_source::lookup(make(client), output)),
         )
     }

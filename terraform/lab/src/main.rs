@@ -32,6 +32,7 @@ fn main() -> ExitCode {
     .resource("disk", small::Disks)
     .resource("key", small::Keys)
     .data_source("files", small::Files)
+    .lookup("probe", probe::Probes, |probe| probe)
     .lookup("disk", small::Disks, |disk| disk)
     .serve()
 }

@@ -19,6 +19,9 @@ pub struct ProbeSpec {
 pub struct Probe {
     name: String,
     size: Option<u32>,
+    /// Shown only if a test writes it. The spec alone says that it is a secret.
+    #[terraform(keep)]
+    password: Option<String>,
     #[serde(skip)]
     #[terraform(sensitive, stable)]
     secret: Option<String>,
@@ -41,6 +44,7 @@ impl Probes {
         let probe = Probe {
             name: spec.name.clone(),
             size: spec.size,
+            password: None,
             secret,
             finished: None,
         };
@@ -77,6 +81,7 @@ impl Probes {
         let probe = Probe {
             name: spec.name.clone(),
             size: spec.size,
+            password: None,
             secret: None,
             finished: None,
         };

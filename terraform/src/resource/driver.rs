@@ -153,11 +153,11 @@ where
     }
 }
 
-impl<R: Resource<Id: FromStr<Err: Display>, State: Schema> + 'static> Driver<R> {
+impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema, State: Schema> + 'static> Driver<R> {
     pub fn new(resource: R) -> Self {
         Self {
             resource: Arc::new(resource),
-            state_type: Arc::new(layout::reported(R::State::fields())),
+            state_type: Arc::new(layout::state::<R::Spec, R::State>()),
         }
     }
 

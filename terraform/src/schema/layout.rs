@@ -1,6 +1,6 @@
 //! Lays out one schema from two structs: what the user writes, and what the API reports.
 
-use super::{Field, Kind, Role, Type};
+use super::{Field, Kind, Role, Schema, Type};
 
 /// The fields of `arguments`, followed by those that only `reported` has, as computed ones.
 ///
@@ -17,6 +17,23 @@ pub(crate) fn merge(arguments: Vec<Field>, reported: Vec<Field>) -> Result<Vec<F
 pub(crate) fn reported(mut fields: Vec<Field>) -> Type {
     fields.iter_mut().for_each(make_computed);
     Type::object(fields)
+}
+
+/// Marks each field sensitive, at any depth, whose namesake in `others` is.
+pub(crate) fn inherit_sensitive(fields: &mut [Field], others: &[Field]) {
+    for field in fields {
+        if let Some(other) = others.iter().find(|other| other.name == field.name) {
+            field.sensitive |= other.sensitive;
+            inherit_sensitive(field.ty.fields_mut(), other.ty.fields());
+        }
+    }
+}
+
+/// A resource's [`reported`] type. What is a secret as an argument is one when the API shows it.
+pub(crate) fn state<Spec: Schema, State: Schema>() -> Type {
+    let mut fields = State::fields();
+    inherit_sensitive(&mut fields, &Spec::fields());
+    reported(fields)
 }
 
 /// Refuses fields whose names Terraform or crudline uses at the top of this kind of block.

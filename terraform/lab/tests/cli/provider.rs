@@ -8,6 +8,7 @@ with_both_clis!(
     configuration_may_be_unknown_at_plan_time,
     configuration_errors_name_their_cause,
     data_sources_are_bounded_reads,
+    a_lookup_hides_what_the_spec_calls_sensitive,
     large_values_pass,
 );
 
@@ -71,6 +72,18 @@ fn data_sources_are_bounded_reads(lab: Lab) {
         .says("suffix = .json")
         .says("limit 2s")
         .says("the folder is busy");
+}
+
+fn a_lookup_hides_what_the_spec_calls_sensitive(lab: Lab) {
+    lab.write("cloud/p.json", r#"{ "name": "p", "password": "hunter22" }"#);
+    lab.configure(
+        "data \"lab_probe\" \"it\" {\n id = \"p\"\n}\n\
+         resource \"terraform_data\" \"user\" {\n input = data.lab_probe.it.password\n}",
+    );
+    lab.run("plan")
+        .succeeded()
+        .says("input = (sensitive value)")
+        .omits("hunter22");
 }
 
 /// gRPC's usual limit is 4 MiB.
