@@ -54,6 +54,9 @@ impl Leftover {
             (Stage::SecretLost, _) => {
                 format!("Delete the object, or keep it without its secret with {import}.")
             }
+            (_, Some(_)) if self.entry.is_adoptable() => {
+                format!("If it is in no state after the apply, delete it or keep it with {import}.")
+            }
             (_, Some(_)) => format!("If no state holds it, delete it or keep it with {import}."),
             (_, None) => {
                 format!("Look for it. If it is there, delete it or keep it with {import}.")

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use crate::diagnostic::Diagnostic;
 
@@ -42,7 +42,10 @@ impl Location {
             None => fs::read_to_string(data.join("environment")).unwrap_or_default(),
         };
         let folder = variable(FOLDER)
-            .map_or_else(|| data.join("crudline"), PathBuf::from)
+            .map_or_else(
+                || data.join("crudline"),
+                |text| typed_path(text, variable("HOME")),
+            )
             .join(provider);
         Ok(Some(Self {
             // Warnings name its files, and with `-chdir` the user is somewhere else.
@@ -52,5 +55,16 @@ impl Location {
                 name => name.to_owned(),
             },
         }))
+    }
+}
+
+/// A CI's settings pass through no shell, so a `~` or a trailing line break arrives as it is.
+fn typed_path(text: OsString, home: Option<OsString>) -> PathBuf {
+    let path = text
+        .to_str()
+        .map_or(Path::new(&text), |text| Path::new(text.trim()));
+    match (path.strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => Path::new(&home).join(rest),
+        _ => path.to_owned(),
     }
 }

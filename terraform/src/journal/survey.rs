@@ -68,6 +68,9 @@ impl Book {
             {
                 false
             }
+            Planned::Create(create) if scope.endpoint.is_none() => {
+                scope.has_arguments_of(entry, create)
+            }
             Planned::Create(create) => scope.matches(entry, create),
             Planned::SomeCreate { resource } => {
                 entry.resource == *resource && entry.workspace == scope.workspace

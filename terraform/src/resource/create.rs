@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crudline::{Failure, FailureKind};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::driver::{Observed, Outcome, Work};
+use super::look::{LOOK_LIMIT, is_gone};
 use super::notes::{self, Notes};
 use super::{ID, Live};
 use crate::diagnostic::Diagnostic;
@@ -33,7 +34,14 @@ impl Live<'_> {
         let (ticket, outcome) = loop {
             let Some(ticket) = self.journal.claim(&create).await else {
                 let (ticket, unwritten) = self.journal.begin(&create).await;
-                warnings.extend(unwritten.iter().map(Leftover::warning));
+                // Another machine may have destroyed them, so that this journal never saw them in state.
+                let patience = Instant::now() + LOOK_LIMIT;
+                for leftover in &unwritten {
+                    let gone = is_gone(leftover, self.lifecycle, self.limits, self.journal);
+                    if timeout_at(patience, gone).await != Ok(true) {
+                        warnings.push(leftover.warning());
+                    }
+                }
                 let outcome = self.run_create(planned, &ticket, &limits).await?;
                 break (ticket, outcome);
             };

@@ -4,6 +4,7 @@ mod apply;
 mod create;
 mod driver;
 mod identity;
+pub(crate) mod look;
 mod notes;
 pub(crate) mod plan;
 mod refresh;
@@ -17,7 +18,7 @@ use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
 use crate::timeouts::{self, Limits};
 use crate::value::Attributes;
 
-pub(crate) use driver::{Driver, Lifecycle, Work, parse_id};
+pub(crate) use driver::{Driver, Lifecycle, parse_id};
 
 pub(crate) const ID: &str = "id";
 

@@ -49,7 +49,13 @@ impl Service {
                 decode(&resource.ty, call.config)?,
             );
             let plan = resource.plan(&prior, &config, &mut diagnostics)?;
-            diagnostics.extend(self.leftovers(resource.intention(&prior, &config)).await);
+            // Core plans a replacement's create in a second call, which waits for this one.
+            let kept = if plan.replace.is_empty() {
+                &prior
+            } else {
+                &Value::Null
+            };
+            diagnostics.extend(self.leftovers(resource.intention(kept, &config)).await);
             Ok::<_, Diagnostic>(plan)
         };
         match plan.await {

@@ -138,3 +138,12 @@ fn a_plan_suspects_a_returned_create_only_after_a_kill() {
     assert_eq!(plan.survey(&Planned::Other), []);
     assert_eq!(plan.survey(&Planned::Create(create())), [killed]);
 }
+
+#[test]
+fn a_plan_with_an_unknown_endpoint_expects_to_pick_a_create_up() {
+    let disk = Disk::new();
+    disk.killed(Some("d-1"), |_| {});
+    let mut plan = disk.process();
+    plan.scope.endpoint = None;
+    assert_eq!(plan.survey(&Planned::Create(create())), []);
+}

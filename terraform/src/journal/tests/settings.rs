@@ -56,3 +56,10 @@ fn nested_credentials_are_no_part_of_the_default_endpoint() {
     assert_eq!(endpoint("eu", "old"), endpoint("eu", "new"));
     assert_ne!(endpoint("eu", "old"), endpoint("us", "old"));
 }
+
+#[test]
+fn the_folder_may_be_typed_as_for_a_shell() {
+    let variables = [("HOME", "/home/ci"), ("CRUDLINE_JOURNAL_DIR", " ~/kept\n")];
+    let location = find(&variables).unwrap().unwrap();
+    assert_eq!(location.folder.to_str(), Some("/home/ci/kept/acme"));
+}

@@ -102,3 +102,16 @@ fn removing_objects_from_state() {
         assert_eq!(ids(tf).len(), 3);
     });
 }
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn creating_again_after_a_destroy_on_another_machine() {
+    each_cli(|tf| {
+        tf.given(&volume(1, ""));
+        tf.env.insert("CRUDLINE_JOURNAL_DIR", "elsewhere".into());
+        quietly(tf, DESTROY);
+        tf.env.clear();
+        quietly(tf, APPLY);
+        assert_tidy(tf);
+    });
+}

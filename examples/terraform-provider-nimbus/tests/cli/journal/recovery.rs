@@ -272,3 +272,16 @@ fn an_object_that_has_failed_is_tainted() {
         recover(tf);
     });
 }
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_replacement_for_a_changed_argument_is_picked_up_quietly() {
+    each_cli(|tf| {
+        let volume = volume(1, "lifecycle { create_before_destroy = true }");
+        tf.given(&volume);
+        tf.write(&volume.replace("\"data\"", "\"logs\""));
+        kill_in_flight(tf, &[Route::CreateVolume]);
+        recover(tf);
+        assert_eq!(ids(tf), ["volume-2"]);
+    });
+}
