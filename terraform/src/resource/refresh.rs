@@ -123,7 +123,7 @@ impl Live<'_> {
         let seen = self
             .schema
             .ty
-            .conform(object.state.clone())
+            .conform_reported(object.state.clone())
             .map_err(explain::unfit_state)?;
         secrets::learn(&self.schema.ty, &seen);
         Ok(seen)

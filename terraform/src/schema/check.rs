@@ -4,31 +4,47 @@ use super::{Field, Kind, Primitive, Type};
 use crate::diagnostic::{Diagnostic, Path, Step};
 use crate::value::{Attributes, Number, Value};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Repeats {
+    Drop,
+    Keep,
+}
+
 impl Type {
     /// Gives `value` exactly this type's shape, so that `==` means what it does to Terraform.
     ///
     /// Sets are sorted, attributes that the type lacks are dropped and missing ones are null, and
     /// scalars are converted as Terraform converts them. The error is where that is impossible.
     pub(crate) fn conform(&self, value: Value) -> Result<Value, Path> {
+        self.shape(value, Repeats::Drop)
+    }
+
+    /// The same for what an API reported. Elements of a set that look alike there may differ in
+    /// what it doesn't report, so they all stay.
+    pub(crate) fn conform_reported(&self, value: Value) -> Result<Value, Path> {
+        self.shape(value, Repeats::Keep)
+    }
+
+    fn shape(&self, value: Value, repeats: Repeats) -> Result<Value, Path> {
         Ok(match (&self.kind, value) {
             (_, value @ (Value::Null | Value::Unknown)) => value,
             (Kind::Scalar(primitive, _), value) => {
                 convert(*primitive, value).ok_or_else(Path::root)?
             }
             (Kind::List(element), Value::List(elements)) => {
-                Value::List(element.conform_all(elements)?)
+                Value::List(element.shape_all(elements, repeats)?)
             }
             (Kind::Set(element), Value::List(elements)) => {
-                let mut elements = element.conform_all(elements)?;
+                let mut elements = element.shape_all(elements, repeats)?;
                 elements.sort();
                 // Two unknowns may yet turn out to differ.
-                elements.dedup_by(|a, b| a == b && a.is_known());
+                elements.dedup_by(|a, b| repeats == Repeats::Drop && a == b && a.is_known());
                 Value::List(elements)
             }
             (Kind::Map(element), Value::Map(entries)) => Value::Map(
                 entries
                     .into_iter()
-                    .map(|(key, value)| match element.conform(value) {
+                    .map(|(key, value)| match element.shape(value, repeats) {
                         Ok(value) => Ok((key, value)),
                         Err(path) => Err(path.under(Step::Key(key))),
                     })
@@ -39,7 +55,7 @@ impl Type {
                     .iter()
                     .map(|field| {
                         let value =
-                            field.conform(entries.remove(field.name).unwrap_or_default())?;
+                            field.shape(entries.remove(field.name).unwrap_or_default(), repeats)?;
                         Ok((field.name.to_owned(), value))
                     })
                     .collect::<Result<_, Path>>()?,
@@ -48,12 +64,12 @@ impl Type {
         })
     }
 
-    fn conform_all(&self, elements: Vec<Value>) -> Result<Vec<Value>, Path> {
-        let conform = |(index, value)| {
-            self.conform(value)
+    fn shape_all(&self, elements: Vec<Value>, repeats: Repeats) -> Result<Vec<Value>, Path> {
+        let shape = |(index, value)| {
+            self.shape(value, repeats)
                 .map_err(|path| path.under(Step::Index(index)))
         };
-        elements.into_iter().enumerate().map(conform).collect()
+        elements.into_iter().enumerate().map(shape).collect()
     }
 
     /// An error for each known part of a configuration that its Rust type can't hold.
@@ -105,7 +121,7 @@ impl Type {
 }
 
 impl Field {
-    fn conform(&self, value: Value) -> Result<Value, Path> {
+    fn shape(&self, value: Value, repeats: Repeats) -> Result<Value, Path> {
         match (&self.ty.kind, value) {
             // Terraform writes "no blocks" as an empty collection and rejects null.
             (Kind::List(_) | Kind::Set(_), Value::Null) if self.block => {
@@ -114,7 +130,7 @@ impl Field {
             (Kind::Map(_), Value::Null) if self.block => Ok(Value::Map(Attributes::new())),
             (_, value) => self
                 .ty
-                .conform(value)
+                .shape(value, repeats)
                 .map_err(|path| path.under(Step::Name(self.name))),
         }
     }

@@ -1,6 +1,8 @@
 //! Sets what the API reported beside what was planned or stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Field, Kind, Role, Type, object};
 use crate::value::Value;
@@ -11,15 +13,24 @@ pub(crate) fn agrees(ty: &Type, wanted: &Value, seen: &Value) -> bool {
         return true;
     }
     match (&ty.kind, wanted, seen) {
-        (Kind::Scalar(_, round_trip), ..) => {
-            round_trip(wanted).is_ok_and(|wanted| round_trip(seen) == Ok(wanted))
-        }
+        (Kind::Scalar(..), ..) => usual_spelling(ty, wanted) == usual_spelling(ty, seen),
         (Kind::Object(fields), Value::Map(_), Value::Map(_)) => fields
             .iter()
             .all(|field| field_agrees(field, wanted.get(field.name), seen.get(field.name))),
         (Kind::List(element), Value::List(wanted), Value::List(seen)) => {
             wanted.len() == seen.len()
                 && wanted.iter().zip(seen).all(|(a, b)| agrees(element, a, b))
+        }
+        (Kind::Set(element), Value::List(wanted), Value::List(seen))
+            if element.is_scalar() && wanted.iter().all(Value::is_known) =>
+        {
+            let members = |values: &[Value]| -> BTreeSet<_> {
+                values
+                    .iter()
+                    .map(|value| usual_spelling(element, value))
+                    .collect()
+            };
+            members(wanted) == members(seen)
         }
         (Kind::Set(element), Value::List(wanted), Value::List(seen)) => {
             wanted.len() == seen.len()
@@ -28,13 +39,29 @@ pub(crate) fn agrees(ty: &Type, wanted: &Value, seen: &Value) -> bool {
                     .all(Option::is_some)
         }
         (Kind::Map(element), Value::Map(wanted), Value::Map(seen)) => {
-            wanted.keys().eq(seen.keys())
-                && wanted
-                    .values()
-                    .zip(seen.values())
-                    .all(|(a, b)| agrees(element, a, b))
+            let seen: BTreeMap<String, _> = seen
+                .iter()
+                .map(|(key, value)| (key.nfc().collect(), value))
+                .collect();
+            wanted.len() == seen.len()
+                && wanted.iter().all(|(key, wanted)| {
+                    let seen = seen.get(&key.nfc().collect::<String>());
+                    seen.is_some_and(|seen| agrees(element, wanted, seen))
+                })
         }
         _ => ty.element().is_some() && wanted.is_vacant() && seen.is_vacant(),
+    }
+}
+
+/// A scalar as its Rust type writes it, and text as Terraform does: in Unicode's composed form.
+fn usual_spelling(ty: &Type, value: &Value) -> Value {
+    let respelt = match &ty.kind {
+        Kind::Scalar(_, round_trip) => round_trip(value).ok(),
+        _ => None,
+    };
+    match respelt.unwrap_or_else(|| value.clone()) {
+        Value::String(text) if !is_nfc(&text) => Value::String(text.nfc().collect()),
+        value => value,
     }
 }
 
@@ -51,6 +78,11 @@ fn field_agrees(field: &Field, wanted: &Value, seen: &Value) -> bool {
 pub(crate) fn refresh(ty: &Type, stored: &Value, seen: &Value) -> Value {
     match (&ty.kind, seen) {
         (Kind::Scalar(..), _) if agrees(ty, stored, seen) => stored.clone(),
+        (Kind::Set(element), Value::List(seen_values))
+            if element.is_scalar() && !seen_values.is_empty() && agrees(ty, stored, seen) =>
+        {
+            stored.clone()
+        }
         (Kind::Object(fields), Value::Map(_)) => object(fields, |field| {
             refresh_field(field, stored.get(field.name), seen.get(field.name))
         }),

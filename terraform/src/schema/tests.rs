@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Type, compare, layout};
-use crate::{Attribute, Schema, settled};
+use crate::{Attribute, Schema, Value, settled};
 
 #[derive(Clone, Schema)]
 struct Key {
@@ -105,4 +105,25 @@ fn settled_minds_the_order_of_lists_and_not_of_sets() {
             field: Vec::<u8>::new()
         }
     ));
+}
+
+#[test]
+fn text_that_an_api_decomposes_is_settled() {
+    let labels = |text: &str| One {
+        field: BTreeMap::from([(text.to_owned(), text.to_owned())]),
+    };
+    assert!(settled(&labels("caf\u{e9}"), &labels("cafe\u{301}")));
+    assert!(!settled(&labels("caf\u{e9}"), &labels("cafe")));
+}
+
+#[test]
+fn two_spellings_of_one_member_of_a_set_are_no_drift() {
+    let ty = BTreeSet::<std::net::IpAddr>::ty();
+    let set = |members: &[&str]| Value::List(members.iter().map(|&member| member.into()).collect());
+    let stored = set(&["0::1", "::1"]);
+    assert_eq!(compare::refresh(&ty, &stored, &set(&["::1"])), stored);
+    assert_eq!(
+        compare::refresh(&ty, &stored, &set(&["::2"])),
+        set(&["::2"])
+    );
 }

@@ -53,6 +53,10 @@ impl Type {
         Self::new(Kind::Object(fields))
     }
 
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self.kind, Kind::Scalar(..))
+    }
+
     pub(crate) fn element(&self) -> Option<&Type> {
         match &self.kind {
             Kind::List(element) | Kind::Set(element) | Kind::Map(element) => Some(element),

@@ -10,6 +10,7 @@ with_both_clis!(
     every_type_survives_its_life_cycle,
     drift_shows_at_any_depth,
     null_and_empty_stay_as_written,
+    blocks_may_differ_only_in_what_the_api_omits,
     misfits_are_refused_on_their_attribute,
     import_takes_an_omitted_argument_on_trust,
     the_schema_carries_docs_and_only_real_timeouts,
@@ -126,6 +127,16 @@ fn null_and_empty_stay_as_written(lab: Lab) {
     lab.configure("resource \"lab_thing\" \"it\" {\n name = \"it\"\n}");
     lab.run("state rm lab_thing.it").succeeded();
     lab.run("import lab_thing.it it").succeeded();
+    lab.assert_converged();
+}
+
+fn blocks_may_differ_only_in_what_the_api_omits(lab: Lab) {
+    let rules = ["a", "b"].map(|note| format!("rule {{\n port = 1\n note = {note:?}\n}}\n"));
+    lab.configure(&format!(
+        "resource \"lab_thing\" \"it\" {{\n name = \"it\"\n{}}}",
+        rules.concat()
+    ));
+    lab.apply().succeeded();
     lab.assert_converged();
 }
 
