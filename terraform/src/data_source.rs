@@ -63,13 +63,13 @@ pub trait DataSource: Send + Sync + 'static {
 
 /// A data source's schema.
 pub(crate) struct DataSourceType {
-    pub name: String,
+    pub name: &'static str,
     pub description: &'static str,
     pub ty: Type,
 }
 
 impl DataSourceType {
-    pub fn of<D: DataSource>(name: &str) -> Result<Self, String> {
+    pub fn of<D: DataSource>(name: &'static str) -> Result<Self, String> {
         Self::new(
             name,
             D::Query::DESCRIPTION,
@@ -80,7 +80,7 @@ impl DataSourceType {
     }
 
     pub fn by_id<R: Resource<Spec: Schema, State: Schema>, Output: Schema>(
-        name: &str,
+        name: &'static str,
     ) -> Result<Self, String> {
         let id = Field::new(ID, "The ID to look up.", String::ty());
         let mut output = Output::fields();
@@ -90,7 +90,7 @@ impl DataSourceType {
     }
 
     fn new(
-        name: &str,
+        name: &'static str,
         description: &'static str,
         query: Vec<Field>,
         output: Vec<Field>,
@@ -100,7 +100,7 @@ impl DataSourceType {
         layout::refuse_names(&fields, META_ARGUMENTS)?;
         fields.push(timeouts::own_block([Op::Read], settings));
         Ok(Self {
-            name: name.to_owned(),
+            name,
             description,
             ty: Type::object(fields),
         })
@@ -113,7 +113,7 @@ impl DataSourceType {
         limits: &Limits,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Value, Diagnostic> {
-        let name = &self.name;
+        let name = self.name;
         let limits = limits.for_object(config);
         let (condition, output) = reader.read(name, config, &limits).await?;
         match condition {
@@ -149,7 +149,7 @@ impl DataSourceType {
 pub(crate) trait Reader: Send + Sync {
     fn read<'a>(
         &'a self,
-        name: &'a str,
+        name: &'static str,
         config: &'a Value,
         limits: &'a Limits,
     ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>>;
@@ -193,7 +193,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
 {
     fn read<'a>(
         &'a self,
-        name: &'a str,
+        name: &'static str,
         config: &'a Value,
         limits: &'a Limits,
     ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>> {
@@ -201,7 +201,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
             let mut record = Record::new((self.id)(config)?);
             let trail = Trail::new(&Arc::new(layout::state::<R::Spec, R::State>()));
             let read = limits
-                .runner(Isolated::new(self.resource.clone(), trail))
+                .runner(name, Isolated::new(self.resource.clone(), trail))
                 .read(&mut record)
                 .await;
             let condition = read.map_err(|failure| {

@@ -14,7 +14,11 @@ pub(crate) enum Kept<'a> {
     /// Nothing, but this file has the request key, and the key leads to the object.
     InJournal(&'a std::path::Path),
     Unchanged,
-    Tainted,
+    /// Nothing, after an import.
+    Unimported,
+    Tainted {
+        retained: bool,
+    },
     /// An untainted create, still to be finished.
     Unfinished,
     Observed,
@@ -55,7 +59,12 @@ pub(crate) fn failure(
 }
 
 fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
-    const TAINTED: &str = "The object exists. It is in state as tainted, so the next apply will delete and replace it.";
+    let fate = match kept {
+        Kept::Tainted { retained: true } => "forget it, without deleting it, and create another",
+        _ => "delete and replace it",
+    };
+    let tainted =
+        format!("The object exists. It is in state as tainted, so the next apply will {fate}.");
     Some(match (kept, failure.kind()) {
         (Kept::InJournal(file), _) => format!(
             "The object may exist, and it is not in state. Apply again with the same arguments, \
@@ -75,23 +84,26 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         ),
         (Kept::Nothing, FailureKind::Conflict) => format!(
             "Nothing was created. If the existing object is the one that you want, run `{}`. \
-             Otherwise choose another name.",
+             Otherwise choose another name. If it is the one being replaced, turn \
+             create_before_destroy off.",
             import(type_name),
         ),
         (Kept::Nothing, _) if failure.op() == Op::Create => "Nothing was created.".to_owned(),
-        (Kept::Nothing, FailureKind::Gone) => "Check the ID.".to_owned(),
-        (Kept::Nothing, _) => return None,
-        (Kept::Tainted, FailureKind::Gone) => "Its ID is in state as tainted, in case the object turns up. The next apply will check, and create a new one.".to_owned(),
-(Kept::Tainted, FailureKind::ObjectFailed | FailureKind::OperationFailed) => {
-            TAINTED.to_owned()
+        (Kept::Unimported, FailureKind::Gone) => "Check the ID.".to_owned(),
+        (Kept::Nothing | Kept::Unimported, _) => return None,
+        (Kept::Tainted { .. }, FailureKind::Gone) => {
+            "Its ID is in state as tainted, in case the object turns up. The next apply will \
+             check, and create a new one."
+                .to_owned()
         }
-        (Kept::Tainted, FailureKind::TimedOut) => format!(
-            "{TAINTED} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
+        (Kept::Tainted { .. }, FailureKind::ObjectFailed | FailureKind::OperationFailed) => tainted,
+        (Kept::Tainted { .. }, FailureKind::TimedOut) => format!(
+            "{tainted} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
              will then finish this create. With `fail_on_timeout = false` in its timeouts block, \
              a slow create is kept without that step."
         ),
-        (Kept::Tainted, _) => format!(
-            "{TAINTED} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
+        (Kept::Tainted { .. }, _) => format!(
+            "{tainted} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
              will then finish this create."
         ),
         (_, FailureKind::Gone) => {
@@ -102,7 +114,10 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
             "The object stays in state, and the next apply will replace it.".to_owned()
         }
         (Kept::Unfinished, FailureKind::OperationFailed) => {
-            format!("The object stays in state. Replace it with `-replace={type_name}.<name>`.")
+            format!(
+                "The object stays in state. Replace it with `-replace={type_name}.<name>`, or apply \
+             again to keep it as it is."
+            )
         }
         (Kept::Unfinished, _) => {
             "The object stays in state, and the next apply will go on with its create.".to_owned()
@@ -141,6 +156,10 @@ fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Op
             "To allow more time, set {variable}, or `{op}` in the provider's timeouts block. The \
              resource's own timeouts block counts here only once an apply has stored it."
         ),
+        (Source::Resource, Kept::Unimported) => format!(
+            "To allow more time, set {variable}, or `{op}` in the provider's timeouts block. An \
+             import doesn't see the resource's own."
+        ),
         (Source::Resource, _) => {
             format!("To allow more time, raise `{op}` in the timeouts block of this {type_name}, or set {variable}.")
         }
@@ -177,8 +196,8 @@ pub(crate) fn failed_object(type_name: &str, id: &str, reason: &str) -> Diagnost
     Diagnostic::warning(
         format!("{type_name} {id:?} has failed"),
         format!(
-            "The API reports: {reason}\n\nA tainted object is replaced by the apply. Any other stays \
-             in state; if it doesn't recover, replace it with `-replace={type_name}.<name>`."
+            "The API reports: {reason}\n\nUnless the plan replaces the object, it stays in \
+             state. If it doesn't recover, replace it with `-replace={type_name}.<name>`."
         ),
     )
 }

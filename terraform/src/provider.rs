@@ -120,16 +120,16 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
             + 'static,
     {
         let name = self.catalog.qualified(name);
-        let described = ResourceType::of::<R>(&name);
+        let described = ResourceType::of::<R>(name);
         register(
             &mut self.catalog.resources,
             &mut self.catalog.mistakes,
-            &name,
+            name,
             described,
         );
         self.resources.insert(
-            name,
-            Box::new(move |client| Arc::new(Driver::new(make(client)))),
+            name.to_owned(),
+            Box::new(move |client| Arc::new(Driver::new(name, make(client)))),
         );
         self
     }
@@ -186,17 +186,17 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
     fn add_data_source(
         mut self,
         name: &str,
-        describe: impl FnOnce(&str) -> Result<DataSourceType, String>,
+        describe: impl FnOnce(&'static str) -> Result<DataSourceType, String>,
         make: Make<Client, dyn Reader>,
     ) -> Self {
         let name = self.catalog.qualified(name);
         register(
             &mut self.catalog.data_sources,
             &mut self.catalog.mistakes,
-            &name,
-            describe(&name),
+            name,
+            describe(name),
         );
-        self.data_sources.insert(name, make);
+        self.data_sources.insert(name.to_owned(), make);
         self
     }
 

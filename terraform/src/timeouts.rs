@@ -165,8 +165,10 @@ impl Limits {
         self.find(op).map_or(Source::Resource, |timeout| timeout.2)
     }
 
-    pub fn runner<R: Resource>(&self, resource: R) -> Runner<R> {
-        let runner = Runner::new(resource).with_cancellation(self.stop.clone());
+    pub fn runner<R: Resource>(&self, name: &'static str, resource: R) -> Runner<R> {
+        let runner = Runner::new(resource)
+            .with_name(name)
+            .with_cancellation(self.stop.clone());
         Op::ALL.into_iter().fold(runner, |runner, op| {
             let left = self.timeout(op, &R::SETTINGS).saturating_sub(self.spent);
             runner.with_timeout(op, left.max(Duration::from_nanos(1)))

@@ -38,7 +38,12 @@ impl Disks {
     }
 
     async fn read(&self, id: &str) -> Result<Status<Disk>, Error> {
-        self.0.get(id)
+        Ok(match self.0.get(id)? {
+            Status::Ready(disk) if self.0.flag("failed") => {
+                Status::Failed(disk, "it melted".into())
+            }
+            status => status,
+        })
     }
 }
 

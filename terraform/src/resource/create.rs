@@ -69,7 +69,10 @@ impl Live<'_> {
             return Ok(());
         }
         *state = self.absorb(state, object)?;
-        Err(explain::failure(name, &failure, &limits, Kept::Tainted))
+        let kept = Kept::Tainted {
+            retained: self.schema.retained,
+        };
+        Err(explain::failure(name, &failure, &limits, kept))
     }
 
     async fn run_create(

@@ -76,6 +76,7 @@ pub(crate) trait Lifecycle: Send + Sync {
 }
 
 pub(crate) struct Driver<R> {
+    name: &'static str,
     resource: Arc<R>,
     state_type: Arc<Type>,
 }
@@ -91,7 +92,10 @@ where
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
             let trail = Trail::new(&self.state_type);
-            let runner = limits.runner(Isolated::new(self.resource.clone(), trail.clone()));
+            let runner = limits.runner(
+                self.name,
+                Isolated::new(self.resource.clone(), trail.clone()),
+            );
             let outcome = |record, failure| outcome(record, failure, &trail);
             let stored = match work {
                 Work::Create {
@@ -154,8 +158,9 @@ where
 }
 
 impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema, State: Schema> + 'static> Driver<R> {
-    pub fn new(resource: R) -> Self {
+    pub fn new(name: &'static str, resource: R) -> Self {
         Self {
+            name,
             resource: Arc::new(resource),
             state_type: Arc::new(layout::state::<R::Spec, R::State>()),
         }

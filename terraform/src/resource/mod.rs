@@ -43,6 +43,8 @@ pub(crate) struct ResourceType {
     pub ty: Type,
     /// Whether a request key leads to its object, by `find` or by a resend.
     traceable: bool,
+    /// Whether a destroy only forgets the object.
+    retained: bool,
     upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
 }
 
@@ -76,6 +78,7 @@ impl ResourceType {
             version: R::Spec::VERSION,
             ty: Type::object(fields),
             traceable: R::CAPABILITIES.has_find() || R::CAPABILITIES.is_create_idempotent(),
+            retained: R::CAPABILITIES.retains(),
             upgrade: R::Spec::upgrade,
         })
     }

@@ -86,7 +86,7 @@ impl Live<'_> {
                 &self.schema.name,
                 &failure,
                 self.limits,
-                Kept::Nothing,
+                Kept::Unimported,
             )),
             None => Ok(state.unwrap_or_default()),
         }

@@ -44,10 +44,11 @@ impl Catalog {
         }
     }
 
-    /// `name` with the provider's prefix, which the author may have written already.
-    pub fn qualified(&self, name: &str) -> String {
+    /// `name` with the provider's prefix, which the author may have written already. It lasts as
+    /// long as the process, since failures and logs name the type by it.
+    pub fn qualified(&self, name: &str) -> &'static str {
         let prefix = format!("{}_", self.name);
-        format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name))
+        format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name)).leak()
     }
 }
 

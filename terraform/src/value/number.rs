@@ -9,6 +9,15 @@ const MAX_EXPONENT: u32 = 4096;
 /// A number with all the digits that Terraform gave it.
 ///
 /// `Display` writes it in decimal, without an exponent. The ordering is fixed but not numeric.
+///
+/// ```
+/// use crudline_terraform::Value;
+///
+/// let Value::Number(megabytes) = Value::from(2048) else { unreachable!() };
+/// let gigabytes = megabytes.to_string().parse::<i64>()? / 1024;
+/// assert_eq!(Value::from(gigabytes), Value::from(2));
+/// # Ok::<(), std::num::ParseIntError>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Number {
     /// `inf`, `-inf`, or a decimal without needless zeros or sign, so equal numbers have equal text.

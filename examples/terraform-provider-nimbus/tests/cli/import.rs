@@ -1,6 +1,6 @@
 //! Taking over objects that exist.
 
-use nimbus_sim::{Change, Kind};
+use nimbus_sim::{Change, Fault, Kind, Rejection, Route};
 
 use crate::harness::config::*;
 use crate::harness::each_cli;
@@ -72,5 +72,21 @@ fn a_failed_cluster_is_imported_and_left_alone_until_it_recovers() {
         tf.converge();
         assert_eq!(tf.state().id(CLUSTER), id);
         assert!(tf.state()[CLUSTER]["ca_cert"].is_string());
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_import_that_runs_out_of_time_names_a_timeout_that_it_sees() {
+    each_cli(|tf| {
+        let id = tf.cloud.add(Kind::Volume, "data", 1);
+        let throttled = Rejection::api(429, "slow_down", "later").retry_after(3600);
+        tf.cloud
+            .inject(Fault::Reject(throttled).on(Route::GetVolume));
+        tf.write(&volume(1, ""));
+        tf.run(&["import", VOLUME, &id])
+            .failed()
+            .reports("read of nimbus_volume \"volume-1\" failed")
+            .reports("`read` in the provider's timeouts block");
     });
 }

@@ -12,6 +12,7 @@ with_both_clis!(
     blocked_threads_do_not_hold_up_stop,
     secrets_are_masked_in_diagnostics_and_logs,
     untaint_finishes_a_create,
+    a_retained_object_is_not_said_to_be_deleted,
     an_untainted_create_that_failed_is_replaced,
     a_failed_update_keeps_what_the_handler_saved,
 );
@@ -116,9 +117,16 @@ fn secrets_are_masked_in_diagnostics_and_logs(mut lab: Lab) {
         "{log}"
     );
     assert!(log.contains("a handler panicked at"), "{log}");
+    assert!(log.contains(r#"resource=\"lab_probe\""#), "{log}");
     for leak in ["hunter", "cret", "t0ken", "%6"] {
         assert!(!log.contains(leak), "{leak:?} in: {log}");
     }
+}
+
+fn a_retained_object_is_not_said_to_be_deleted(lab: Lab) {
+    lab.flag("failed");
+    lab.configure("resource \"lab_disk\" \"it\" {\n name = \"d\"\n size_gb = 1\n}");
+    lab.apply().failed().says("forget it, without deleting it");
 }
 
 fn time_out_a_create(lab: &Lab) {

@@ -69,7 +69,7 @@ fn data_sources_are_bounded_reads(lab: Lab) {
     lab.configure("data \"lab_files\" \"all\" {\n timeouts {\n read = \"2s\"\n }\n}");
     lab.run("plan")
         .failed()
-        .says("suffix = .json")
+        .says("read of lab_files \"suffix = .json\"")
         .says("limit 2s")
         .says("the folder is busy");
 }
