@@ -176,9 +176,13 @@ impl Field<'_> {
         let (name, ty) = (&self.name, &self.source.ty);
         let about = description(&self.source.attrs);
         let flags = self.options.flags();
-        let default = self.options.default.iter().map(
-            |DefaultValue(value)| quote!(.default(<#ty as #root::Attribute>::to_value(&#value))),
-        );
+        let default = self.options.default.iter().map(|DefaultValue(value)| {
+            // Typed as in the initializer, so that a value of another type is one error, not two.
+            quote!(.default({
+                let __default: #ty = #value;
+                <#ty as #root::Attribute>::to_value(&__default)
+            }))
+        });
         quote! {
             #root::__private::Field::new(#name, #about, <#ty as #root::Attribute>::ty())
                 #(.#flags())* #(#default)*
@@ -193,7 +197,7 @@ impl Field<'_> {
             (true, Some(DefaultValue(value))) => quote!(#value),
             (true, None) => quote_spanned!(ty.span()=> ::core::default::Default::default()),
             (false, Some(DefaultValue(value))) => {
-                quote!(if __value.get(#name).is_null() { #value } else { #stored })
+                quote!(if __value.get(#name).is_null() { let __default: #ty = #value; __default } else { #stored })
             }
             (false, None) => stored,
         };
