@@ -33,8 +33,10 @@ pub struct Disks(pub Folder);
 #[resource(timeouts(create = "90s"), retain)]
 impl Disks {
     async fn create(&self, disk: &Disk) -> Result<String, Error> {
-        self.0.put(&disk.name, disk)?;
-        Ok(disk.name.clone())
+        // Like some file systems, this API decomposes accents in its IDs.
+        let id = disk.name.replace('é', "e\u{301}");
+        self.0.put(&id, disk)?;
+        Ok(id)
     }
 
     async fn read(&self, id: &str) -> Result<Status<Disk>, Error> {

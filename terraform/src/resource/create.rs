@@ -154,10 +154,7 @@ impl Live<'_> {
             seen.as_ref().unwrap_or(&Value::Null),
         );
         state.set(ID, object.id.as_str().into());
-        let notes = Notes {
-            progress: Some(object.progress.clone()),
-            ..Notes::default()
-        };
+        let notes = Notes::new(&object.id, &object.progress);
         state.set(notes::ATTRIBUTE, notes.to_value());
         seen.map(drop)
     }

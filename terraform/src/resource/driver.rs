@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crudline::{Condition, Failure, Progress, Record, RequestKey, Resource};
 
 use super::ID;
-use super::notes::Notes;
+use super::notes::{Notes, id_of};
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::Isolated;
@@ -167,7 +167,7 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema, State: Schema> + 'stat
     }
 
     fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
-        let mut record = Record::new(parse_id(stored.get(ID).as_str().unwrap_or_default())?);
+        let mut record = Record::new(parse_id(&id_of(stored).unwrap_or_default())?);
         if let Some(progress) = Notes::of(stored)?.progress {
             record = record.with_progress(progress);
         }

@@ -1,7 +1,7 @@
 //! Describes configurations and stored objects in the journal's terms.
 
-use super::notes::Notes;
-use super::{ID, ResourceType, plan};
+use super::notes::{Notes, id_of};
+use super::{ResourceType, plan};
 use crate::journal::{Create, Fingerprint, Holding, Planned};
 use crate::timeouts;
 use crate::value::Value;
@@ -21,7 +21,7 @@ impl ResourceType {
         let progress = Notes::of(stored).ok().and_then(|notes| notes.progress);
         Some(Holding {
             resource: self.name.clone(),
-            id: stored.get(ID).as_str()?.to_owned(),
+            id: id_of(stored)?,
             key: progress
                 .filter(|progress| progress.created_at().is_some())
                 .map(|progress| progress.key()),
@@ -30,14 +30,14 @@ impl ResourceType {
 
     pub fn intention(&self, prior: &Value, config: &Value) -> Planned {
         let known = without_timeouts(config).is_known();
-        match prior.get(ID).as_str() {
+        match id_of(prior) {
             _ if config.is_null() => Planned::Other,
             None if known => Planned::Create(self.create_of(config)),
             None => Planned::SomeCreate {
                 resource: self.name.clone(),
             },
             Some(id) if known => Planned::Keep {
-                id: id.to_owned(),
+                id,
                 create: self.create_of(config),
             },
             Some(_) => Planned::Other,

@@ -4,7 +4,9 @@
 
 use crudline::{Op, Progress};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::is_nfc;
 
+use super::ID;
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
 
@@ -19,6 +21,9 @@ pub(super) struct Notes {
     /// Absent if another provider wrote the state.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
+    /// The ID as the API spells it, if Terraform's normalization of text changes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact_id: Option<String>,
     /// No apply has followed the import, so arguments that the API omits are not known.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
@@ -34,7 +39,23 @@ struct Versioned<T> {
     content: T,
 }
 
+/// A stored object's ID, as its API knows it.
+pub(super) fn id_of(object: &Value) -> Option<String> {
+    let stored = object.get(ID).as_str()?;
+    let exact = Notes::of(object).ok().and_then(|notes| notes.exact_id);
+    Some(exact.unwrap_or_else(|| stored.to_owned()))
+}
+
 impl Notes {
+    /// For an object that is entering state.
+    pub fn new(id: &str, progress: &Progress) -> Self {
+        Self {
+            progress: Some(progress.clone()),
+            exact_id: (!is_nfc(id)).then(|| id.to_owned()),
+            ..Self::default()
+        }
+    }
+
     pub fn of(object: &Value) -> Result<Self, Diagnostic> {
         let Some(text) = object.get(ATTRIBUTE).as_str() else {
             return Ok(Self::default());
@@ -67,7 +88,13 @@ impl Notes {
             version: VERSION,
             content: self,
         });
-        Value::String(text.expect("notes have only text keys"))
+        // Terraform would normalize this text too, so it is kept to ASCII.
+        let text = text.expect("notes have only text keys");
+        let escaped = text.encode_utf16().map(|unit| match u8::try_from(unit) {
+            Ok(byte @ ..0x80) => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        });
+        Value::String(escaped.collect())
     }
 
     /// Whether the object was made elsewhere. Its unfinished create is then only a `finish` that

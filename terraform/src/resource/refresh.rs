@@ -63,19 +63,13 @@ impl Live<'_> {
             (field.replace || field.ty.any_field(|inner| inner.replace))
                 && (unread(field) || field.ty.any_field(unread))
         });
-        let progress = outcome
-            .object
-            .as_ref()
-            .map(|object| object.progress.clone());
-        blank.set(
-            notes::ATTRIBUTE,
-            Notes {
-                progress,
+        if let Some(object) = &outcome.object {
+            let notes = Notes {
                 imported,
-                failed: false,
-            }
-            .to_value(),
-        );
+                ..Notes::new(&object.id, &object.progress)
+            };
+            blank.set(notes::ATTRIBUTE, notes.to_value());
+        }
 
         let state = outcome
             .object

@@ -8,7 +8,8 @@ with_both_clis!(
     old_schemas_are_upgraded_step_by_step,
     unreadable_state_is_refused_and_kept,
     a_new_argument_with_a_default_replaces_nothing,
-    format_1_opens
+    format_1_opens,
+    an_id_that_terraform_normalizes_still_reaches_its_object
 );
 
 fn store_disk(lab: &Lab, version: u32, attributes: Value) {
@@ -97,5 +98,13 @@ fn format_1_opens(lab: Lab) {
         .succeeded()
         .says("0 added, 1 changed, 0 destroyed");
     assert_eq!(lab.take_calls(), ["finish"]);
+    lab.assert_converged();
+}
+
+fn an_id_that_terraform_normalizes_still_reaches_its_object(lab: Lab) {
+    lab.configure("resource \"lab_disk\" \"it\" {\n name = \"café\"\n size_gb = 1\n}");
+    lab.apply().succeeded();
+    assert_eq!(lab.attributes("lab_disk")["id"], "caf\u{e9}");
+    assert!(lab.path("cloud/cafe\u{301}.json").exists());
     lab.assert_converged();
 }
