@@ -78,6 +78,11 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
              one. Look for it first. If it is there, delete it or run `{}`.",
             import(type_name),
         ),
+        (Kept::Tainted { .. }, FailureKind::SeveralMatches) => format!(
+            "{:?} is in state as tainted, so the next apply will {fate}. The other is in no state, \
+             so delete it.",
+            failure.id()?,
+        ),
         (_, FailureKind::SeveralMatches) => format!(
             "None of them is in state. Keep one with `{}`, and delete the others.",
             import(type_name),
@@ -207,4 +212,45 @@ pub(crate) fn unfit_state(path: Path) -> Diagnostic {
         format!("The provider read a {path} that doesn't fit its schema"),
         "This is a bug in the provider. Please report it.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use crudline::{Error, RequestKey, Runner, Status, resource};
+    use tokio::sync::Notify;
+
+    use super::*;
+
+    /// Its create replies only after `find` has turned up another object.
+    struct Twins(Notify);
+
+    #[resource(attempt = "1ms", retain)]
+    impl Twins {
+        async fn create(&self, (): &()) -> Result<String, Error> {
+            self.0.notified().await;
+            Ok("replied".to_owned())
+        }
+
+        async fn find(&self, _: &RequestKey) -> Result<Option<String>, Error> {
+            self.0.notify_one();
+            Ok(Some("found".to_owned()))
+        }
+
+        async fn read(&self, _: &str) -> Result<Status<()>, Error> {
+            Ok(Status::Ready(()))
+        }
+    }
+
+    #[tokio::test]
+    async fn of_several_matches_the_one_in_state_is_named() {
+        let created = Runner::new(Twins(Notify::new())).create(&()).await;
+        let failure = created.unwrap_err();
+        assert_eq!(failure.record().unwrap().id().unwrap(), "found");
+        let kept = Kept::Tainted { retained: false };
+        assert_eq!(
+            aftermath("lab_twin", failure.failure(), kept).unwrap(),
+            "\"found\" is in state as tainted, so the next apply will delete and replace it. The \
+             other is in no state, so delete it.",
+        );
+    }
 }
