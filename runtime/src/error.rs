@@ -1,10 +1,10 @@
 //! The error that a handler returns.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::classify::{Class, Classify};
-use crate::duration::Nanos;
 
 /// Any error. Strings convert into it too.
 ///
@@ -15,13 +15,13 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A handler's error, with the [`Class`] that tells the runtime what it may do next.
 ///
-/// `?` makes one from any error that implements [`Classify`].
+/// `?` makes one from any error that implements [`Classify`]. Clones share their cause.
 ///
 /// ```
 /// use crudline::{Class, Error};
 /// use std::time::Duration;
 ///
-/// let throttled = Error::transient("slow down").retry_after(Duration::from_secs(30));
+/// let throttled = Error::throttled("slow down").retry_after(Duration::from_secs(30));
 /// assert_eq!(throttled.class(), Class::Transient);
 ///
 /// let refused = Error::from(std::io::Error::from(std::io::ErrorKind::ConnectionRefused));
@@ -29,6 +29,9 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 ///
 /// fn classify(code: &str, message: String) -> Error {
 ///     match code {
+///         "Busy" => Error::transient(message),
+///         "TokenExpired" => Error::unauthenticated(message),
+///         "NoSuchImage" => Error::transient(message).maybe_misconfigured(),
 ///         "Internal" => Error::ambiguous(message),
 ///         "NoSuchCluster" => Error::not_found(message),
 ///         "NoSuchRoute" => Error::new(Class::UnprovenNotFound, message),
@@ -38,16 +41,18 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 ///     }
 /// }
 /// ```
-#[derive(thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Classified>);
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Classified {
     class: Class,
-    retry_after: Option<Nanos>,
-    retry_window: Option<Nanos>,
-    cause: BoxError,
+    retry_after: Option<Duration>,
+    retry_window: Option<Duration>,
+    throttled: bool,
+    may_be_misconfigured: bool,
+    cause: Arc<dyn std::error::Error + Send + Sync>,
 }
 
 impl Error {
@@ -57,13 +62,23 @@ impl Error {
             class,
             retry_after: None,
             retry_window: None,
-            cause: cause.into(),
+            throttled: false,
+            may_be_misconfigured: false,
+            cause: Arc::from(cause.into()),
         }))
     }
 
     /// The call had no effect and may work later. See [`Class::Transient`].
     pub fn transient(cause: impl Into<BoxError>) -> Self {
         Self::new(Class::Transient, cause)
+    }
+
+    /// A rate limit refused the call. It is [transient](Class::Transient), and also says that the
+    /// client's other calls should slow down.
+    pub fn throttled(cause: impl Into<BoxError>) -> Self {
+        let mut error = Self::transient(cause);
+        error.0.throttled = true;
+        error
     }
 
     /// The call may have taken effect. See [`Class::Ambiguous`].
@@ -81,6 +96,11 @@ impl Error {
         Self::new(Class::Conflict, cause)
     }
 
+    /// The credentials were not accepted. See [`Class::Unauthenticated`].
+    pub fn unauthenticated(cause: impl Into<BoxError>) -> Self {
+        Self::new(Class::Unauthenticated, cause)
+    }
+
     /// The call had no effect and would be refused again. See [`Class::Fatal`].
     pub fn fatal(cause: impl Into<BoxError>) -> Self {
         Self::new(Class::Fatal, cause)
@@ -95,7 +115,7 @@ impl Error {
     /// wait would pass the deadline, the operation fails at once.
     #[must_use]
     pub fn retry_after(mut self, wait: Duration) -> Self {
-        self.0.retry_after = Some(Nanos::of(wait));
+        self.0.retry_after = Some(wait);
         self
     }
 
@@ -110,13 +130,27 @@ impl Error {
     /// ```
     #[must_use]
     pub fn retry_for(mut self, window: Duration) -> Self {
-        self.0.retry_window = Some(Nanos::of(window));
+        self.0.retry_window = Some(window);
+        self
+    }
+
+    /// Marks an error that a wrong URL, proxy or struct would cause as readily as a passing fault:
+    /// an unknown host, say. Until a call of the operation has worked, it is retried for at most a
+    /// minute. The class stays as it is.
+    #[must_use]
+    pub fn maybe_misconfigured(mut self) -> Self {
+        self.0.may_be_misconfigured = true;
         self
     }
 
     /// What the error says about the call.
     pub fn class(&self) -> Class {
         self.0.class
+    }
+
+    /// Whether a rate limit refused the call. See [`throttled`](Self::throttled).
+    pub fn is_throttled(&self) -> bool {
+        self.0.throttled
     }
 
     /// The first `E` among the error that this one was made from and its sources.
@@ -134,26 +168,30 @@ impl Error {
     }
 
     /// A wait of zero counts as none, so that it cannot defeat the back-off.
-    pub(crate) fn requested_wait(&self) -> Option<Nanos> {
-        self.0.retry_after.filter(|&wait| wait > Nanos::ZERO)
+    pub(crate) fn requested_wait(&self) -> Option<Duration> {
+        self.0.retry_after.filter(|wait| !wait.is_zero())
     }
 
-    pub(crate) fn retry_window(&self) -> Option<Nanos> {
+    pub(crate) fn retry_window(&self) -> Option<Duration> {
         self.0.retry_window
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn may_be_misconfigured(&self) -> bool {
+        self.0.may_be_misconfigured
     }
 }
 
 impl<E: Classify> From<E> for Error {
     fn from(cause: E) -> Self {
-        let (class, wait, window) = (cause.class(), cause.retry_after(), cause.retry_window());
-        let mut error = Self::new(class, cause.redacted());
-        if let Some(wait) = wait {
-            error = error.retry_after(wait);
-        }
-        if let Some(window) = window {
-            error = error.retry_for(window);
-        }
-        error
+        Self(Box::new(Classified {
+            class: cause.class(),
+            retry_after: cause.retry_after(),
+            retry_window: cause.retry_window(),
+            throttled: cause.is_throttled(),
+            may_be_misconfigured: cause.may_be_misconfigured(),
+            cause: Arc::new(cause.redacted()),
+        }))
     }
 }
 

@@ -38,6 +38,9 @@ pub enum Class {
     UnprovenNotFound,
     /// Something is in the way: 409. Retried, but a first create fails with an import hint.
     Conflict,
+    /// It had no effect, as the credentials were not accepted: 401. Retrying with the same ones is
+    /// of no use.
+    Unauthenticated,
     /// It had no effect and would be refused again: other 4xx. Never retried.
     Fatal,
     /// Nothing is known. Never retried; a create is looked for with `find`.
@@ -104,6 +107,17 @@ pub trait Classify: std::error::Error + Send + Sync + 'static {
     /// A retry window of this error's own. See [`Error::retry_for`](crate::Error::retry_for).
     fn retry_window(&self) -> Option<Duration> {
         None
+    }
+
+    /// Whether a rate limit refused the call. See [`Error::throttled`](crate::Error::throttled).
+    fn is_throttled(&self) -> bool {
+        false
+    }
+
+    /// Whether a wrong URL, proxy or struct would cause this error too. See
+    /// [`Error::maybe_misconfigured`](crate::Error::maybe_misconfigured).
+    fn may_be_misconfigured(&self) -> bool {
+        false
     }
 
     /// Removes what must not reach logs, on the way into an [`Error`](crate::Error).

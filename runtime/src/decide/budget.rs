@@ -117,16 +117,16 @@ impl<'a> Budget<'a> {
     /// Notes the error's `Retry-After`, and returns the class to act on, which the error's own
     /// retry window overrides.
     pub(crate) fn weigh(&mut self, error: &Error, now: Nanos) -> Class {
-        if let Some(wait) = error.requested_wait() {
+        if let Some(wait) = error.requested_wait().map(Nanos::of) {
             self.quiet_until = now + wait;
         }
-        let Some(window) = error.retry_window() else {
+        let Some(window) = error.retry_window().map(Nanos::of) else {
             return error.class();
         };
         let earlier = self
             .last_error
             .as_ref()
-            .and_then(|call| call.error.retry_window());
+            .and_then(|call| call.error.retry_window().map(Nanos::of));
         if earlier.is_some_and(|earlier| earlier != window) {
             self.window_opened = now;
         }
@@ -144,12 +144,12 @@ impl<'a> Budget<'a> {
     /// Keeps the error, and returns when the next call is due.
     pub(crate) fn retry_at(&mut self, call: CallError, now: Nanos) -> Nanos {
         let mut due = self.back_off(now);
-        if let Some(window) = call.error.retry_window()
+        if let Some(window) = call.error.retry_window().map(Nanos::of)
             && now < self.window_opened + window
         {
             due = due.min(self.window_opened + window);
         }
-        if let Some(wait) = call.error.requested_wait() {
+        if let Some(wait) = call.error.requested_wait().map(Nanos::of) {
             // All clients get the same `Retry-After`, and should not all return at once.
             let spread = self.settings.backoff_min * self.jitter.within(0.0..1.0);
             due = self.pull_before_deadline(now + wait, now + wait + spread);

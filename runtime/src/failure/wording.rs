@@ -33,7 +33,7 @@ impl fmt::Display for Summary<'_> {
             Cause::RetryAfterPassesDeadline => {
                 f.write_str(": the server asked for a wait")?;
                 if let Some(wait) = self.0.last_error().and_then(|error| error.requested_wait()) {
-                    write!(f, " of {}", format_rounded(wait.duration()))?;
+                    write!(f, " of {}", format_rounded(wait))?;
                 }
                 f.write_str(", which passes the deadline")
             }
