@@ -31,11 +31,46 @@ pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     )
 }
 
-/// Taking `from_value` as an argument makes a type that is no attribute one error, not two.
-pub fn field<T>(
-    object: &Value,
-    name: &str,
-    from_value: fn(&Value) -> Result<T, String>,
-) -> Result<T, String> {
-    from_value(object.get(name)).map_err(|reason| format!("{name}: {reason}"))
+/// Reads an object's fields, and remembers what was wrong with the first that didn't fit.
+pub struct ObjectReader<'a> {
+    object: &'a Value,
+    error: Option<String>,
+}
+
+/// Taking this as an argument makes a type that is no attribute one compile error, not two.
+type FromValue<T> = fn(&Value) -> Result<T, String>;
+
+impl<'a> ObjectReader<'a> {
+    pub fn new(object: &'a Value) -> Self {
+        Self {
+            object,
+            error: None,
+        }
+    }
+
+    pub fn field<T>(&mut self, name: &str, from_value: FromValue<T>) -> Option<T> {
+        if self.error.is_some() {
+            return None;
+        }
+        from_value(self.object.get(name))
+            .map_err(|reason| self.error = Some(format!("{name}: {reason}")))
+            .ok()
+    }
+
+    pub fn field_or<T>(
+        &mut self,
+        name: &str,
+        from_value: FromValue<T>,
+        default: fn() -> T,
+    ) -> Option<T> {
+        if self.object.get(name).is_null() {
+            Some(default())
+        } else {
+            self.field(name, from_value)
+        }
+    }
+
+    pub fn into_error(self) -> String {
+        self.error.unwrap_or_default()
+    }
 }

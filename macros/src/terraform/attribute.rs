@@ -48,7 +48,7 @@ pub(super) fn expand(input: &DeriveInput, container: &Container) -> darling::Res
             Ok(impl_attribute(
                 input,
                 root,
-                &quote!(#inner::ty()),
+                &quote!(#root::__private::Type::named::<Self>(#inner::ty)),
                 &quote!(#inner::to_value(&self.0)),
                 &quote!(#inner::from_value(__value).map(Self)),
             ))

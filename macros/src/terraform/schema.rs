@@ -1,8 +1,10 @@
 //! `#[derive(Schema)]`: a struct's fields as attributes.
 
+use std::collections::HashSet;
+
 use darling::FromAttributes;
 use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Fields, Ident, Path};
@@ -37,13 +39,16 @@ pub(super) fn expand(input: &DeriveInput, container: &Container) -> darling::Res
             quote!((#name, <#ty as #root::Attribute>::to_value(&self.#ident)))
         },
     );
-    let initializers = fields.iter().map(|field| field.initializer(root));
     let attribute = impl_attribute(
         input,
         root,
-        &quote!(#root::__private::Type::object(<Self as #root::Schema>::fields())),
+        &quote! {
+            #root::__private::Type::named::<Self>(|| {
+                #root::__private::Type::object(<Self as #root::Schema>::fields())
+            })
+        },
         &quote!(#root::__private::object([#(#entries),*])),
-        &quote!(::core::result::Result::Ok(Self { #(#initializers),* })),
+        &from_value(&fields, root),
     );
 
     let descriptors = attributes().map(|field| field.descriptor(root));
@@ -66,6 +71,39 @@ pub(super) fn expand(input: &DeriveInput, container: &Container) -> darling::Res
         },
     );
     Ok(quote!(#attribute #schema))
+}
+
+/// Reads every field, and then matches on them all at once. With a `?` for each field, every early
+/// return would drop the fields before it, which takes the compiler quadratic time and memory.
+fn from_value(fields: &[Field<'_>], root: &Path) -> TokenStream {
+    let (mut readings, mut bindings, mut initializers) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, field) in fields.iter().enumerate() {
+        let ident = field.ident;
+        let value = match (field.options.skip.is_present(), &field.options.default) {
+            (true, Some(DefaultValue(value))) => quote!(#value),
+            (true, None) => {
+                quote_spanned!(field.source.ty.span()=> ::core::default::Default::default())
+            }
+            (false, _) => {
+                let binding = format_ident!("__field{index}");
+                readings.push(field.reading(root));
+                bindings.push(binding.clone());
+                quote!(#binding)
+            }
+        };
+        initializers.push(quote!(#ident: #value));
+    }
+    let built = quote!(::core::result::Result::Ok(Self { #(#initializers),* }));
+    if readings.is_empty() {
+        return built;
+    }
+    quote! {
+        let mut __reader = #root::__private::ObjectReader::new(__value);
+        match (#(#readings,)*) {
+            (#(::core::option::Option::Some(#bindings),)*) => #built,
+            _ => ::core::result::Result::Err(__reader.into_error()),
+        }
+    }
 }
 
 fn parse<'a>(input: &'a DeriveInput, container: &Container) -> darling::Result<Vec<Field<'a>>> {
@@ -99,6 +137,7 @@ fn parse<'a>(input: &'a DeriveInput, container: &Container) -> darling::Result<V
     }
 
     let mut fields: Vec<Field<'_>> = Vec::new();
+    let mut names = HashSet::new();
     for source in sources {
         let options = errors.handle(FieldOptions::from_attributes(&source.attrs));
         let (Some(ident), Some(options)) = (&source.ident, options) else {
@@ -114,14 +153,15 @@ fn parse<'a>(input: &'a DeriveInput, container: &Container) -> darling::Result<V
             name,
             options,
         };
-        errors.handle(field.check(&input.ident, &fields));
+        errors.handle(field.check(&input.ident, &mut names));
         fields.push(field);
     }
     errors.finish_with(fields)
 }
 
 impl Field<'_> {
-    fn check(&self, owner: &Ident, earlier: &[Field<'_>]) -> darling::Result<()> {
+    /// `names` has the earlier attributes' names, and gains this one's.
+    fn check(&self, owner: &Ident, names: &mut HashSet<String>) -> darling::Result<()> {
         let Self { name, options, .. } = self;
         if options.skip.is_present() {
             return match options.flags().next() {
@@ -140,9 +180,7 @@ impl Field<'_> {
             && name
                 .chars()
                 .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
-        let taken = earlier
-            .iter()
-            .any(|field| field.name == *name && !field.options.skip.is_present());
+        let taken = !names.insert(name.clone());
         let filled_in = options.default.is_some() || options.computed.is_present();
         let (at, message) = if !valid {
             (
@@ -177,7 +215,7 @@ impl Field<'_> {
         let about = description(&self.source.attrs);
         let flags = self.options.flags();
         let default = self.options.default.iter().map(|DefaultValue(value)| {
-            // Typed as in the initializer, so that a value of another type is one error, not two.
+            // Typed as in the reading, so that a value of another type is one error, not two.
             quote!(.default({
                 let __default: #ty = #value;
                 <#ty as #root::Attribute>::to_value(&__default)
@@ -189,19 +227,15 @@ impl Field<'_> {
         }
     }
 
-    fn initializer(&self, root: &Path) -> TokenStream {
-        let (ident, name, ty) = (self.ident, &self.name, &self.source.ty);
-        let stored =
-            quote!(#root::__private::field(__value, #name, <#ty as #root::Attribute>::from_value)?);
-        let value = match (self.options.skip.is_present(), &self.options.default) {
-            (true, Some(DefaultValue(value))) => quote!(#value),
-            (true, None) => quote_spanned!(ty.span()=> ::core::default::Default::default()),
-            (false, Some(DefaultValue(value))) => {
-                quote!(if __value.get(#name).is_null() { let __default: #ty = #value; __default } else { #stored })
-            }
-            (false, None) => stored,
-        };
-        quote!(#ident: #value)
+    fn reading(&self, root: &Path) -> TokenStream {
+        let (name, ty) = (&self.name, &self.source.ty);
+        let from_value = quote!(<#ty as #root::Attribute>::from_value);
+        match &self.options.default {
+            Some(DefaultValue(value)) => quote! {
+                __reader.field_or(#name, #from_value, || { let __default: #ty = #value; __default })
+            },
+            None => quote!(__reader.field(#name, #from_value)),
+        }
     }
 }
 

@@ -1,11 +1,13 @@
 //! Lays out one schema from two structs: what the user writes, and what the API reports.
 
-use super::{Field, Kind, Role, Schema, Type};
+use super::{Field, Kind, Role, Schema, Type, cycles};
 
 /// The fields of `arguments`, followed by those that only `reported` has, as computed ones.
 ///
 /// The error tells the provider's author what to change.
 pub(crate) fn merge(arguments: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, String> {
+    cycles::refuse(&arguments)?;
+    cycles::refuse(&reported)?;
     let mut fields = merge_fields(arguments, reported)?;
     for field in &mut fields {
         finish(field, true)?;

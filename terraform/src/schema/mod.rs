@@ -3,6 +3,7 @@
 mod builtin;
 mod check;
 pub(crate) mod compare;
+mod cycles;
 pub(crate) mod layout;
 #[cfg(test)]
 mod tests;

@@ -8,6 +8,8 @@ use crate::value::Value;
 pub struct Type {
     pub(crate) kind: Kind,
     pub(crate) nullable: bool,
+    /// Set on the stand-in for a type that was met inside itself: the names along that cycle.
+    pub(crate) cycle: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +36,7 @@ impl Type {
         Self {
             kind,
             nullable: false,
+            cycle: None,
         }
     }
 
