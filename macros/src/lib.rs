@@ -1,6 +1,5 @@
 //! The procedural macros behind crudline. Depend on `crudline`, which re-exports them.
 
-mod duration;
 mod resource;
 #[cfg(feature = "terraform")]
 mod terraform;

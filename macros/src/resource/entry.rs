@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crudline_duration::parse_timeout;
 use darling::FromMeta;
 use darling::ast::NestedMeta;
 use proc_macro2::{Span, TokenStream};
@@ -12,7 +13,6 @@ use syn::{Expr, Meta};
 use super::kind::Kind;
 use super::report::{Report, is_typo, one_of};
 use super::syntax::text;
-use crate::duration::parse_timeout;
 
 /// Each key, with an example of its use.
 pub type Keys = [(&'static str, &'static str)];

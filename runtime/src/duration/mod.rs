@@ -1,14 +1,11 @@
 //! Durations as people type and read them.
 
 mod nanos;
-mod parse;
 
 use std::fmt;
 use std::time::Duration;
 
 pub(crate) use nanos::Nanos;
-
-// The examples stand here because the macro crate, which shares `parse`, cannot run them.
 
 /// ```
 /// assert_eq!(crudline::parse_timeout("1h30m").unwrap().as_secs(), 5400);
@@ -19,7 +16,8 @@ pub(crate) use nanos::Nanos;
 ///     r#"invalid duration "1d": unknown unit "d"; write "24h""#,
 /// );
 /// ```
-pub use parse::{DurationError, parse_timeout};
+#[doc(inline)]
+pub use crudline_duration::{DurationError, parse_timeout};
 
 /// Shows a duration in the syntax that [`parse_timeout`] reads, without loss.
 ///

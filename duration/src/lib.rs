@@ -1,6 +1,7 @@
 //! Go's duration syntax, which is what Terraform users type.
 //!
-//! The macro crate compiles this same file, so it may use nothing but `std`.
+//! `crudline` and its macros share this parser, so the attribute and run time agree. Depend on
+//! `crudline`, which re-exports it.
 
 use std::fmt;
 use std::time::Duration;

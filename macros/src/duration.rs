@@ -1,1 +1,0 @@
-../../runtime/src/duration/parse.rs
