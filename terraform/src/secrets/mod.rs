@@ -1,5 +1,6 @@
 //! Remembers every sensitive value that passes through, and masks it in outgoing text.
 
+mod encoded;
 mod escapes;
 mod issued;
 #[cfg(test)]
@@ -8,9 +9,6 @@ mod tests;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::schema::{Kind, Type};
 use crate::value::Value;
@@ -24,7 +22,7 @@ const DISTINCTIVE: usize = 4;
 const LAYERS: usize = 3;
 
 /// One set for the process, since the log and the panic hook are the process's too.
-static SECRETS: RwLock<Secrets> = RwLock::new(Secrets(BTreeSet::new()));
+static SECRETS: RwLock<Secrets> = RwLock::new(Secrets::new());
 
 /// Masks `secret` in all later diagnostics and logs.
 ///
@@ -95,30 +93,40 @@ fn learn_scalar(value: &Value) {
     }
 }
 
-#[derive(Default)]
-struct Secrets(BTreeSet<String>);
+struct Secrets {
+    whole: BTreeSet<String>,
+    /// A key of many lines may be echoed in part, or indented.
+    lines: BTreeSet<String>,
+    base64: BTreeSet<String>,
+}
 
 impl Secrets {
+    const fn new() -> Self {
+        Self {
+            whole: BTreeSet::new(),
+            lines: BTreeSet::new(),
+            base64: BTreeSet::new(),
+        }
+    }
+
     fn add(&mut self, secret: &str) {
-        let trimmed = secret.trim();
-        if trimmed.is_empty() {
+        let secret = secret.trim();
+        if secret.is_empty() || !self.whole.insert(secret.to_owned()) {
             return;
         }
-        self.0.insert(trimmed.to_owned());
         if secret.len() >= DISTINCTIVE {
-            self.0.insert(STANDARD_NO_PAD.encode(secret));
+            self.base64.extend(encoded::fragments(secret));
         }
-        // A key of many lines may be echoed in part, or indented.
-        let lines = trimmed
+        let lines = secret
             .lines()
             .map(str::trim)
-            .filter(|line| line.len() >= 2 * DISTINCTIVE);
-        self.0.extend(lines.map(str::to_owned));
+            .filter(|line| line.len() >= 2 * DISTINCTIVE && *line != secret);
+        self.lines.extend(lines.map(str::to_owned));
     }
 
     fn masked(&self, text: &str) -> String {
         let mut hidden = Vec::new();
-        if !self.0.is_empty() {
+        if !self.whole.is_empty() {
             self.find(&Reading::literal(text), LAYERS, &mut hidden);
         }
         hidden.sort_by_key(|range| range.start);
@@ -137,7 +145,7 @@ impl Secrets {
 
     fn find(&self, reading: &Reading, layers: usize, hidden: &mut Vec<Range<usize>>) {
         let text = reading.text();
-        for secret in &self.0 {
+        for secret in self.whole.iter().chain(&self.lines) {
             for (start, _) in text.match_indices(secret) {
                 let end = start + secret.len();
                 let within_word = text[..start].ends_with(char::is_alphanumeric)
@@ -146,6 +154,9 @@ impl Secrets {
                     hidden.push(reading.source(start..end));
                 }
             }
+        }
+        for fragment in &self.base64 {
+            hidden.extend(encoded::runs_with(fragment, text).map(|run| reading.source(run)));
         }
         if layers > 0 {
             for unescaped in reading.unescaped() {

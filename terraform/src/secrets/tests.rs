@@ -1,7 +1,10 @@
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+
 use super::{MASK, Secrets};
 
 fn masked(secret: &str, text: &str) -> String {
-    let mut secrets = Secrets::default();
+    let mut secrets = Secrets::new();
     secrets.add(secret);
     secrets.masked(text).replace(MASK, "***")
 }
@@ -40,6 +43,31 @@ fn base64_and_trimmed_echoes_are_masked() {
 }
 
 #[test]
+fn a_secret_inside_longer_base64_is_masked_at_any_alignment() {
+    for secret in ["hunter2", "hunter22", "hunter222", "p?>~", "???>>>~~~\n"] {
+        for before in ["", "u:", "me:", "user:", "admin:", "someone"] {
+            for after in ["", "!", "\"}"] {
+                let plain = format!("{before}{secret}{after}");
+                let standard = STANDARD.encode(&plain);
+                let in_url = standard
+                    .replace('+', "%2B")
+                    .replace('/', "%2F")
+                    .replace('=', "%3D");
+                for echo in [standard, URL_SAFE_NO_PAD.encode(&plain), in_url] {
+                    assert_eq!(
+                        masked(secret, &format!("sent Basic {echo}, and {echo}.")),
+                        "sent Basic ***, and ***.",
+                        "{plain:?} as {echo}"
+                    );
+                }
+            }
+        }
+    }
+    let other = STANDARD.encode("user:hunter3");
+    assert_eq!(masked("gatherer", &other), other);
+}
+
+#[test]
 fn one_line_of_a_key_is_masked() {
     assert_eq!(
         masked("BEGIN\nMIIEvQIBADAN\nEND", "near   MIIEvQIBADAN"),
@@ -58,7 +86,7 @@ fn a_short_secret_is_masked_only_as_a_word() {
 
 #[test]
 fn overlapping_secrets_leave_nothing_between_them() {
-    let mut secrets = Secrets::default();
+    let mut secrets = Secrets::new();
     for secret in ["abcdef", "defghi", "cdef"] {
         secrets.add(secret);
     }
