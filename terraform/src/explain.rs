@@ -154,18 +154,23 @@ fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Op
     let variable = timeouts::variable(op);
     out_of_time.then(|| match (limits.source(op), kept) {
         (Source::Environment, _) => format!("To allow more time, raise {variable}, which set this limit."),
-        (Source::Provider, _) => {
-            format!("To allow more time, raise `{op}` in the provider's timeouts block, which set this limit.")
-        }
-        (Source::Resource, Kept::Undeleted | Kept::Unchanged) => format!(
+        (Source::OwnBlock, Kept::Undeleted | Kept::Unchanged) => format!(
+            "To allow more time, set {variable}. The timeouts block in state set this limit, and \
+             a change to the resource's block counts here only once an apply has stored it."
+        ),
+        (_, Kept::Undeleted | Kept::Unchanged) => format!(
             "To allow more time, set {variable}, or `{op}` in the provider's timeouts block. The \
              resource's own timeouts block counts here only once an apply has stored it."
         ),
-        (Source::Resource, Kept::Unimported) => format!(
+        (_, Kept::Unimported) => format!(
             "To allow more time, set {variable}, or `{op}` in the provider's timeouts block. An \
              import doesn't see the resource's own."
         ),
-        (Source::Resource, _) => {
+        (Source::ProviderBlock, _) => format!(
+            "To allow more time, raise `{op}` in the provider's timeouts block, which set this \
+             limit, or override it in the timeouts block of this {type_name}."
+        ),
+        (Source::OwnBlock | Source::Author, _) => {
             format!("To allow more time, raise `{op}` in the timeouts block of this {type_name}, or set {variable}.")
         }
     })
@@ -212,6 +217,11 @@ pub(crate) fn unfit_state(path: Path) -> Diagnostic {
         format!("The provider read a {path} that doesn't fit its schema"),
         "This is a bug in the provider. Please report it.",
     )
+}
+
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |error| error.source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
 }
 
 #[cfg(test)]

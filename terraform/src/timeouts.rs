@@ -66,11 +66,11 @@ pub(crate) fn is_tolerated(object: &Value, failure: &Failure) -> bool {
 
 pub(crate) fn provider_block() -> Field {
     block(
-        "Timeouts for every resource. They override the resources' own.",
+        "Timeouts for every resource and data source whose own timeouts block doesn't set them.",
         Op::ALL,
         |op| {
             format!(
-                "How long any {op} may take, such as `90s` or `1h30m`. `{}` overrides it.",
+                "How long each {op} may take, such as `90s` or `1h30m`. `{}` overrides every block.",
                 variable(op)
             )
         },
@@ -96,19 +96,19 @@ pub(crate) fn variable(op: Op) -> String {
     format!("CRUDLINE_TIMEOUT_{}", op.as_str().to_uppercase())
 }
 
-/// Where the timeout in force was set.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Where a timeout was set. Each outranks those after it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {
     Environment,
-    Provider,
-    /// The resource's block, or the author's default, which that block overrides.
-    Resource,
+    /// The block of the resource or data source.
+    OwnBlock,
+    ProviderBlock,
+    Author,
 }
 
 /// What bounds an operation, beyond the author's own settings.
 #[derive(Clone)]
 pub(crate) struct Limits {
-    /// In order of precedence.
     timeouts: Vec<(Op, Duration, Source)>,
     pub stop: CancellationToken,
     /// What the operation has used of its timeout already, on an object that was no use.
@@ -135,12 +135,12 @@ impl Limits {
             stop,
             spent: Duration::ZERO,
         }
-        .then(config, Source::Provider))
+        .then(config, Source::ProviderBlock))
     }
 
     /// The limits for the resource or data source with these attributes.
     pub fn for_object(&self, object: &Value) -> Self {
-        self.clone().then(object, Source::Resource)
+        self.clone().then(object, Source::OwnBlock)
     }
 
     /// Validation has refused bad durations, so whatever doesn't parse here is null or unknown.
@@ -153,7 +153,8 @@ impl Limits {
     }
 
     fn find(&self, op: Op) -> Option<&(Op, Duration, Source)> {
-        self.timeouts.iter().find(|timeout| timeout.0 == op)
+        let set = self.timeouts.iter().filter(|timeout| timeout.0 == op);
+        set.min_by_key(|timeout| timeout.2)
     }
 
     pub fn timeout(&self, op: Op, settings: &Settings) -> Duration {
@@ -162,7 +163,7 @@ impl Limits {
     }
 
     pub fn source(&self, op: Op) -> Source {
-        self.find(op).map_or(Source::Resource, |timeout| timeout.2)
+        self.find(op).map_or(Source::Author, |timeout| timeout.2)
     }
 
     pub fn runner<R: Resource>(&self, name: &'static str, resource: R) -> Runner<R> {

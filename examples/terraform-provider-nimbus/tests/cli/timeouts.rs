@@ -128,16 +128,21 @@ fn a_value_that_is_unknown_at_plan_time_still_bounds_the_create() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn the_environment_beats_the_provider_which_beats_the_resource() {
+fn the_environment_beats_the_resource_which_beats_the_provider() {
     each_cli(|tf| {
         tf.cloud.inject(Fault::StayPending.on(Route::CreateVolume));
-        let blocks = volume(1, &timeout("create", "1111ms"));
-        tf.write(&blocks);
-        tf.apply().failed().reports("1.111s");
+        tf.provider = timeout("create", "1111ms");
+        tf.write(&volume(1, &timeout("update", "1h")));
+        tf.apply()
+            .failed()
+            .reports("1.111s")
+            .reports("provider's timeouts block, which set this limit");
 
-        tf.provider = timeout("create", "1222ms");
-        tf.write(&blocks);
-        tf.apply().failed().reports("1.222s");
+        tf.write(&volume(1, &timeout("create", "1222ms")));
+        tf.apply()
+            .failed()
+            .reports("1.222s")
+            .reports("timeouts block of this nimbus_volume");
 
         tf.env.insert("CRUDLINE_TIMEOUT_CREATE", "1333ms".into());
         tf.apply()
@@ -152,11 +157,13 @@ fn the_environment_beats_the_provider_which_beats_the_resource() {
 fn a_destroy_is_not_stuck_with_the_stored_timeout() {
     each_cli(|tf| {
         tf.given(&volume(1, &timeout("delete", "1ns")));
-        tf.write(&volume(1, &timeout("delete", "1h")));
-        tf.destroy().failed().reports("CRUDLINE_TIMEOUT_DELETE");
-
         tf.provider = timeout("delete", "1h");
-        tf.write(&volume(1, ""));
+        tf.write(&volume(1, &timeout("delete", "1h")));
+        tf.destroy()
+            .failed()
+            .reports("set CRUDLINE_TIMEOUT_DELETE. The timeouts block in state set this limit");
+
+        tf.env.insert("CRUDLINE_TIMEOUT_DELETE", "1h".into());
         tf.destroy().succeeded();
         assert_eq!(tf.cloud.objects(), []);
     });
