@@ -6,7 +6,7 @@ use crudline::{Op, Progress};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;
 
-use super::ID;
+use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
 
@@ -46,6 +46,30 @@ pub(super) fn id_of(object: &Value) -> Option<String> {
     Some(exact.unwrap_or_else(|| stored.to_owned()))
 }
 
+/// The mocks and overrides of `terraform test` fill computed strings with a short random word.
+/// Notes that were cut short or mangled don't look like that, and are still refused.
+fn is_placeholder(text: &str) -> bool {
+    (1..=32).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+impl ResourceType {
+    /// For a refresh or a plan. Core does neither for a test double, so the placeholder may have
+    /// overwritten real notes.
+    pub fn placeholder_warning(&self, stored: &Value) -> Option<Diagnostic> {
+        let text = stored.get(ATTRIBUTE).as_str();
+        let text = text.filter(|text| is_placeholder(text))?;
+        let (name, id) = (&self.name, id_of(stored).unwrap_or_default());
+        Some(Diagnostic::warning(
+            format!("The stored {ATTRIBUTE} of {name} {id:?} is not the provider's"),
+            format!(
+                "It is {text:?}, like what a test's mock or override fills in, so the object is \
+                 taken to have no unfinished work. Outside a test, restore the state from a \
+                 backup, or remove this object from it and import it again."
+            ),
+        ))
+    }
+}
+
 impl Notes {
     /// For an object that is entering state.
     pub fn new(id: &str, progress: &Progress) -> Self {
@@ -57,7 +81,8 @@ impl Notes {
     }
 
     pub fn of(object: &Value) -> Result<Self, Diagnostic> {
-        let Some(text) = object.get(ATTRIBUTE).as_str() else {
+        let text = object.get(ATTRIBUTE).as_str();
+        let Some(text) = text.filter(|text| !is_placeholder(text)) else {
             return Ok(Self::default());
         };
         let unreadable = |error| {
@@ -112,5 +137,38 @@ impl Notes {
 
     pub fn unfinished(&self) -> Option<Op> {
         self.progress.as_ref()?.unfinished()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Notes, Diagnostic> {
+        Notes::of(&Value::Map([(ATTRIBUTE.to_owned(), text.into())].into()))
+    }
+
+    #[test]
+    fn a_test_doubles_random_word_is_no_notes() {
+        for word in ["x7k2m9qa", "Q3zT", "12345678", "null"] {
+            assert!(read(word).unwrap().progress.is_none());
+        }
+    }
+
+    #[test]
+    fn damaged_or_newer_notes_are_refused() {
+        let notes = Notes {
+            exact_id: Some("e\u{301}".to_owned()),
+            ..Notes::default()
+        }
+        .to_value();
+        let text = notes.as_str().unwrap();
+        assert!(read(text).is_ok());
+        for length in 0..text.len() {
+            assert!(read(&text[..length]).is_err(), "the first {length} bytes");
+            assert!(read(&text[length + 1..]).is_err(), "after {length} bytes");
+        }
+        let newer = read(r#"{"version":99}"#).unwrap_err();
+        assert!(newer.summary.contains("newer release"));
     }
 }

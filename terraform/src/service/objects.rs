@@ -48,6 +48,8 @@ impl Service {
                 decode(&resource.ty, call.prior)?,
                 decode(&resource.ty, call.config)?,
             );
+            // A destroy drops the warnings of its refresh.
+            diagnostics.extend(resource.placeholder_warning(&prior));
             let plan = resource.plan(&prior, &config, &mut diagnostics)?;
             // Core plans a replacement's create in a second call, which waits for this one.
             let kept = if plan.replace.is_empty() {
@@ -76,6 +78,7 @@ impl Service {
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let stored = decode(&resource.ty, call.value)?;
+            warnings.extend(resource.placeholder_warning(&stored));
             let Some(session) = self.session() else {
                 warnings.push(Diagnostic::warning(
                     format!("A {} was not refreshed", resource.name),
