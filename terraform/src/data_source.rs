@@ -53,8 +53,8 @@ pub trait DataSource: Send + Sync + 'static {
     /// The read timeout, the attempt limit and the back-off.
     const SETTINGS: Settings = Settings::new();
 
-    /// Makes one attempt. Errors are retried by their class. `None`, like a not-found error, tells
-    /// the user that nothing matches.
+    /// Makes one attempt. Errors are retried by their class. `None` tells the user that nothing
+    /// matches, and a not-found error does so with its message.
     fn read(
         &self,
         query: &Self::Query,
@@ -115,26 +115,15 @@ impl DataSourceType {
     ) -> Result<Value, Diagnostic> {
         let name = self.name;
         let limits = limits.for_object(config);
-        let (condition, output) = reader.read(name, config, &limits).await?;
-        match condition {
-            Condition::Gone => {
-                let subject = config
-                    .get(ID)
-                    .as_str()
-                    .map_or("these arguments".to_owned(), |id| format!("the ID {id:?}"));
-                return Err(Diagnostic::error(
-                    format!("No {name} was found"),
-                    format!("The API has nothing for {subject}."),
-                ));
+        let output = match reader.read(name, config, &limits).await? {
+            Found::Nothing { reason } => return Err(nothing_found(name, config, reason)),
+            Found::Object { output, failure } => {
+                warnings.extend(failure.map(|reason| {
+                    Diagnostic::warning(format!("The {name} that was found has failed"), reason)
+                }));
+                output
             }
-            Condition::Failed(reason) => {
-                warnings.push(Diagnostic::warning(
-                    format!("The {name} that was found has failed"),
-                    reason,
-                ));
-            }
-            Condition::Ready | Condition::Pending => {}
-        }
+        };
         let output = self.ty.conform(output).map_err(explain::unfit_state)?;
         secrets::learn(&self.ty, &output);
         Ok(compare::resolve(
@@ -145,6 +134,30 @@ impl DataSourceType {
     }
 }
 
+fn nothing_found(name: &str, config: &Value, reason: Option<String>) -> Diagnostic {
+    let subject = match config.get(ID).as_str() {
+        Some(id) => format!("the ID {id:?}"),
+        None => "these arguments".to_owned(),
+    };
+    let ending = reason.map_or(".".to_owned(), |reason| format!(": {reason}"));
+    Diagnostic::error(
+        format!("No {name} was found"),
+        format!("The API has nothing for {subject}{ending}"),
+    )
+}
+
+pub(crate) enum Found {
+    Nothing {
+        /// The message of the handler's not-found error.
+        reason: Option<String>,
+    },
+    Object {
+        output: Value,
+        /// Why the API calls the object failed.
+        failure: Option<String>,
+    },
+}
+
 /// A configured data source, with its Rust types erased.
 pub(crate) trait Reader: Send + Sync {
     fn read<'a>(
@@ -152,7 +165,7 @@ pub(crate) trait Reader: Send + Sync {
         name: &'static str,
         config: &'a Value,
         limits: &'a Limits,
-    ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>>;
+    ) -> BoxFuture<'a, Result<Found, Diagnostic>>;
 }
 
 pub(crate) fn lookup<R, Output>(resource: R, output: fn(R::State) -> Output) -> Arc<dyn Reader>
@@ -196,21 +209,30 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
         name: &'static str,
         config: &'a Value,
         limits: &'a Limits,
-    ) -> BoxFuture<'a, Result<(Condition, Value), Diagnostic>> {
+    ) -> BoxFuture<'a, Result<Found, Diagnostic>> {
         Box::pin(async move {
             let mut record = Record::new((self.id)(config)?);
             let trail = Trail::new(&Arc::new(layout::state::<R::Spec, R::State>()));
-            let read = limits
-                .runner(name, Isolated::new(self.resource.clone(), trail))
-                .read(&mut record)
-                .await;
+            let runner = limits.runner(name, Isolated::new(self.resource.clone(), trail));
+            let read = runner.read(&mut record).await;
             let condition = read.map_err(|failure| {
                 explain::failure(name, &failure, limits, explain::Kept::Nothing)
             })?;
+            let failure = match condition {
+                Condition::Gone => {
+                    let reason = runner.resource().not_found();
+                    return Ok(Found::Nothing { reason });
+                }
+                Condition::Failed(reason) => Some(reason),
+                Condition::Ready | Condition::Pending => None,
+            };
             let output = record
                 .state()
                 .map(|state| (self.output)(state.clone()).to_value());
-            Ok((condition, output.unwrap_or_default()))
+            Ok(Found::Object {
+                output: output.unwrap_or_default(),
+                failure,
+            })
         })
     }
 }

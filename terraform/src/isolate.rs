@@ -1,33 +1,50 @@
 //! Runs an author's code on threads of its own.
 //!
-//! Deadlines, Stop and the protocol all live on the main thread, so a handler that blocks its
-//! thread holds up nothing but itself, however many do so at once.
+//! An operation keeps its deadline on its protocol call's thread, so a handler that blocks its
+//! own holds up nothing but itself, however many do so at once.
 
 use std::cell::Cell;
 use std::panic::resume_unwind;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use crudline::{
-    Accepted, Capabilities, Cx, Error, Operation, OperationStatus, RequestKey, Resource, Settings,
-    Status, Updated,
+    Accepted, Capabilities, Class, Cx, Error, Operation, OperationStatus, RequestKey, Resource,
+    Settings, Status, Updated,
 };
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
+use crate::explain::with_causes;
 use crate::schema::{Attribute, Schema};
 use crate::trail::Trail;
 
 /// Far above any `-parallelism`, with room for abandoned calls that are still blocked.
-const MAX_THREADS: usize = 10_000;
+pub(crate) const MAX_THREADS: usize = 10_000;
+/// A task that a handler spawns runs on one of these, and takes it up for as long as it blocks.
+const WORKERS: usize = 64;
+/// The longest that a blocked task delays the handlers' timers and sockets, while a worker is free.
+const NUDGE: Duration = Duration::from_millis(50);
 
 /// Drives the handlers' sockets, timers and tasks. A process that is only asked for its schema
 /// never starts it.
 static HANDLERS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(2)
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKERS)
         .max_blocking_threads(MAX_THREADS)
         .enable_all()
-        .build()
+        .build()?;
+    // One idle worker watches the timers and sockets while the others sleep. If it picks up a task
+    // that blocks, none takes over until some task is spawned.
+    let handle = runtime.handle().clone();
+    thread::Builder::new().spawn(move || {
+        loop {
+            thread::sleep(NUDGE);
+            handle.spawn(async {});
+        }
+    })?;
+    Ok(runtime)
 });
 
 thread_local! {
@@ -85,12 +102,25 @@ pub(crate) async fn on_own_thread<T: Send + 'static>(
 pub(crate) struct Isolated<R> {
     resource: Arc<R>,
     trail: Arc<Trail>,
+    not_found: Mutex<Option<String>>,
 }
 
 impl<R: Resource<State: Schema> + 'static> Isolated<R> {
     /// For one operation, every state of which goes into `trail`.
     pub fn new(resource: Arc<R>, trail: Arc<Trail>) -> Self {
-        Self { resource, trail }
+        Self {
+            resource,
+            trail,
+            not_found: Mutex::default(),
+        }
+    }
+
+    /// The message of the latest not-found error from `read`. To the runtime, that is only "gone".
+    pub fn not_found(&self) -> Option<String> {
+        self.not_found
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     fn learn(&self, state: Option<&R::State>) {
@@ -160,7 +190,16 @@ impl<R: Resource<Spec: Send, State: Schema> + 'static> Resource for Isolated<R> 
         let id = id.clone();
         let status = self
             .call(cx, |inner, cx| async move { inner.read(&id, &cx).await })
-            .await?;
+            .await
+            .inspect_err(|error| {
+                if error.class() == Class::NotFound {
+                    let message = Some(with_causes(error));
+                    *self
+                        .not_found
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner) = message;
+                }
+            })?;
         if let Status::Failed(state, _reason_that_may_quote_it) = &status {
             self.learn(Some(state));
         }

@@ -1,6 +1,7 @@
 //! A provider for what the Nimbus example can't show. Its cloud is a folder of JSON files.
 
 mod folder;
+mod hog;
 mod probe;
 mod small;
 mod thing;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     .resource("probe", probe::Probes)
     .resource("disk", small::Disks)
     .resource("key", small::Keys)
+    .resource("hog", hog::Hogs)
     .data_source("files", small::Files)
     .lookup("probe", probe::Probes, |probe| probe)
     .lookup("disk", small::Disks, |disk| disk)

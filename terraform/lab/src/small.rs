@@ -109,6 +109,9 @@ impl DataSource for Files {
         if self.0.flag("busy") {
             return Err(Error::transient("the folder is busy"));
         }
+        if self.0.flag("unlisted") {
+            return Err(Error::not_found("listings were withdrawn in May"));
+        }
         let mut names = self.0.names()?;
         names.retain(|name| name.ends_with(&query.suffix));
         Ok((!names.is_empty()).then(|| FileNames {

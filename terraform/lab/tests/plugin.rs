@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
@@ -28,16 +28,13 @@ struct Plugin {
     process: Child,
     socket: PathBuf,
     certificate: Vec<u8>,
-    _sockets: TempDir,
 }
 
 impl Plugin {
     fn start(command: &mut Command, client: &Identity) -> Self {
-        let sockets = TempDir::new().unwrap();
         let mut process = command
             .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
             .env("PLUGIN_CLIENT_CERT", client.cert.pem())
-            .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -55,7 +52,6 @@ impl Plugin {
             process,
             socket: socket.into(),
             certificate: STANDARD_NO_PAD.decode(certificate).unwrap(),
-            _sockets: sockets,
         }
     }
 
@@ -90,6 +86,8 @@ impl Drop for Plugin {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
+        let _ = std::fs::remove_file(&self.socket);
+        let _ = std::fs::remove_dir(self.socket.parent().unwrap());
     }
 }
 
@@ -137,6 +135,22 @@ fn it_exits_and_tidies_up_when_its_parent_dies() {
         .unwrap();
     assert_eq!(rest, "");
     assert!(!plugin.socket.parent().unwrap().exists());
+}
+
+#[test]
+fn an_empty_variable_does_not_choose_the_sockets_folder() {
+    let chosen = TempDir::new().unwrap();
+    for (tmpdir, expected) in [
+        (Path::new(""), Path::new("/tmp")),
+        (chosen.path(), chosen.path()),
+    ] {
+        let mut command = Command::new(BINARY);
+        command
+            .env("PLUGIN_UNIX_SOCKET_DIR", "")
+            .env("TMPDIR", tmpdir);
+        let plugin = Plugin::start(&mut command, &identity());
+        assert_eq!(plugin.socket.ancestors().nth(2), Some(expected));
+    }
 }
 
 #[test]

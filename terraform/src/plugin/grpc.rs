@@ -13,8 +13,8 @@ use tonic::body::Body;
 use tonic::server::UnaryService;
 use tonic_prost::ProstCodec;
 
-use crate::BoxFuture;
 use crate::service::Service;
+use crate::{BoxFuture, secrets};
 
 const MAX_MESSAGE: usize = 256 << 20;
 
@@ -23,10 +23,7 @@ pub(super) async fn serve(stream: UnixStream, acceptor: TlsAcceptor, service: Ar
         Ok(stream) => stream,
         Err(error) => return tracing::warn!(%error, "refused a connection"),
     };
-    let router = hyper::service::service_fn(|request| {
-        let service = service.clone();
-        async { Ok::<_, Infallible>(route(service, request).await) }
-    });
+    let router = hyper::service::service_fn(|request| answer(service.clone(), request));
     let served = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
         // `-parallelism` is the user's limit, and a queued Stop would be no use.
         .max_concurrent_streams(None)
@@ -37,44 +34,56 @@ pub(super) async fn serve(stream: UnixStream, acceptor: TlsAcceptor, service: Ar
     }
 }
 
-async fn route(service: Arc<Service>, request: http::Request<Incoming>) -> http::Response<Body> {
+/// Runs a call on a thread of its own, from decoding onwards. However long it computes, it then
+/// holds up no other call's deadline, nor Stop. A create also outlives a caller that hangs up.
+async fn answer(
+    service: Arc<Service>,
+    request: http::Request<Incoming>,
+) -> Result<http::Response<Body>, Infallible> {
+    let hung_up = CancellationToken::new();
+    let _listening = hung_up.clone().drop_guard();
+    let call = route(service.clone(), request, hung_up);
+    Ok(service
+        .spawn(call)
+        .await
+        .unwrap_or_else(|panic| Status::internal(secrets::masked(&panic.to_string())).into_http()))
+}
+
+async fn route(
+    service: Arc<Service>,
+    request: http::Request<Incoming>,
+    hung_up: CancellationToken,
+) -> http::Response<Body> {
     macro_rules! reply {
-        (|$service:ident, $call:pat_param| $reply:expr) => {
-            reply!(|$service, $call, _| $reply)
-        };
-        (|$service:ident, $call:pat_param, $hung_up:pat_param| $reply:expr) => {
-            unary(service, request, |$service, $call, $hung_up| {
-                Box::pin(async move { $reply })
-            })
-            .await
+        (|$call:pat_param| $reply:expr) => {
+            unary(request, Box::new(|$call| Box::pin(async move { $reply }))).await
         };
     }
     let path = request.uri().path();
     match path.strip_prefix("/tfplugin6.Provider/").unwrap_or(path) {
-        "GetProviderSchema" => reply!(|service, ()| service.schema()),
-        "ValidateProviderConfig" => reply!(|service, call| service.validate_provider(call)),
-        "ConfigureProvider" => reply!(|service, call| service.configure(call).await),
-        "ValidateResourceConfig" => reply!(|service, call| service.validate_resource(call)),
-        "UpgradeResourceState" => reply!(|service, call| service.upgrade(call).await),
-        "ReadResource" => reply!(|service, call| service.refresh(call).await),
-        "PlanResourceChange" => reply!(|service, call| service.plan(call).await),
-        "ApplyResourceChange" => {
-            reply!(|service, call, hung_up| service.apply(call, hung_up).await)
-        }
-        "ImportResourceState" => reply!(|service, call| service.import(call).await),
-        "ValidateDataResourceConfig" => reply!(|service, call| service.validate_data_source(call)),
-        "ReadDataSource" => reply!(|service, call| service.read_data_source(call).await),
-        "StopProvider" => reply!(|service, ()| service.stop()),
-        "/plugin.GRPCController/Shutdown" => reply!(|service, ()| service.request_shutdown()),
+        "GetProviderSchema" => reply!(|()| service.schema()),
+        "ValidateProviderConfig" => reply!(|call| service.validate_provider(call)),
+        "ConfigureProvider" => reply!(|call| service.configure(call).await),
+        "ValidateResourceConfig" => reply!(|call| service.validate_resource(call)),
+        "UpgradeResourceState" => reply!(|call| service.upgrade(call).await),
+        "ReadResource" => reply!(|call| service.refresh(call).await),
+        "PlanResourceChange" => reply!(|call| service.plan(call).await),
+        "ApplyResourceChange" => reply!(|call| service.apply(call, hung_up).await),
+        "ImportResourceState" => reply!(|call| service.import(call).await),
+        "ValidateDataResourceConfig" => reply!(|call| service.validate_data_source(call)),
+        "ReadDataSource" => reply!(|call| service.read_data_source(call).await),
+        "StopProvider" => reply!(|()| {
+            service.stop();
+            tracing::debug!("asked to stop");
+        }),
+        "/plugin.GRPCController/Shutdown" => reply!(|()| service.request_shutdown()),
         _ => Status::unimplemented(path).into_http(),
     }
 }
 
-/// The token is cancelled if the caller hangs up.
-type Method<Call, Reply> = fn(Arc<Service>, Call, CancellationToken) -> BoxFuture<'static, Reply>;
+type Method<Call, Reply> = Box<dyn FnOnce(Call) -> BoxFuture<'static, Reply> + Send>;
 
 async fn unary<Call, Reply>(
-    service: Arc<Service>,
     request: http::Request<Incoming>,
     method: Method<Call, Reply>,
 ) -> http::Response<Body>
@@ -84,30 +93,22 @@ where
 {
     tonic::server::Grpc::new(ProstCodec::default())
         .apply_max_message_size_config(Some(MAX_MESSAGE), Some(MAX_MESSAGE))
-        .unary(Unary { service, method }, request)
+        .unary(Unary(Some(method)), request)
         .await
 }
 
-struct Unary<Call, Reply> {
-    service: Arc<Service>,
-    method: Method<Call, Reply>,
-}
+/// Tonic calls it once, though the trait allows more.
+struct Unary<Call, Reply>(Option<Method<Call, Reply>>);
 
-impl<Call, Reply: Send + 'static> UnaryService<Call> for Unary<Call, Reply> {
+impl<Call, Reply: 'static> UnaryService<Call> for Unary<Call, Reply> {
     type Response = Reply;
     type Future = BoxFuture<'static, Result<tonic::Response<Reply>, Status>>;
 
-    /// Runs the method as a task of its own, so that a create outlives a caller that hangs up.
     fn call(&mut self, request: tonic::Request<Call>) -> Self::Future {
-        let hung_up = CancellationToken::new();
-        let call = (self.method)(self.service.clone(), request.into_inner(), hung_up.clone());
-        let (task, listening) = (self.service.spawn(call), hung_up.drop_guard());
+        let reply = self.0.take().map(|method| method(request.into_inner()));
         Box::pin(async {
-            let _listening = listening;
-            match task.await {
-                Ok(reply) => Ok(tonic::Response::new(reply)),
-                Err(panic) => Err(Status::internal(crate::secrets::masked(&panic.to_string()))),
-            }
+            let reply = reply.ok_or_else(|| Status::internal("the call was made twice"))?;
+            Ok(tonic::Response::new(reply.await))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Sends `tracing` events and panics to Terraform's log, with secrets masked.
+//! Sends `tracing` events, panics and printed lines to Terraform's log, with secrets masked.
 //!
 //! Terraform reads a plugin's stderr and takes each line of JSON as a log entry.
 
@@ -19,8 +19,10 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::{isolate, secrets};
 
-pub(super) fn install(provider: &str) {
-    let level = level(provider);
+/// Terraform parses no entry over 64 KiB, and JSON may take six bytes for one.
+const MAX_PRINTED: usize = 8 << 10;
+
+pub(super) fn install(level: LevelFilter) {
     // These trace the bytes of every message, which no masking could be trusted with.
     let transport = ["h2", "hyper", "hyper_util", "rustls", "tonic"];
     let filter = Targets::new()
@@ -42,13 +44,35 @@ pub(super) fn install(provider: &str) {
             Some(location) if isolate::in_handler() => format!("a handler panicked at {location}"),
             _ => panic.to_string(),
         };
-        let mut entry = Map::new();
-        entry.insert("@message".to_owned(), secrets::masked(&message).into());
-        let _ = writeln!(io::stderr(), "{}", line(Level::ERROR, entry));
+        write(Level::ERROR, "panic", &secrets::masked(&message));
     }));
 }
 
-fn level(provider: &str) -> LevelFilter {
+/// Logs a line from stdout. It bypasses `tracing`, as an author's subscriber may print to stdout.
+pub(super) fn printed(level: LevelFilter, text: &str) {
+    if level < Level::INFO {
+        return;
+    }
+    let masked = secrets::masked(text);
+    let mut rest = masked.as_str();
+    while !rest.is_empty() {
+        let mut starts = rest.char_indices().map(|(start, _)| start);
+        let end = starts.find(|start| *start >= MAX_PRINTED);
+        let (part, after) = rest.split_at(end.unwrap_or(rest.len()));
+        write(Level::INFO, "stdout", part);
+        rest = after;
+    }
+}
+
+fn write(level: Level, module: &str, masked: &str) {
+    let mut entry = Map::new();
+    entry.insert("@module".to_owned(), module.into());
+    entry.insert("@message".to_owned(), masked.into());
+    let _ = io::stderr().write_all(format!("{}\n", line(level, entry)).as_bytes());
+}
+
+/// Terraform filters the log again by the last two, so the provider's own can only narrow it.
+pub(super) fn level(provider: &str) -> LevelFilter {
     let own = format!(
         "TF_LOG_PROVIDER_{}",
         provider.to_uppercase().replace('-', "_")

@@ -3,6 +3,7 @@
 mod grpc;
 mod logging;
 pub(crate) mod messages;
+mod stdout;
 mod tls;
 
 use std::fs::Permissions;
@@ -21,7 +22,9 @@ use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::BoxError;
+use crate::isolate::MAX_THREADS;
 use crate::service::Service;
+use stdout::Capture;
 
 /// Terraform sets this variable to this value for the plugins that it starts. It is no secret.
 const COOKIE: (&str, &str) = (
@@ -39,30 +42,38 @@ pub(crate) fn run(service: Service) -> ExitCode {
         );
         return ExitCode::FAILURE;
     }
-    logging::install(&name);
+    let level = logging::level(&name);
+    logging::install(level);
 
-    // No author's code runs on this thread, so one is enough. Handlers have a runtime of their own.
+    // When a plugin fails to start, Terraform shows the user its first line of stdout.
+    let fail = |stdout: &mut dyn Write, error: BoxError| {
+        let message = format!("The {name} provider can't serve: {error}");
+        let _ = writeln!(stdout, "{message}");
+        tracing::error!("{message}");
+        ExitCode::FAILURE
+    };
+    let mut stdout = match Capture::start(move |line| logging::printed(level, line)) {
+        Ok(stdout) => stdout,
+        Err(error) => return fail(&mut io::stdout(), error.into()),
+    };
+
+    // This thread only moves bytes and fires timers, so one is enough. Each call has its own.
     let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(MAX_THREADS)
         .enable_all()
         .build();
     let served = runtime.map_err(BoxError::from).and_then(|runtime| {
-        let served = runtime.block_on(serve(Arc::new(service)));
+        let served = runtime.block_on(serve(Arc::new(service), &mut stdout.original));
         runtime.shutdown_background();
         served
     });
     match served {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            // When a plugin fails to start, Terraform shows the user its first line of stdout.
-            let message = format!("The {name} provider can't serve: {error}");
-            let _ = writeln!(io::stdout(), "{message}");
-            tracing::error!("{message}");
-            ExitCode::FAILURE
-        }
+        Err(error) => fail(&mut stdout.original, error),
     }
 }
 
-async fn serve(service: Arc<Service>) -> Result<(), BoxError> {
+async fn serve(service: Arc<Service>, stdout: &mut impl Write) -> Result<(), BoxError> {
     let parent = parent_id();
     if env::var("PLUGIN_PROTOCOL_VERSIONS").is_ok_and(|list| !list.split(',').any(|v| v == "6")) {
         return Err("it needs plugin protocol 6, which came with Terraform 1.0".into());
@@ -72,7 +83,11 @@ async fn serve(service: Arc<Service>) -> Result<(), BoxError> {
     )?;
     let (acceptor, certificate) = tls::acceptor(&client)?;
 
-    let base = env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(env::temp_dir, PathBuf::from);
+    // To Terraform, as to any Go program, an empty variable is an unset one.
+    let base = ["PLUGIN_UNIX_SOCKET_DIR", "TMPDIR"]
+        .into_iter()
+        .find_map(|name| env::var_os(name).filter(|folder| !folder.is_empty()))
+        .map_or_else(|| PathBuf::from("/tmp"), PathBuf::from);
     let unusable = |error| {
         format!(
             "no socket can be made in {} ({error}); set TMPDIR",
@@ -92,11 +107,7 @@ async fn serve(service: Arc<Service>) -> Result<(), BoxError> {
     let mut terminate = signal(SignalKind::terminate())?;
 
     let certificate = STANDARD_NO_PAD.encode(certificate);
-    writeln!(
-        io::stdout(),
-        "1|6|unix|{}|grpc|{certificate}",
-        socket.display()
-    )?;
+    writeln!(stdout, "1|6|unix|{}|grpc|{certificate}", socket.display())?;
 
     let mut parent_check = tokio::time::interval(PARENT_CHECK);
     loop {
@@ -110,8 +121,9 @@ async fn serve(service: Arc<Service>) -> Result<(), BoxError> {
                     parent_check.tick().await;
                 }
             },
-            _ = interrupt.recv() => service.stop(),
-            _ = terminate.recv() => service.stop(),
+            // Terraform gets it too, and calls Stop unless it means to finish and tidy up first.
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => service.interrupt(),
             _ = parent_check.tick() => if parent_id() != parent { break },
             () = service.shutdown_requested() => break,
         }

@@ -7,6 +7,7 @@ mod setup;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -53,6 +54,7 @@ impl Catalog {
 }
 
 /// The author's resources and data sources, built from a configuration.
+#[derive(Clone)]
 pub(crate) struct Handlers {
     /// Where their objects live, if the author says.
     pub endpoint: Option<String>,
@@ -63,6 +65,7 @@ pub(crate) struct Handlers {
 type Connect = Box<dyn Fn(Value) -> BoxFuture<'static, Result<Handlers, BoxError>> + Send + Sync>;
 
 /// A configured provider.
+#[derive(Clone)]
 struct Session {
     handlers: Handlers,
     limits: Limits,
@@ -97,13 +100,33 @@ impl Service {
         &self.catalog.name
     }
 
-    pub fn spawn<T: Send + 'static>(&self, call: BoxFuture<'static, T>) -> JoinHandle<T> {
-        self.calls.spawn(call)
+    /// Runs `call` on a thread of its own. It still uses this runtime's timers, and can share
+    /// tokio's locks and channels with other calls.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        let call = Box::pin(call);
+        self.calls
+            .spawn_blocking(|| Handle::current().block_on(call))
     }
 
     /// Makes every operation return what it has, within its grace, and keeps new ones from starting.
     pub fn stop(&self) {
         self.stop.cancel();
+    }
+
+    /// Stops the operations in flight, but not later ones, such as those that tear a test down.
+    pub fn interrupt(&self) {
+        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(session) = &mut *session {
+            let mut next = Session::clone(session);
+            next.limits.stop = self.stop.child_token();
+            std::mem::replace(session, Arc::new(next))
+                .limits
+                .stop
+                .cancel();
+        }
     }
 
     pub fn request_shutdown(&self) {

@@ -8,6 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
+use crate::explain::with_causes;
 use crate::isolate::on_own_thread;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location};
 use crate::plugin::messages::{
@@ -63,7 +64,7 @@ impl Service {
     async fn open_session(&self, call: Configure) -> Result<Option<Session>, Diagnostic> {
         let ty = &self.catalog.config;
         let mut config = decode(ty, call.config)?;
-        let limits = Limits::new(&config, self.stop.clone())?;
+        let limits = Limits::new(&config, self.stop.child_token())?;
         let location = Location::find(self.name(), env::var_os)?;
         let open_journal = |endpoint| {
             if let Some(location) = location {
@@ -113,9 +114,4 @@ impl Service {
             reason,
         ))
     }
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(error.source(), |error| error.source());
-    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
 }

@@ -161,10 +161,11 @@ fn an_interrupted_refresh_keeps_the_object() {
         tf.given(&volume(1, ""));
         tf.cloud.inject(Fault::HangBefore.on(Route::GetVolume));
         let reads = tf.count(Route::GetVolume);
-        let mut apply = tf.start(APPLY);
+        // `apply` sends no Stop while it is still planning, but `plan` does.
+        let mut plan = tf.start(&["plan"]);
         tf.wait_for(Route::GetVolume, reads + 1);
-        apply.signal(Target::Group, Signal::INT);
-        apply.wait().failed();
+        plan.signal(Target::Group, Signal::INT);
+        plan.wait().failed().reports("was interrupted");
         assert_eq!(tf.state().id(VOLUME), "volume-1");
         tf.converge();
     });

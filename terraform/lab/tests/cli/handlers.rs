@@ -1,7 +1,5 @@
 //! Handlers that panic, block or give secrets away.
 
-use std::process::Command;
-
 use serde_json::json;
 
 use crate::lab::{Lab, Output};
@@ -77,13 +75,7 @@ fn blocked_threads_do_not_hold_up_stop(lab: Lab) {
     let count = crowd(&lab);
     let cli = lab.start(&format!("apply -auto-approve -parallelism={count}"));
     lab.wait_for_calls("read", count);
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", cli.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
+    lab.signal(&cli, "INT");
     lab.finish(cli).failed().says("was interrupted");
     assert_tainted(&lab, count);
 }

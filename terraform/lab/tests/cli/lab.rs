@@ -1,6 +1,7 @@
 //! A working directory, a cloud folder and a CLI.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -118,11 +119,21 @@ impl Lab {
                 },
             )
             .envs(self.env.iter().copied())
+            .process_group(0)
             .stdin(Stdio::null())
             .stdout(output.try_clone().unwrap())
             .stderr(output)
             .spawn()
             .unwrap_or_else(|error| panic!("can't run {}: {error}", self.cli))
+    }
+
+    pub fn signal(&self, cli: &Child, signal: &str) {
+        kill(&format!("-s {signal} {}", cli.id()));
+    }
+
+    /// Signals the CLI and its providers.
+    pub fn signal_group(&self, cli: &Child, signal: &str) {
+        kill(&format!("-s {signal} -- -{}", cli.id()));
     }
 
     pub fn finish(&self, mut cli: Child) -> Output {
@@ -195,6 +206,12 @@ impl Output {
         assert!(!self.text.contains(words), "{words:?} in: {}", self.text);
         self
     }
+}
+
+fn kill(arguments: &str) {
+    let script = format!("kill {arguments}");
+    let status = Command::new("sh").args(["-c", &script]).status().unwrap();
+    assert!(status.success());
 }
 
 /// The limit only keeps a broken build from hanging the suite.

@@ -20,8 +20,10 @@ macro_rules! with_both_clis {
 }
 
 mod handlers;
+mod hogs;
 mod journal;
 mod lab;
 mod provider;
 mod schema;
 mod stored;
+mod test_command;

@@ -9,6 +9,8 @@ with_both_clis!(
     configuration_errors_name_their_cause,
     data_sources_are_bounded_reads,
     a_lookup_hides_what_the_spec_calls_sensitive,
+    a_data_source_says_why_nothing_was_found,
+    the_providers_own_log_level_only_narrows_the_log,
     large_values_pass,
 );
 
@@ -72,6 +74,24 @@ fn data_sources_are_bounded_reads(lab: Lab) {
         .says("read of lab_files \"suffix = .json\"")
         .says("limit 2s")
         .says("the folder is busy");
+}
+
+fn a_data_source_says_why_nothing_was_found(lab: Lab) {
+    lab.flag("unlisted");
+    lab.configure("data \"lab_files\" \"all\" {}");
+    lab.run("plan")
+        .failed()
+        .says("nothing for these arguments: listings were withdrawn in May");
+}
+
+fn the_providers_own_log_level_only_narrows_the_log(mut lab: Lab) {
+    lab.configure("resource \"lab_thing\" \"it\" {\n name = \"it\"\n}");
+    lab.env.push(("TF_LOG_PROVIDER_LAB", "debug"));
+    lab.run("plan").succeeded().omits("connecting");
+    lab.env.push(("TF_LOG_PROVIDER", "debug"));
+    lab.run("plan").succeeded().says("connecting");
+    lab.env.push(("TF_LOG_PROVIDER_LAB", "info"));
+    lab.run("plan").succeeded().omits("connecting");
 }
 
 fn a_lookup_hides_what_the_spec_calls_sensitive(lab: Lab) {

@@ -1,0 +1,57 @@
+//! One call can't take what the others need.
+
+use crate::lab::{Lab, eventually};
+
+with_both_clis!(
+    a_long_printed_line_goes_to_the_log_masked,
+    blocked_tasks_do_not_stall_the_timers_of_handlers,
+    a_busy_call_holds_up_neither_other_operations_nor_stop,
+);
+
+fn hog(arguments: &str) -> String {
+    format!("resource \"lab_hog\" \"it\" {{\n {arguments}\n}}\n")
+}
+
+fn a_long_printed_line_goes_to_the_log_masked(mut lab: Lab) {
+    lab.env
+        .extend([("TF_LOG_PROVIDER", "info"), ("TF_LOG_PATH", "log")]);
+    lab.configure(&hog("name = \"loud\"\n prints = 200000"));
+    lab.apply().succeeded();
+
+    let log = lab.read("log");
+    let entries = log.lines().filter(|line| line.contains("@module=stdout"));
+    let words = entries.flat_map(str::split_whitespace);
+    let dots = words
+        .map(|word| word.trim_end_matches(':'))
+        .filter(|word| word.starts_with(".."));
+    assert_eq!(dots.map(str::len).sum::<usize>(), 200_000);
+    assert!(log.contains(". (sensitive value)") && !log.contains("t0ken"));
+}
+
+fn blocked_tasks_do_not_stall_the_timers_of_handlers(lab: Lab) {
+    lab.configure(&hog("name = \"stuck\"\n blocks = 20"));
+    lab.apply().succeeded();
+    lab.wait_for_calls("blocked", 20);
+}
+
+fn a_busy_call_holds_up_neither_other_operations_nor_stop(mut lab: Lab) {
+    lab.flag("pending");
+    // The hog's name is known only during the apply, beside the probe's create.
+    lab.configure(
+        &(hog("name = terraform_data.name.output")
+            + "resource \"terraform_data\" \"name\" {\n input = \"slow\"\n}\n"
+            + "resource \"lab_probe\" \"it\" {\n name = \"it\"\n}"),
+    );
+    lab.env
+        .extend([("TF_LOG_PROVIDER", "debug"), ("TF_LOG_PATH", "log")]);
+    let cli = lab.start("apply -auto-approve");
+    eventually(|| lab.path("cloud/parsing").exists());
+    lab.take_calls();
+    lab.wait_for_calls("read", 2);
+
+    lab.signal(&cli, "INT");
+    eventually(|| lab.read("log").contains("asked to stop"));
+    lab.flag("parsed");
+    lab.finish(cli).failed().says("was interrupted");
+    assert_eq!(lab.attributes("lab_probe")["id"], "it");
+}
