@@ -17,6 +17,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("polling", measures::polling::report),
     ("check", measures::compile::report_check),
     ("build", measures::compile::report_cold_build),
+    ("derive", measures::derive::report),
     ("startup", measures::startup::report),
 ];
 

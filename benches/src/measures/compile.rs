@@ -123,7 +123,7 @@ fn crudline_dependency() -> String {
 }
 
 /// An empty library outside the workspace, with the workspace's versions.
-fn package(name: &str, dependencies: &str) -> Result<PathBuf> {
+pub(super) fn package(name: &str, dependencies: &str) -> Result<PathBuf> {
     let folder = scratch(name)?;
     let manifest = format!(
         "[workspace]\n[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n{dependencies}\n"
@@ -135,7 +135,7 @@ fn package(name: &str, dependencies: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn cargo(package: &Path, subcommand: &str) -> Command {
+pub(super) fn cargo(package: &Path, subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command
         .arg(subcommand)

@@ -2,6 +2,7 @@
 
 pub mod allocations;
 pub mod compile;
+pub mod derive;
 pub mod instructions;
 pub mod memory;
 mod plot;
