@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::classify::{Class, Classify};
+use crate::classify::{Class, Classify, Meaning};
 
 /// Any error. Strings convert into it too.
 ///
@@ -47,25 +47,26 @@ pub struct Error(Box<Classified>);
 
 #[derive(Debug, Clone)]
 struct Classified {
-    class: Class,
-    retry_after: Option<Duration>,
-    retry_window: Option<Duration>,
-    throttled: bool,
-    may_be_misconfigured: bool,
-    cause: Arc<dyn std::error::Error + Send + Sync>,
+    meaning: Meaning,
+    cause: SharedError,
 }
+
+pub(crate) type SharedError = Arc<dyn std::error::Error + Send + Sync>;
 
 impl Error {
     /// An error of the given class.
     pub fn new(class: Class, cause: impl Into<BoxError>) -> Self {
-        Self(Box::new(Classified {
-            class,
-            retry_after: None,
-            retry_window: None,
-            throttled: false,
-            may_be_misconfigured: false,
-            cause: Arc::from(cause.into()),
-        }))
+        Self::with_meaning(class.into(), cause)
+    }
+
+    pub(crate) fn with_meaning(meaning: Meaning, cause: impl Into<BoxError>) -> Self {
+        let cause = Arc::from(cause.into());
+        Self(Box::new(Classified { meaning, cause }))
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn into_parts(self) -> (Meaning, SharedError) {
+        (self.0.meaning, self.0.cause)
     }
 
     /// The call had no effect and may work later. See [`Class::Transient`].
@@ -76,9 +77,7 @@ impl Error {
     /// A rate limit refused the call. It is [transient](Class::Transient), and also says that the
     /// client's other calls should slow down.
     pub fn throttled(cause: impl Into<BoxError>) -> Self {
-        let mut error = Self::transient(cause);
-        error.0.throttled = true;
-        error
+        Self::with_meaning(Meaning::THROTTLED, cause)
     }
 
     /// The call may have taken effect. See [`Class::Ambiguous`].
@@ -115,7 +114,7 @@ impl Error {
     /// wait would pass the deadline, the operation fails at once.
     #[must_use]
     pub fn retry_after(mut self, wait: Duration) -> Self {
-        self.0.retry_after = Some(wait);
+        self.0.meaning.retry_after = Some(wait);
         self
     }
 
@@ -130,7 +129,7 @@ impl Error {
     /// ```
     #[must_use]
     pub fn retry_for(mut self, window: Duration) -> Self {
-        self.0.retry_window = Some(window);
+        self.0.meaning.retry_window = Some(window);
         self
     }
 
@@ -139,18 +138,18 @@ impl Error {
     /// minute. The class stays as it is.
     #[must_use]
     pub fn maybe_misconfigured(mut self) -> Self {
-        self.0.may_be_misconfigured = true;
+        self.0.meaning.may_be_misconfigured = true;
         self
     }
 
     /// What the error says about the call.
     pub fn class(&self) -> Class {
-        self.0.class
+        self.0.meaning.class
     }
 
     /// Whether a rate limit refused the call. See [`throttled`](Self::throttled).
     pub fn is_throttled(&self) -> bool {
-        self.0.throttled
+        self.0.meaning.throttled
     }
 
     /// The first `E` among the error that this one was made from and its sources.
@@ -169,29 +168,22 @@ impl Error {
 
     /// A wait of zero counts as none, so that it cannot defeat the back-off.
     pub(crate) fn requested_wait(&self) -> Option<Duration> {
-        self.0.retry_after.filter(|wait| !wait.is_zero())
+        self.0.meaning.retry_after.filter(|wait| !wait.is_zero())
     }
 
     pub(crate) fn retry_window(&self) -> Option<Duration> {
-        self.0.retry_window
+        self.0.meaning.retry_window
     }
 
     #[allow(dead_code)]
     pub(crate) fn may_be_misconfigured(&self) -> bool {
-        self.0.may_be_misconfigured
+        self.0.meaning.may_be_misconfigured
     }
 }
 
 impl<E: Classify> From<E> for Error {
     fn from(cause: E) -> Self {
-        Self(Box::new(Classified {
-            class: cause.class(),
-            retry_after: cause.retry_after(),
-            retry_window: cause.retry_window(),
-            throttled: cause.is_throttled(),
-            may_be_misconfigured: cause.may_be_misconfigured(),
-            cause: Arc::new(cause.redacted()),
-        }))
+        Self::with_meaning(Meaning::of(&cause), cause.redacted())
     }
 }
 

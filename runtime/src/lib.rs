@@ -68,6 +68,9 @@
 //! | `serde` | a versioned format for [`Record`] and [`Progress`] |
 //! | `http` | `Error::from_api` and `Error::from_gateway`, which classify a status and its headers |
 //! | `reqwest` | `http`, a classification of reqwest's errors, and `check_response` |
+//! | `tonic` | `http`, and a classification of tonic's `Status` |
+//! | `aws` | `http`, and `SendOnce::aws`: an AWS SDK client whose errors are classified. Needs Rust 1.94.1 |
+//! | `kube` | `http`, and `SendOnce::kube`: the same for kube. Needs Rust 1.95 |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -96,9 +99,11 @@ pub use crudline_macros::resource;
 #[doc(no_inline)]
 pub use tokio_util::sync::CancellationToken;
 
-#[cfg(feature = "reqwest")]
-pub use crate::classify::check_response;
 pub use crate::classify::{Class, Classify};
+#[cfg(any(feature = "aws", feature = "kube"))]
+pub use crate::classify::{ClientError, SendOnce};
+#[cfg(feature = "reqwest")]
+pub use crate::classify::{check_response, check_response_body};
 pub use crate::cx::Cx;
 pub use crate::duration::{DurationError, format_duration, parse_timeout};
 pub use crate::error::{BoxError, Error};

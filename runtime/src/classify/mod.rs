@@ -1,15 +1,30 @@
 //! What an error says about the call that it ended.
 
+#[cfg(feature = "aws")]
+mod aws;
+mod connect;
 #[cfg(feature = "http")]
 mod http;
 mod io;
+#[cfg(feature = "kube")]
+mod kube;
+mod meaning;
 #[cfg(feature = "reqwest")]
 mod reqwest;
+#[cfg(any(feature = "aws", feature = "kube"))]
+mod send_once;
+#[cfg(feature = "tonic")]
+mod tonic;
+#[cfg(feature = "_hyper")]
+mod transport;
 
 use std::time::Duration;
 
+pub(crate) use self::meaning::Meaning;
 #[cfg(feature = "reqwest")]
-pub use self::reqwest::check_response;
+pub use self::reqwest::{check_response, check_response_body};
+#[cfg(any(feature = "aws", feature = "kube"))]
+pub use self::send_once::{ClientError, SendOnce};
 
 /// What an error says about the call that it ended.
 ///

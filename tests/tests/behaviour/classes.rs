@@ -3,9 +3,10 @@
 use std::io::ErrorKind;
 
 use crudline::Class::{
-    Ambiguous, Conflict, Fatal, NotFound, Transient, Unclassified, UnprovenNotFound,
+    Ambiguous, Conflict, Fatal, NotFound, Transient, Unauthenticated, Unclassified,
+    UnprovenNotFound,
 };
-use crudline::check_response;
+use crudline::{BoxError, check_response, check_response_body};
 use http::{HeaderMap, StatusCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket};
@@ -129,19 +130,150 @@ async fn only_the_apis_own_404_is_absence() {
 #[test]
 fn statuses_have_their_classes() {
     for (class, statuses) in [
-        (Transient, &[429][..]),
-        (Ambiguous, &[408, 500, 502, 503, 504, 599]),
+        (Transient, &[407, 421, 425, 429, 511][..]),
+        (Ambiguous, &[408, 460, 499, 500, 502, 503, 504, 599]),
         (NotFound, &[404, 410]),
         (Conflict, &[409]),
-        (Fatal, &[400, 401, 403, 422]),
-        (Unclassified, &[303]),
+        (Unauthenticated, &[401]),
+        (Fatal, &[307, 308, 400, 403, 412, 413, 422, 423, 501, 505]),
+        (Unclassified, &[301, 302, 303]),
     ] {
         for &status in statuses {
-            let error =
-                Error::from_api(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), "");
+            let error = api_error(status, &[]);
             assert_eq!(error.class(), class, "{status}");
+            assert_eq!(error.is_throttled(), status == 429, "{status}");
         }
     }
+}
+
+fn api_error(status: u16, headers: &[(&'static str, &str)]) -> Error {
+    let headers: HeaderMap = (headers.iter())
+        .map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap()))
+        .collect();
+    Error::from_api(StatusCode::from_u16(status).unwrap(), &headers, "no")
+}
+
+#[test]
+fn headers_can_show_a_refusal_to_be_a_rate_limit() {
+    for (status, header, limited) in [
+        (403, ("retry-after", "60"), true),
+        (413, ("retry-after", "60"), true),
+        (403, ("x-ratelimit-remaining", "0"), true),
+        (403, ("x-rate-limit-remaining", "0"), true),
+        (403, ("ratelimit-remaining", "0"), true),
+        (403, ("x-ratelimit-remaining-minute", "0"), true),
+        (
+            403,
+            ("ratelimit", r#""day";r=9;t=1, "burst";r=0;t=30"#),
+            true,
+        ),
+        (403, ("ratelimit", "limit=100, remaining=0, reset=5"), true),
+        (403, ("x-ratelimit-remaining", "10"), false),
+        (403, ("x-ratelimit-used", "0"), false),
+        (403, ("ratelimit", r#""default";r=50;t=0"#), false),
+        (400, ("x-ratelimit-remaining", "0"), false),
+    ] {
+        let error = api_error(status, &[header]);
+        let class = if limited { Transient } else { Fatal };
+        assert_eq!(
+            (error.class(), error.is_throttled()),
+            (class, limited),
+            "{header:?}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lock_or_a_failed_precondition_is_retried_for_a_short_while() {
+    for status in [412, 423] {
+        let (api, runner) = plain();
+        api.read
+            .answers([by_time(move |_| Err(api_error(status, &[]))), ready(1)]);
+        runner.read(&mut old_record()).await.unwrap();
+
+        let (api, runner) = plain();
+        api.create
+            .answers([by_time(move |_| Err(api_error(status, &[])))]);
+        let failure = nothing_made(runner.create(&1).await);
+        assert_eq!(failure.kind(), FailureKind::Refused);
+        api.assert_time_within("30s", "31s");
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_whose_body_stalls_is_still_that_refusal() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let request = client().post(format!("http://{}/", listener.local_addr().unwrap()));
+    let (response, _still_open) = tokio::join!(request.send(), async {
+        let (mut socket, _) = listener.accept().await.unwrap();
+        assert_ne!(socket.read(&mut [0; 4096]).await.unwrap(), 0);
+        let begun = b"HTTP/1.1 403 X\r\ncontent-length: 99\r\n\r\n{";
+        socket.write_all(begun).await.unwrap();
+        socket
+    });
+    tokio::time::pause();
+    let checked = check_response(response.unwrap(), |_| None::<String>);
+    let error = tokio::time::timeout(span("3s"), checked)
+        .await
+        .unwrap()
+        .unwrap_err();
+    assert_eq!(error.class(), Fatal);
+    assert_says(&error, &["403 Forbidden"]);
+}
+
+#[tokio::test]
+async fn the_caller_can_choose_the_class_of_a_reply() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("try later")]
+    struct Busy;
+
+    fn api_error(body: &[u8]) -> Option<BoxError> {
+        match body {
+            b"busy" => Some(Error::transient(Busy).into()),
+            b"nope" => Some("nope".into()),
+            _ => None,
+        }
+    }
+    let reply = async |status: u16, body: &str| {
+        let head = format!("HTTP/1.1 {status} X\r\netag: v1\r\ncontent-length: 4");
+        answered(format!("{head}\r\n\r\n{body}")).await.unwrap()
+    };
+
+    for status in [400, 409] {
+        let busy = check_response(reply(status, "busy").await, api_error)
+            .await
+            .unwrap_err();
+        assert_eq!(busy.class(), Transient);
+        assert_says(&busy, &[&status.to_string(), "try later"]);
+        assert!(busy.downcast_ref::<Busy>().is_some());
+    }
+    for (status, body, class) in [
+        (200, "busy", Transient),
+        (200, "nope", Unclassified),
+        (200, "cut", Ambiguous),
+        (400, "busy", Transient),
+        (400, "nope", Fatal),
+    ] {
+        let checked = check_response_body(reply(status, body).await, api_error).await;
+        assert_eq!(checked.unwrap_err().class(), class, "{status} {body}");
+    }
+
+    let fine = check_response_body(reply(201, "fine").await, api_error)
+        .await
+        .unwrap();
+    assert_eq!(
+        (fine.status().as_u16(), fine.url().path()),
+        (201, "/things")
+    );
+    assert_eq!(fine.headers()["etag"], "v1");
+    assert_eq!(fine.text().await.unwrap(), "fine");
+
+    // An object may have a field that looks like an error, so only that function asks.
+    assert!(
+        check_response(reply(200, "busy").await, api_error)
+            .await
+            .is_ok()
+    );
 }
 
 #[tokio::test(start_paused = true)]
