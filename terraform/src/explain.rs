@@ -11,8 +11,8 @@ use crate::timeouts::{self, Limits, Source};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Kept<'a> {
     Nothing,
-    /// Nothing, but this file has the request key, and the key leads to the object.
-    InJournal(&'a std::path::Path),
+    /// Nothing, but the journal has a key that leads to the object, under this run's word.
+    InJournal(&'a str),
     Unchanged,
     /// Nothing, after an import.
     Unimported,
@@ -66,12 +66,11 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
     let tainted =
         format!("The object exists. It is in state as tainted, so the next apply will {fate}.");
     Some(match (kept, failure.kind()) {
-        (Kept::InJournal(file), _) => format!(
+        (Kept::InJournal(word), _) => format!(
             "The object may exist, and it is not in state. Apply again with the same arguments, \
              from this folder: that picks this create up and makes no second object. Otherwise \
-             look for the object, and delete it or run `{}`. To start afresh, delete the file {}",
+             look for the object, and delete it or run `{}`. To start afresh, apply with CRUDLINE_DISMISS={word}",
             import(type_name),
-            file.display(),
         ),
         (_, FailureKind::OutcomeUnknown) => format!(
             "The object may exist, and it is not in state, so applying again could make a second \

@@ -1,311 +1,317 @@
 //! One process's view of the journal, and the changes that applies, imports and states make to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::process::parent_id;
-use std::path::PathBuf;
+use std::io::{self, Write};
 
 use crudline::RequestKey;
 
-use super::entry::{Entry, Object, Stage, UnixMillis, VERSION};
-use super::folder::{Folder, Owner};
-use super::scope::{Endpoint, Scope};
-use super::{Create, Holding, Location};
+use super::entry::{Entry, Stage, Trace, since_1970};
+use super::folder::{self, Folder, Owner, WORD_LENGTH};
+use super::log::{Import, Log, Object};
+use super::{Create, Earlier, Endpoint, Holding, Location, unix};
 
-/// All of its methods block.
+/// The keys of the entries that have one salt, by resource type and salted arguments.
+type ByArguments = BTreeMap<(String, String), Vec<RequestKey>>;
+
+/// Use it between [`open`](Self::open) and [`commit`](Self::commit). Its methods block.
 pub(super) struct Book {
-    pub path: PathBuf,
-    pub scope: Scope,
-    pub opened: UnixMillis,
-    /// The entries that were there when the process began, oldest first. A later one belongs to a
-    /// concurrent run. These copies only say which files to read; decisions use the files.
-    index: Vec<Entry>,
-    name: RequestKey,
+    location: Location,
+    /// Absent while the provider's configuration is not known.
+    endpoint: Option<Endpoint>,
+    word: String,
+    salt: String,
+    folder: Option<Folder>,
     presence: Option<File>,
-    /// Entries that this process has reported, or has a reason not to.
-    pub dealt_with: BTreeSet<RequestKey>,
-    /// Core has asked for a create, so its plan is complete.
-    pub applying: bool,
-    complained: bool,
+    is_loaded: bool,
+    /// Ours, and those that were there when we began. A later one belongs to a concurrent run.
+    logs: BTreeMap<String, Log>,
+    /// What no create of ours has been offered yet. Entries with our credentials sort first.
+    unoffered: BTreeMap<(bool, String), ByArguments>,
+    /// Whether we have ever begun or claimed a create.
+    owns: bool,
+    answered: BTreeSet<RequestKey>,
 }
 
-pub(super) enum Claim {
-    Won(Box<Entry>),
+pub(super) enum Offer {
+    Of(Box<Earlier>),
     /// A match will be free as soon as its owner has exited.
     Soon,
     Nothing,
 }
 
-/// What to do about an entry that can't be written.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Otherwise {
-    Leave,
-    /// Without the change it could be adopted wrongly. Removing works even on a full disk.
-    Remove,
-}
-
 impl Book {
     pub fn new(location: Location, endpoint: Option<Endpoint>) -> Self {
+        let random = || RequestKey::random().to_string();
         Self {
-            path: location.folder,
-            scope: Scope {
-                workspace: location.workspace,
-                endpoint,
-                run: parent_id(),
-            },
-            opened: UnixMillis::now(),
-            index: Vec::new(),
-            name: RequestKey::random(),
+            location,
+            endpoint,
+            word: random().chars().take(WORD_LENGTH).collect(),
+            salt: random(),
+            folder: None,
             presence: None,
-            dealt_with: BTreeSet::new(),
-            applying: false,
-            complained: false,
+            is_loaded: false,
+            logs: BTreeMap::new(),
+            unoffered: BTreeMap::new(),
+            owns: false,
+            answered: BTreeSet::new(),
         }
     }
 
-    pub fn load(&mut self) {
-        match Folder::lock(&self.path).and_then(|folder| folder.load()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            loaded => self.index = self.tolerate(loaded).unwrap_or_default(),
+    /// Locks the folder, and catches up with other processes.
+    pub fn open(&mut self) -> io::Result<()> {
+        let folder = Folder::lock(&self.location.folder)?;
+        if let Some(folder) = folder.as_ref().filter(|_| !self.is_loaded) {
+            self.logs = folder.load(&self.location.dismiss)?;
+            self.unoffered = self.index();
         }
-        let run = Some(self.scope.run);
-        for key in self.select(|scope, entry| {
-            entry.stage == Stage::Open
-                && entry.credentials.is_some()
-                && scope.has_credentials_of(entry)
-        }) {
-            self.edit(key, Otherwise::Leave, |entry, _| {
-                entry.credentials_used_by = run
+        self.is_loaded = false;
+        self.logs.values_mut().try_for_each(Log::catch_up)?;
+        (self.folder, self.is_loaded) = (folder, true);
+        Ok(())
+    }
+
+    /// Makes the changes durable, and unlocks the folder. If that fails, they are forgotten.
+    pub fn commit(&mut self) -> io::Result<()> {
+        let Some(folder) = self.folder.take() else {
+            return Ok(());
+        };
+        self.is_loaded = false;
+        if self.owns && self.presence.is_none() {
+            self.presence = Some(folder.add_owner(&self.word)?);
+        }
+        self.logs.retain(|word, log| {
+            let is_spent =
+                log.entries.is_empty() && folder::owner(&folder.path, word) == Owner::Dead;
+            !(is_spent && log.remove().is_ok())
+        });
+        // Every log is tried, since one that fails gives up its seal.
+        let logs = self.logs.values_mut();
+        logs.map(|log| log.commit(&folder.handle))
+            .fold(Ok(()), Result::and)?;
+        self.is_loaded = true;
+        Ok(())
+    }
+
+    fn index(&self) -> BTreeMap<(bool, String), ByArguments> {
+        let mut index = BTreeMap::<_, ByArguments>::new();
+        let entries = self.logs.values().flat_map(|log| log.entries.values());
+        for entry in entries.filter(|entry| self.is_here(entry)) {
+            let group = (!self.has_credentials_of(entry), entry.salt.clone());
+            let arguments = (entry.resource.clone(), entry.config.clone());
+            let keys = index.entry(group).or_default().entry(arguments);
+            keys.or_default().push(entry.trace.key);
+        }
+        index
+    }
+
+    /// Records a create that is about to be sent, and returns our word. An error means that there
+    /// can be no folder.
+    pub fn begin(&mut self, create: Create, trace: Trace) -> io::Result<String> {
+        let (path, salt) = (&self.location.folder, &self.salt);
+        if self.folder.is_none() || !self.owns {
+            unix::make_private_folder(path)?;
+        }
+        if self.folder.is_none() {
+            (self.folder, self.presence) = (Folder::lock(path)?, None);
+        }
+        let endpoint = self.endpoint.ok_or(io::ErrorKind::NotConnected)?;
+        self.owns = true;
+        let log = self.logs.entry(self.word.clone());
+        log.or_insert_with(|| Log::new(path, &self.word))
+            .put(Entry {
+                trace,
+                stage: Stage::Open,
+                owner: self.word.clone(),
+                began_unix_ms: since_1970().as_millis() as u64,
+                resource: create.resource,
+                name: create.name,
+                workspace: self.location.workspace.clone(),
+                salt: salt.clone(),
+                endpoint: endpoint.place.salted(salt),
+                credentials: endpoint.credentials.map(|ours| ours.salted(salt)),
+                config: create.config.salted(salt),
             });
-        }
+        Ok(self.word.clone())
     }
 
-    /// Records a create that is about to be sent, and says whether that worked.
-    pub fn begin(&mut self, key: RequestKey, create: &Create) -> bool {
-        let Some(endpoint) = self.scope.endpoint else {
-            return false;
-        };
-        let salt = RequestKey::random().to_string();
-        let entry = Entry {
-            version: VERSION,
-            key,
-            owner: self.name,
-            began: UnixMillis::now(),
-            resource: create.resource.clone(),
-            workspace: self.scope.workspace.clone(),
-            endpoint: endpoint.place.salted(&salt),
-            credentials: endpoint.credentials.map(|ours| ours.salted(&salt)),
-            credentials_used_by: None,
-            config: create.config.salted(&salt),
-            salt,
-            traceable: create.traceable,
-            stage: Stage::Open,
-            object: None,
-            held: BTreeSet::new(),
-            imported: BTreeSet::new(),
-            answered: false,
-            expected: None,
-        };
-        let written = self.attend().and_then(|folder| folder.write(&entry));
-        self.tolerate(written).is_some()
-    }
-
-    /// Makes this process the owner of one entry that `create` may pick up.
-    pub fn claim(&mut self, create: &Create) -> Claim {
-        self.applying = true;
-        let name = self.name;
-        let candidates = |same_credentials| {
-            self.select(|scope, entry| {
-                entry.owner != name
-                    && entry.stage == Stage::Open
-                    && scope.matches(entry, create)
-                    && scope.has_credentials_of(entry) == same_credentials
-            })
-        };
-        let mut keys = [candidates(true), candidates(false)].concat();
-        if !keys.is_empty() {
-            let attending = self.attend().map(drop);
-            if self.tolerate(attending).is_none() {
-                keys.clear();
-            }
-        }
-        let (scope, mut claim) = (self.scope.clone(), Claim::Nothing);
-        for key in keys {
-            let wanted = matches!(claim, Claim::Nothing | Claim::Soon);
-            let edited = self.edit(key, Otherwise::Leave, |entry, owner| {
-                if !scope.has_endpoint_of(entry) {
-                    return;
-                }
-                // If it is still here after this apply, the next plan must say so.
-                entry.expected = None;
-                if wanted && entry.is_adoptable() && (create.traceable || entry.object.is_some()) {
-                    match owner {
-                        Owner::Killed | Owner::Exited => {
-                            entry.owner = name;
-                            // A later run may be given this one's process ID.
-                            entry.credentials_used_by = None;
-                        }
-                        Owner::Leaving => claim = Claim::Soon,
-                        Owner::Alive => {}
+    /// An earlier create that `create` repeats. None is offered twice, so identical creates each
+    /// answer for one.
+    pub fn offer(&mut self, create: &Create) -> Offer {
+        let mut unoffered = std::mem::take(&mut self.unoffered);
+        let offer = unoffered.iter_mut().find_map(|((_, salt), by_arguments)| {
+            let arguments = (create.resource.clone(), create.config.salted(salt));
+            let keys = by_arguments.get_mut(&arguments)?;
+            while let Some(key) = keys.pop() {
+                let wanted = |earlier: &Earlier| earlier.entry.stage != Stage::Abandoned;
+                let Some(earlier) = self.earlier(key).filter(wanted) else {
+                    continue;
+                };
+                match self.owner(&earlier.entry) {
+                    Owner::Dead => return Some(Offer::Of(Box::new(earlier))),
+                    Owner::Alive => {}
+                    Owner::Leaving => {
+                        keys.push(key);
+                        return Some(Offer::Soon);
                     }
                 }
-            });
-            if let Some(entry) = edited.filter(|entry| entry.owner == name) {
-                claim = Claim::Won(Box::new(entry));
             }
+            None
+        });
+        self.unoffered = unoffered;
+        offer.unwrap_or(Offer::Nothing)
+    }
+
+    /// Makes an entry ours, unless another process has claimed or imported it since it was `seen`.
+    pub fn claim(&mut self, seen: &Entry) -> bool {
+        let (word, mut won) = (self.word.clone(), false);
+        self.edit(seen.trace.key, |entry| {
+            won = entry.owner == seen.owner
+                && (entry.stage == seen.stage || seen.stage != Stage::Open);
+            if won {
+                entry.owner = word;
+            }
+        });
+        self.owns |= won;
+        won
+    }
+
+    /// Adds to what is known of a create's object.
+    pub fn learn(&mut self, mut trace: Trace) {
+        self.edit(trace.key, |entry| {
+            trace.secrets.append(&mut entry.trace.secrets);
+            entry.trace = trace;
+        });
+    }
+
+    pub fn set_stage(&mut self, key: RequestKey, stage: Stage) {
+        self.edit(key, |entry| entry.stage = stage);
+        match stage {
+            Stage::Answered => self.answered.insert(key),
+            _ => self.answered.remove(&key),
+        };
+    }
+
+    pub fn end(&mut self, key: RequestKey) {
+        self.logs.values_mut().for_each(|log| log.end(key));
+    }
+
+    /// Another process that has claimed the entry since it was `seen` may be sending it again.
+    pub fn end_unless_claimed(&mut self, seen: &Entry) {
+        let owner = self.earlier(seen.trace.key).map(|now| now.entry.owner);
+        if owner.is_some_and(|owner| owner == seen.owner || owner == self.word) {
+            self.end(seen.trace.key);
         }
-        claim
-    }
-
-    pub fn identify(&mut self, object: Object) {
-        self.edit(object.progress.key(), Otherwise::Leave, |entry, _| {
-            entry.object.get_or_insert(object);
-            // The ID says for certain whether the user imported this object.
-            entry.answered = false;
-        });
-    }
-
-    pub fn set_stage(&mut self, key: RequestKey, stage: Stage) -> Option<Entry> {
-        self.edit(key, Otherwise::Remove, |entry, _| entry.stage = stage)
-    }
-
-    pub fn discard(&mut self, key: RequestKey) {
-        let removed = Folder::lock(&self.path).and_then(|folder| match folder.read(key) {
-            Ok(entry) => folder.remove(&entry),
-            Err(_) => Ok(()),
-        });
-        self.tolerate(removed);
-        self.index.retain(|entry| entry.key != key);
-    }
-
-    /// Drops an entry whose object the API doesn't show, and says whether it did. Other credentials
-    /// may be another account's, to which a killed create's object would look absent too.
-    pub fn absent(&mut self, key: RequestKey) -> bool {
-        let in_doubt = self.select(|scope, entry| {
-            entry.key == key && entry.stage == Stage::Open && !scope.has_credentials_of(entry)
-        });
-        if in_doubt.is_empty() {
-            self.discard(key);
-        }
-        in_doubt.is_empty()
     }
 
     /// Takes note of an object that state holds.
-    pub fn held(&mut self, holding: &Holding) {
-        let Holding { resource, id, key } = holding;
-        let scope = self.scope.clone();
-        let is_same_object = |entry: &Entry| match key {
-            // IDs may repeat between endpoints, as names do between regions.
-            Some(_) => {
-                entry.id() == Some(id) && (scope.endpoint.is_none() || scope.has_endpoint_of(entry))
-            }
-            // It may have been imported through any alias, and on any machine.
-            None => entry.may_be(id),
-        };
-        let keys = self.select(|_, entry| {
-            Some(entry.key) == *key || (entry.resource == *resource && is_same_object(entry))
-        });
-        for candidate in keys {
-            if Some(candidate) == *key {
-                self.discard(candidate);
-                continue;
-            }
-            self.edit(candidate, Otherwise::Remove, |entry, _| {
-                if is_same_object(entry) {
-                    entry.held.insert(id.clone());
-                }
-            });
+    pub fn held(&mut self, Holding { object, key }: &Holding) {
+        let mut ended = Vec::from_iter(*key);
+        // IDs may repeat between endpoints, as names do between regions.
+        for (_, log) in self.logs.iter().filter(|(word, _)| **word != self.word) {
+            let entries = log.entries_of(object).into_iter();
+            ended.extend(
+                entries
+                    .filter(|entry| self.has_endpoint_of(entry))
+                    .map(|entry| entry.trace.key),
+            );
+        }
+        ended.into_iter().for_each(|key| self.end(key));
+        if key.is_none() {
+            self.imported(object, Import::InState);
         }
     }
 
-    /// Takes note of an object that was read for an import. Only state can prove that it got there.
-    pub fn imported(&mut self, resource: &str, id: &str) {
-        for key in self.select(|_, entry| entry.resource == resource && entry.may_be(id)) {
-            self.edit(key, Otherwise::Remove, |entry, _| {
-                if entry.may_be(id) {
-                    entry.imported.insert(id.to_owned());
-                }
-                if entry.is_imported() {
-                    entry.expected = Some(UnixMillis::now());
-                }
-            });
+    pub fn imported(&mut self, object: &Object, import: Import) {
+        let endpoint = self.endpoint;
+        for (_, log) in self.logs.iter_mut().filter(|(word, _)| **word != self.word) {
+            // From another endpoint it may be a namesake, or the same object by another way.
+            let first = log.entries.values().next();
+            let is_sure = first.is_some_and(|entry| is_at(endpoint, entry));
+            log.note(object, if is_sure { import } else { Import::Read });
         }
     }
 
-    /// Tells the next run that this process's entries are worth waiting for.
+    /// The entries for a plan to report. It may yet show in state an object that core was given,
+    /// so those are left to the next plan.
+    pub fn survey(&mut self) -> Vec<Earlier> {
+        let keys = self.logs.values().flat_map(|log| log.entries.keys());
+        let earlier = keys.filter_map(|key| self.earlier(*key));
+        let (answered, reported): (Vec<_>, _) = earlier
+            .filter(|earlier| self.owner(&earlier.entry) == Owner::Dead)
+            .partition(|earlier| earlier.entry.stage == Stage::Answered);
+        for Earlier { entry, .. } in answered {
+            if self.is_here(&entry) {
+                self.set_stage(entry.trace.key, Stage::Unwritten);
+            }
+        }
+        reported
+    }
+
+    pub fn earlier(&self, key: RequestKey) -> Option<Earlier> {
+        self.logs.iter().find_map(|(word, log)| {
+            let entry = log.entries.get(&key)?;
+            Some(Earlier {
+                word: word.clone(),
+                is_copy: log.is_copy,
+                is_vouched_for: self.location.recover.contains(word),
+                same_workspace: entry.workspace == self.location.workspace,
+                same_endpoint: self.has_endpoint_of(entry),
+                same_credentials: self.has_credentials_of(entry),
+                entry: entry.clone(),
+            })
+        })
+    }
+
+    /// Tells the next run that our entries are worth waiting for.
     pub fn announce_exit(&mut self) {
-        let announced = self.presence.as_ref().map(|mut file| file.write_all(b"."));
-        self.tolerate(announced.transpose());
+        if let Some(mut file) = self.presence.as_ref() {
+            // On a full disk, the next run takes us for a concurrent one.
+            let _ = file.write_all(b".");
+        }
     }
 
-    /// Leaves no sign of a kill behind.
+    /// Core has ended us in order, so it will write what we answered.
     pub fn close(&mut self) {
-        if let Some(_locked_until_removed) = self.presence.take() {
-            let removed =
-                Folder::lock(&self.path).and_then(|folder| folder.remove_owner(self.name));
-            self.tolerate(removed);
+        for key in std::mem::take(&mut self.answered) {
+            self.end(key);
+        }
+        if let (Some(folder), Some(_)) = (&self.folder, self.presence.take()) {
+            folder.remove_owner(&self.word);
+        }
+        self.owns = false;
+    }
+
+    fn edit(&mut self, key: RequestKey, change: impl FnOnce(&mut Entry)) {
+        let mut logs = self.logs.values_mut();
+        let found = logs.find_map(|log| Some((log.entries.get(&key)?.clone(), log)));
+        if let Some((mut entry, log)) = found {
+            change(&mut entry);
+            log.put(entry);
         }
     }
 
-    pub fn select(&self, test: impl Fn(&Scope, &Entry) -> bool) -> Vec<RequestKey> {
-        let selected = self.index.iter().filter(|entry| test(&self.scope, entry));
-        selected.map(|entry| entry.key).collect()
+    fn owner(&self, entry: &Entry) -> Owner {
+        match entry.owner == self.word {
+            true => Owner::Alive,
+            false => folder::owner(&self.location.folder, &entry.owner),
+        }
     }
 
-    /// Changes an entry under the folder's lock, and returns it if it is then stored. One that is
-    /// found to be in state is removed.
-    pub fn edit(
-        &mut self,
-        key: RequestKey,
-        otherwise: Otherwise,
-        change: impl FnOnce(&mut Entry, Owner),
-    ) -> Option<Entry> {
-        let edited = Folder::lock(&self.path).and_then(|folder| {
-            let Ok(before) = folder.read(key) else {
-                return Ok(None);
-            };
-            let mut entry = before.clone();
-            change(&mut entry, folder.owner(before.owner));
-            if entry.is_held() {
-                return folder.remove(&before).map(|()| None);
-            }
-            if entry != before {
-                folder.write(&entry).inspect_err(|_| {
-                    if otherwise == Otherwise::Remove {
-                        let _ = folder.remove(&before);
-                    }
-                })?;
-            }
-            Ok(Some(entry))
-        });
-        let edited = self.tolerate(edited)?;
-        if let Some(position) = self.index.iter().position(|entry| entry.key == key) {
-            match &edited {
-                Some(entry) => self.index[position] = entry.clone(),
-                None => drop(self.index.remove(position)),
-            }
-        }
-        edited
+    fn is_here(&self, entry: &Entry) -> bool {
+        entry.workspace == self.location.workspace && self.has_endpoint_of(entry)
     }
 
-    /// Locks the folder, having shown this process to be alive in it.
-    fn attend(&mut self) -> io::Result<Folder> {
-        let folder = Folder::create(&self.path)?;
-        if self.presence.is_none() {
-            self.presence = Some(folder.add_owner(self.name)?);
-        }
-        Ok(folder)
+    fn has_endpoint_of(&self, entry: &Entry) -> bool {
+        is_at(self.endpoint, entry)
     }
 
-    /// A journal that fails is no reason for anything else to.
-    fn tolerate<T>(&mut self, result: io::Result<T>) -> Option<T> {
-        if let Err(error) = &result
-            && !std::mem::replace(&mut self.complained, true)
-        {
-            let folder = self.path.display();
-            tracing::warn!(%folder, %error, "the journal failed, so a killed create may be lost");
-        }
-        result.ok()
+    fn has_credentials_of(&self, entry: &Entry) -> bool {
+        let credentials = self.endpoint.and_then(|endpoint| endpoint.credentials);
+        credentials.map(|ours| ours.salted(&entry.salt)) == entry.credentials
     }
+}
+
+fn is_at(endpoint: Option<Endpoint>, entry: &Entry) -> bool {
+    endpoint.is_some_and(|endpoint| endpoint.place.salted(&entry.salt) == entry.endpoint)
 }

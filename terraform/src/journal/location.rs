@@ -1,18 +1,24 @@
-//! Where the journal is kept, and which workspace this run is for. Core tells a provider neither.
+//! What the environment says: where the journal is kept, which workspace this run is for, and what
+//! the user has decided about earlier runs. Core tells a provider none of it.
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
+use super::folder::is_word;
 use crate::diagnostic::Diagnostic;
 
-const SWITCH: &str = "CRUDLINE_JOURNAL";
-const FOLDER: &str = "CRUDLINE_JOURNAL_DIR";
+pub(super) const SWITCH: &str = "CRUDLINE_JOURNAL";
+pub(super) const FOLDER: &str = "CRUDLINE_JOURNAL_DIR";
+pub(super) const RECOVER: &str = "CRUDLINE_RECOVER";
+pub(super) const DISMISS: &str = "CRUDLINE_DISMISS";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Location {
     pub(super) folder: PathBuf,
     pub(super) workspace: String,
+    pub(super) recover: Vec<String>,
+    pub(super) dismiss: Vec<String>,
 }
 
 impl Location {
@@ -36,6 +42,15 @@ impl Location {
             }
         }
 
+        let recover = words(RECOVER, variable(RECOVER))?;
+        let dismiss = words(DISMISS, variable(DISMISS))?;
+        if let Some(word) = recover.iter().find(|word| dismiss.contains(word)) {
+            return Err(Diagnostic::error(
+                format!("Both {RECOVER} and {DISMISS} name {word}"),
+                "Set one of them.",
+            ));
+        }
+
         let data = variable("TF_DATA_DIR").map_or_else(|| ".terraform".into(), PathBuf::from);
         let selected = match variable("TF_WORKSPACE") {
             Some(name) => name.to_string_lossy().into_owned(),
@@ -48,14 +63,32 @@ impl Location {
             )
             .join(provider);
         Ok(Some(Self {
-            // Warnings name its files, and with `-chdir` the user is somewhere else.
+            // Errors name its files, and with `-chdir` the user is somewhere else.
             folder: path::absolute(&folder).unwrap_or(folder),
             workspace: match selected.trim() {
                 "" => "default".to_owned(),
                 name => name.to_owned(),
             },
+            recover,
+            dismiss,
         }))
     }
+}
+
+/// The words of runs, with commas or spaces between them.
+fn words(name: &str, text: Option<OsString>) -> Result<Vec<String>, Diagnostic> {
+    let text = text.unwrap_or_default().to_string_lossy().to_lowercase();
+    let words = text.split(|c: char| c.is_whitespace() || ",\"'".contains(c));
+    let check = |word: &str| match is_word(word) {
+        true => Ok(word.to_owned()),
+        false => Err(Diagnostic::error(
+            format!("Invalid value for {name}"),
+            format!(
+                "{word:?} is not the word of a run. Copy that from the error or warning that names the objects: it looks like 5b0c7a52."
+            ),
+        )),
+    };
+    words.filter(|word| !word.is_empty()).map(check).collect()
 }
 
 /// A CI's settings pass through no shell, so a `~` or a trailing line break arrives as it is.

@@ -1,21 +1,18 @@
 //! One create's hold on its entry, and the runtime's store for that create.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crudline::{BoxError, Op, Record, RequestKey, Settings, Store};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::book::Book;
-use super::entry::{Entry, Object, Stage, UnixMillis};
-use super::folder::entry_path;
-use super::{Create, Journal, Leftover};
+use super::entry::{Stage, Trace};
+use super::{Create, Journal, wording};
+use crate::diagnostic::Diagnostic;
 use crate::schema::{Attribute, Type};
 use crate::secrets;
 
@@ -24,159 +21,134 @@ const REPLY_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Ticket<'a> {
     journal: &'a Journal,
-    create: &'a Create,
-    /// The entry as it was found, if the create is an earlier one picked up.
-    claimed: Option<Entry>,
+    origin: Origin<'a>,
     key: OnceLock<RequestKey>,
-    has_key: AtomicBool,
-    has_id: AtomicBool,
+    /// Set once the entry is written: to its log's word, or to why there can be no folder. It holds
+    /// `None` if the journal is off.
+    begun: OnceLock<Option<io::Result<String>>>,
+}
+
+pub(super) enum Origin<'a> {
+    New(&'a Create),
+    Earlier(Box<Trace>, String),
 }
 
 impl<'a> Ticket<'a> {
-    pub(super) fn new(journal: &'a Journal, create: &'a Create, claimed: Option<Entry>) -> Self {
+    pub(super) fn new(journal: &'a Journal, origin: Origin<'a>) -> Self {
+        let (key, begun) = match &origin {
+            Origin::New(_) => (OnceLock::new(), OnceLock::new()),
+            Origin::Earlier(trace, word) => (trace.key.into(), Some(Ok(word.clone())).into()),
+        };
         Self {
             journal,
-            create,
-            key: claimed
-                .as_ref()
-                .map(|entry| entry.key.into())
-                .unwrap_or_default(),
-            has_key: claimed.is_some().into(),
-            has_id: claimed.as_ref().and_then(Entry::id).is_some().into(),
-            claimed,
+            origin,
+            key,
+            begun,
         }
     }
 
-    /// The key of the earlier create that this one picks up, and its object if that is known.
-    pub fn earlier(&self) -> Option<(RequestKey, Option<&Object>)> {
-        let entry = self.claimed.as_ref()?;
-        Some((entry.key, entry.object.as_ref()))
+    /// The create that this one picks up.
+    pub fn earlier(&self) -> Option<&Trace> {
+        match &self.origin {
+            Origin::New(_) => None,
+            Origin::Earlier(trace, _) => Some(trace),
+        }
     }
 
-    /// Whether the earlier create's key has led to an object that state may hold.
-    pub fn is_taken(&self, id: &str) -> bool {
-        self.claimed
-            .as_ref()
-            .is_some_and(|entry| entry.held.contains(id) || entry.imported.contains(id))
+    /// The word under which the next apply will find the create, if it will.
+    pub fn word(&self) -> Option<&str> {
+        self.begun.get()?.as_ref()?.as_deref().ok()
     }
 
-    /// The entry's file, if a later apply can pick the create up from its key alone.
-    pub fn traceable_entry(&self) -> Option<PathBuf> {
-        let traceable = self.create.traceable && self.has_key.load(Ordering::Relaxed);
-        let (folder, key) = (self.journal.folder()?, self.key.get()?);
-        traceable.then(|| entry_path(folder, *key))
+    /// The warning for a create that went ahead although the folder couldn't be made.
+    pub fn warning(&self) -> Option<Diagnostic> {
+        let begun = self.begun.get()?.as_ref()?;
+        begun.as_ref().err().map(wording::unrecorded)
     }
 
-    /// The store for an operation that begins now. `ty` is the resource's schema.
+    /// `ty` is the resource's schema.
     pub fn store(&'a self, ty: &'a Type, settings: &Settings) -> Recorder<'a> {
         Recorder {
             ticket: self,
             ty,
             patience: settings.grace() / 2,
-            deadline: Instant::now().checked_add(settings.timeout(Op::Create)),
         }
     }
 
     /// Call before replying with an ID. A caller that has hung up gets no reply, so the entry then
-    /// stays open.
+    /// stays as it is.
     pub async fn hand_over(&self, hung_up: &CancellationToken) {
-        if !hung_up.is_cancelled() {
-            self.set_stage(Stage::Returned(UnixMillis::now())).await;
-            if hung_up.is_cancelled() {
-                self.set_stage(Stage::Open).await;
-            }
+        let Some(&key) = self.key.get().filter(|_| !hung_up.is_cancelled()) else {
+            return;
+        };
+        let overdue = async {
+            self.journal.stop.cancelled().await;
+            sleep(REPLY_DELAY).await;
+        };
+        tokio::select! {
+            _ = self.journal.run(move |book| book.set_stage(key, Stage::Answered)) => {}
+            () = overdue => {}
         }
-    }
-
-    /// Leaves the object to the user.
-    pub async fn secret_lost(&self) -> Option<Leftover> {
-        let key = *self.key.get()?;
-        let marked = self.journal.run(move |book| {
-            let entry = book.set_stage(key, Stage::SecretLost);
-            Some(Leftover::new(entry?, book))
-        });
-        marked.await?
-    }
-
-    /// The API doesn't show the earlier create's object.
-    pub async fn absent(&self) {
-        if let Some(&key) = self.key.get() {
-            self.journal.absent(key).await;
-        }
-    }
-
-    async fn set_stage(&self, stage: Stage) {
-        if let Some(&key) = self.key.get() {
-            let marked = self.journal.run(move |book| book.set_stage(key, stage));
-            let overdue = async {
-                self.journal.stop.cancelled().await;
-                sleep(REPLY_DELAY).await;
-            };
-            tokio::select! {
-                _ = marked => {}
-                () = overdue => {}
-            }
+        if hung_up.is_cancelled() {
+            // Unlike an entry that was answered, this one outlasts an orderly end.
+            drop(
+                self.journal
+                    .run(move |book| book.set_stage(key, Stage::Unwritten)),
+            );
         }
     }
 }
 
-/// Writes twice: the key, then the ID. The runtime fails a create whose store is late, so this
-/// stops waiting first.
+/// A create that gave up on its first write sent nothing, but that write may still land.
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        if let (Some(&key), None) = (self.key.get(), self.begun.get()) {
+            drop(self.journal.run(move |book| book.end(key)));
+        }
+    }
+}
+
 pub(crate) struct Recorder<'a> {
     ticket: &'a Ticket<'a>,
     ty: &'a Type,
+    /// How long to wait for a write that no request depends on. The runtime would fail the create
+    /// over one that is late, which is worse than having only its key on disk.
     patience: Duration,
-    deadline: Option<Instant>,
-}
-
-impl Recorder<'_> {
-    async fn write<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&mut Book) -> T + Send + 'static,
-    ) -> Option<T> {
-        let journal = self.ticket.journal;
-        let written = timeout(self.patience, journal.run(job));
-        match self.deadline {
-            _ if journal.stop.is_cancelled() => None,
-            Some(deadline) if Instant::now() >= deadline => None,
-            Some(deadline) => timeout_at(deadline, written).await.ok()?.ok()?,
-            None => written.await.ok()?,
-        }
-    }
 }
 
 impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<'_> {
     async fn save(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
-        let (ticket, key) = (self.ticket, record.key());
-        if ticket.key.set(key).is_ok() {
-            let create = ticket.create.clone();
-            let written = self.write(move |book| book.begin(key, &create)).await;
-            ticket
-                .has_key
-                .store(written == Some(true), Ordering::Relaxed);
+        // Until state has the object, picking it up must still run `finish`.
+        if record.unfinished() != Some(Op::Create) {
+            return Ok(());
         }
-        if let Some(id) = record.id().map(Id::to_string)
-            && !ticket.has_id.swap(true, Ordering::Relaxed)
-        {
-            let taken = ticket.is_taken(&id);
-            let state = catch_unwind(AssertUnwindSafe(|| record.state().map(State::to_value)));
-            let secrets = match state {
-                Ok(Some(state)) => secrets::issued(self.ty, &state),
-                _ => BTreeSet::new(),
-            };
-            let object = Object::new(id, record.progress().clone(), secrets);
-            self.write(|book| book.identify(object)).await;
-            if taken {
-                // This ends the create before it polls or finishes someone else's object.
-                return Err("the request key leads to an object that was imported".into());
-            }
+        let state = catch_unwind(AssertUnwindSafe(|| record.state().map(State::to_value)));
+        let trace = Trace {
+            key: record.key(),
+            id: record.id().map(Id::to_string),
+            progress: Some(record.progress().clone()),
+            secrets: secrets::issued(self.ty, &state.ok().flatten().unwrap_or_default()),
+        };
+        let (ticket, journal) = (self.ticket, self.ticket.journal);
+        if let (Origin::New(create), None) = (&ticket.origin, ticket.begun.get()) {
+            ticket.key.get_or_init(|| trace.key);
+            let create = Create::clone(create);
+            let begun = journal.run(|book| Some(book.begin(create, trace))).await?;
+            ticket.begun.get_or_init(|| begun);
+            return Ok(());
+        }
+        let learnt = journal.run(|book| book.learn(trace));
+        match record.id() {
+            None => learnt.await?,
+            Some(_) => drop(timeout(self.patience, learnt).await),
         }
         Ok(())
     }
 
     async fn remove(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
         let key = record.key();
-        self.write(move |book| book.discard(key)).await;
+        let ended = self.ticket.journal.run(move |book| book.end(key));
+        drop(timeout(self.patience, ended).await);
         Ok(())
     }
 }

@@ -1,57 +1,85 @@
-//! Does the journal's file work on a thread of its own, in order, so a disk that hangs holds up
-//! nothing else.
+//! Does the journal's file work in order, off the thread that keeps deadlines. The jobs that
+//! queue up behind one sync share the next.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{io, thread};
 
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use super::Trouble;
 use super::book::Book;
 
-/// After this long without an answer, nobody waits until the thread moves again.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+/// After this long without an answer, nobody waits until the disk moves again.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 type Job = Box<dyn FnOnce(&mut Book) + Send>;
+type Committed = oneshot::Sender<Result<(), Trouble>>;
 
-#[derive(Clone)]
 pub(super) struct Worker {
-    jobs: mpsc::Sender<Job>,
-    stalled: Arc<AtomicBool>,
+    runtime: Handle,
+    book: Mutex<Book>,
+    queue: Mutex<Vec<(Job, Committed)>>,
+    stalled: AtomicBool,
 }
 
 impl Worker {
-    pub fn start(mut book: Book) -> io::Result<Self> {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let stalled = Arc::new(AtomicBool::new(false));
-        let flag = stalled.clone();
-        thread::Builder::new().spawn(move || {
-            for job in queue {
-                job(&mut book);
-                flag.store(false, Ordering::Relaxed);
-            }
-        })?;
-        Ok(Self { jobs, stalled })
+    pub fn new(book: Book) -> Arc<Self> {
+        Arc::new(Self {
+            runtime: Handle::current(),
+            book: Mutex::new(book),
+            queue: Mutex::default(),
+            stalled: AtomicBool::new(false),
+        })
     }
 
-    /// Queues the job at once. It runs whether or not its answer is awaited, or comes in time.
+    /// Queues the job at once, and answers when its changes are on disk. It runs whether or not
+    /// that answer is awaited, or comes in time.
     pub fn run<T: Send + 'static, Work: FnOnce(&mut Book) -> T + Send + 'static>(
-        &self,
+        self: &Arc<Self>,
         job: Work,
-    ) -> impl Future<Output = Option<T>> + use<T, Work> {
-        let (reply, answer) = oneshot::channel();
-        let stalled = self.stalled.clone();
-        let _ = self.jobs.send(Box::new(|book| drop(reply.send(job(book)))));
+    ) -> impl Future<Output = Result<T, Trouble>> + use<T, Work> {
+        let ((reply, answer), (commit, committed)) = (oneshot::channel(), oneshot::channel());
+        let mut queue = locked(&self.queue);
+        queue.push((Box::new(|book| drop(reply.send(job(book)))), commit));
+        if queue.len() == 1 {
+            let worker = self.clone();
+            self.runtime.spawn_blocking(move || worker.run_queue());
+        }
+        let worker = self.clone();
         async move {
-            if stalled.load(Ordering::Relaxed) {
-                return None;
+            if worker.stalled.load(Ordering::Relaxed) {
+                return Err(Trouble::Slow);
             }
-            let answer = tokio::time::timeout(PATIENCE, answer).await;
-            if answer.is_err() && !stalled.swap(true, Ordering::Relaxed) {
-                tracing::warn!("the journal doesn't answer, so a killed create may be lost");
-            }
-            answer.ok()?.ok()
+            let committed = tokio::time::timeout(PATIENCE, committed).await;
+            worker
+                .stalled
+                .fetch_or(committed.is_err(), Ordering::Relaxed);
+            committed.ok().and_then(Result::ok).ok_or(Trouble::Slow)??;
+            answer.await.map_err(|_| Trouble::Slow)
         }
     }
+
+    fn run_queue(&self) {
+        let mut book = locked(&self.book);
+        let opened = book.open();
+        let queue = std::mem::take(&mut *locked(&self.queue));
+        let (jobs, waiting): (Vec<_>, Vec<_>) = queue.into_iter().unzip();
+        let committed = opened.and_then(|()| {
+            jobs.into_iter().for_each(|job| job(&mut book));
+            book.commit()
+        });
+        let committed = committed
+            .inspect_err(|error| tracing::warn!(%error, "the journal failed"))
+            .map_err(|error| Trouble::Failed(error.to_string()));
+        self.stalled.store(false, Ordering::Relaxed);
+        for waiter in waiting {
+            let _ = waiter.send(committed.clone());
+        }
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

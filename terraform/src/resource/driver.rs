@@ -4,14 +4,14 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::{Condition, Failure, Progress, Record, RequestKey, Resource};
+use crudline::{Condition, Failure, Op, Progress, Record, Resource};
 
 use super::ID;
 use super::notes::{Notes, id_of};
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::Isolated;
-use crate::journal::{Object, Ticket};
+use crate::journal::{Ticket, Trace};
 use crate::schema::{Attribute, Schema, Type, layout};
 use crate::timeouts::Limits;
 use crate::trail::Trail;
@@ -28,8 +28,7 @@ pub(crate) enum Work<'a> {
     },
     /// Reads what a create in the journal has made, if anything.
     Look {
-        key: RequestKey,
-        object: Option<&'a Object>,
+        trace: &'a Trace,
     },
     Import {
         id: &'a str,
@@ -106,8 +105,8 @@ where
                     let spec = spec(planned)?;
                     let store = ticket.store(ty, runner.settings());
                     let runner = runner.with_store(store);
-                    if let Some((key, object)) = ticket.earlier() {
-                        let mut record = journalled(key, object)?;
+                    if let Some(trace) = ticket.earlier() {
+                        let mut record = journalled(trace)?;
                         let failure = runner.resume(&mut record, &spec).await.err();
                         return Ok(outcome(Some(record), failure));
                     }
@@ -119,8 +118,11 @@ where
                         }
                     });
                 }
-                Work::Look { key, object } => {
-                    let mut record = journalled(key, object)?;
+                Work::Look { trace } => {
+                    let mut record = journalled(trace)?;
+                    // The object may stay hidden for as long as its create takes.
+                    let timeout = runner.settings().timeout(Op::Create);
+                    let runner = runner.with_timeout(Op::Read, timeout);
                     let failure = runner.read(&mut record).await.err();
                     return Ok(outcome(Some(record), failure));
                 }
@@ -196,12 +198,15 @@ pub(crate) fn parse_id<Id: FromStr<Err: Display>>(text: &str) -> Result<Id, Diag
 }
 
 fn journalled<Id: FromStr<Err: Display>, State>(
-    key: RequestKey,
-    object: Option<&Object>,
+    trace: &Trace,
 ) -> Result<Record<Id, State>, Diagnostic> {
-    Ok(match object {
-        Some(object) => Record::new(parse_id(&object.id)?).with_progress(object.progress.clone()),
-        None => Record::in_doubt(key),
+    let record = match &trace.id {
+        Some(id) => Record::new(parse_id(id)?),
+        None => Record::in_doubt(trace.key),
+    };
+    Ok(match trace.progress.clone() {
+        Some(progress) => record.with_progress(progress),
+        None => record,
     })
 }
 

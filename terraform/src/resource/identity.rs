@@ -2,51 +2,48 @@
 
 use super::notes::{Notes, id_of};
 use super::{ResourceType, plan};
-use crate::journal::{Create, Fingerprint, Holding, Planned};
-use crate::timeouts;
+use crate::journal::{Create, Fingerprint, Holding};
 use crate::value::Value;
+use crate::{secrets, timeouts};
+
+/// The arguments by which a user would know an object, best first. `bucket_name` counts as `name`.
+const NAMES: [&str; 3] = ["name", "title", "description"];
+const MAX_NAME_CHARS: usize = 100;
 
 impl ResourceType {
     pub(super) fn create_of(&self, config: &Value) -> Create {
+        let mut config = config.clone();
+        config.set(timeouts::BLOCK, Value::Null);
         // With its defaults, since those are sent too.
-        let config = plan::for_create(&self.ty, &without_timeouts(config));
+        let config = plan::for_create(&self.ty, &config);
         Create {
             resource: self.name.clone(),
             config: Fingerprint::of(&config),
-            traceable: self.traceable,
+            name: self.name_in(&config),
         }
+    }
+
+    fn name_in(&self, config: &Value) -> Option<String> {
+        let names = self
+            .arguments()
+            .filter(|field| !field.sensitive)
+            .filter_map(|field| {
+                let last_word = field.name.rsplit('_').next();
+                let rank = NAMES.iter().position(|name| Some(*name) == last_word)?;
+                Some((rank, field.name.len(), config.get(field.name).as_str()?))
+            });
+        // It may quote a secret from elsewhere in the configuration.
+        let name = secrets::masked(names.min()?.2);
+        Some(name.chars().take(MAX_NAME_CHARS).collect())
     }
 
     pub fn holding(&self, stored: &Value) -> Option<Holding> {
         let progress = Notes::of(stored).ok().and_then(|notes| notes.progress);
         Some(Holding {
-            resource: self.name.clone(),
-            id: id_of(stored)?,
+            object: (self.name.clone(), id_of(stored)?),
             key: progress
                 .filter(|progress| progress.created_at().is_some())
                 .map(|progress| progress.key()),
         })
     }
-
-    pub fn intention(&self, prior: &Value, config: &Value) -> Planned {
-        let known = without_timeouts(config).is_known();
-        match id_of(prior) {
-            _ if config.is_null() => Planned::Other,
-            None if known => Planned::Create(self.create_of(config)),
-            None => Planned::SomeCreate {
-                resource: self.name.clone(),
-            },
-            Some(id) if known => Planned::Keep {
-                id,
-                create: self.create_of(config),
-            },
-            Some(_) => Planned::Other,
-        }
-    }
-}
-
-fn without_timeouts(config: &Value) -> Value {
-    let mut config = config.clone();
-    config.set(timeouts::BLOCK, Value::Null);
-    config
 }

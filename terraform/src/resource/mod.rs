@@ -4,13 +4,14 @@ mod apply;
 mod create;
 mod driver;
 mod identity;
-pub(crate) mod look;
+mod look;
 mod notes;
+mod pick_up;
 pub(crate) mod plan;
 mod refresh;
 mod upgrade;
 
-use crudline::{Op, Resource};
+use crudline::{Capabilities, Op, Resource};
 
 use crate::BoxError;
 use crate::journal::Journal;
@@ -41,8 +42,7 @@ pub(crate) struct ResourceType {
     pub version: u32,
     /// The author's fields, and `id`, `timeouts` and crudline's notes.
     pub ty: Type,
-    /// Whether a request key leads to its object, by `find` or by a resend.
-    traceable: bool,
+    capabilities: Capabilities,
     /// Whether a destroy only forgets the object.
     retained: bool,
     upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
@@ -77,7 +77,7 @@ impl ResourceType {
             description: R::Spec::DESCRIPTION,
             version: R::Spec::VERSION,
             ty: Type::object(fields),
-            traceable: R::CAPABILITIES.has_find() || R::CAPABILITIES.is_create_idempotent(),
+            capabilities: R::CAPABILITIES,
             retained: R::CAPABILITIES.retains(),
             upgrade: R::Spec::upgrade,
         })

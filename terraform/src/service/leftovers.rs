@@ -1,44 +1,48 @@
 //! Warns, during a plan, of objects that the journal knows and state doesn't.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use futures_util::{StreamExt, stream};
+use tokio::time::timeout;
 
-use super::{Service, Session};
+use super::Service;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Journal, Leftover, Planned};
-use crate::resource::look::{LOOK_LIMIT, is_gone};
+use crate::journal::Journal;
+use crate::resource::Live;
 
-/// Time for the calls that run beside this one to account for an entry.
-const HEAD_START: Duration = Duration::from_secs(1);
+/// A warning with less in it is better than a slow run.
+const LOOK_LIMIT: Duration = Duration::from_secs(5);
+const LOOKS_AT_ONCE: usize = 10;
 
 impl Service {
-    pub(super) async fn leftovers(&self, planned: Planned) -> Vec<Diagnostic> {
-        let journal = self.journal();
-        let surveyed = journal.survey(planned).await;
-        if surveyed.is_empty() {
-            return Vec::new();
-        }
-        sleep(HEAD_START).await;
-        if let Some(session) = self.session() {
-            let mut looks = JoinSet::new();
-            for leftover in journal.leftovers(&surveyed).await {
-                looks.spawn(look(leftover, session.clone(), journal.clone()));
-            }
-            let _ = timeout(LOOK_LIMIT, async {
-                while looks.join_next().await.is_some() {}
-            })
-            .await;
-        }
-        let leftovers = journal.leftovers(&surveyed).await;
-        leftovers.iter().map(Leftover::warning).collect()
+    pub(super) async fn leftovers(&self) -> Vec<Diagnostic> {
+        let (journal, session) = (self.journal(), self.session());
+        report(&journal, |name| {
+            let resource = self.catalog.resources.get(name)?;
+            session.as_ref()?.live(resource, &journal).ok()
+        })
+        .await
     }
 }
 
-async fn look(leftover: Leftover, session: Arc<Session>, journal: Journal) {
-    if let Some(lifecycle) = session.handlers.resources.get(leftover.resource()) {
-        is_gone(&leftover, &**lifecycle, &session.limits, &journal).await;
+/// Looks for each object first, to learn its ID or that it is gone.
+pub(crate) async fn report<'a>(
+    journal: &Journal,
+    live: impl Fn(&str) -> Option<Live<'a>>,
+) -> Vec<Diagnostic> {
+    let surveyed = journal.survey().await;
+    if surveyed.is_empty() {
+        return Vec::new();
     }
+    let keys = surveyed.iter().map(|earlier| earlier.trace().key).collect();
+    let looks = stream::iter(surveyed).for_each_concurrent(LOOKS_AT_ONCE, |earlier| {
+        let live = live(earlier.resource()).filter(|_| earlier.same_endpoint);
+        async move {
+            if let Some(live) = live {
+                let _ = live.look(earlier, live.limits).await;
+            }
+        }
+    });
+    let _ = timeout(LOOK_LIMIT, looks).await;
+    crate::journal::wording::leftovers(&journal.current(keys).await.unwrap_or_default())
 }

@@ -1,6 +1,6 @@
 //! The provider's side of each protocol call.
 
-mod leftovers;
+pub(crate) mod leftovers;
 mod objects;
 mod setup;
 

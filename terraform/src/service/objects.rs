@@ -51,13 +51,7 @@ impl Service {
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
             let plan = resource.plan(&prior, &config, &mut diagnostics)?;
-            // Core plans a replacement's create in a second call, which waits for this one.
-            let kept = if plan.replace.is_empty() {
-                &prior
-            } else {
-                &Value::Null
-            };
-            diagnostics.extend(self.leftovers(resource.intention(kept, &config)).await);
+            diagnostics.extend(self.leftovers().await);
             Ok::<_, Diagnostic>(plan)
         };
         match plan.await {
@@ -179,7 +173,7 @@ impl Service {
 }
 
 impl Session {
-    fn live<'a>(
+    pub(super) fn live<'a>(
         &'a self,
         schema: &'a ResourceType,
         journal: &'a Journal,

@@ -18,8 +18,8 @@ fn other_provider_attributes_may_change(lab: Lab) {
     apply.wait().unwrap();
     lab.unflag("pending");
 
-    // The probe's secret is shown once, so finding that lost shows that the entry matched.
+    // The probe's ID is its name, so nothing proves that the object is still the same one.
     provider("cloud", "second");
-    lab.apply().succeeded().says("shows only once");
-    assert!(lab.attributes("lab_probe")["secret"].is_string());
+    lab.apply().failed().says("Nothing but its ID");
+    assert_eq!(lab.take_calls(), ["create"]);
 }

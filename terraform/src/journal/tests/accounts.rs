@@ -1,44 +1,71 @@
 //! Other credentials at the same endpoint: rotated ones, or another account's.
 
-use super::*;
+use super::cloud::{Api, Kill};
+use super::process::Site;
 
-#[test]
-fn an_alias_leaves_an_entry_to_the_one_with_its_credentials() {
-    let disk = Disk::new();
-    let key = begin(&mut disk.process_with("a", 1), Some("d-1"));
-    let mut other = disk.process_with("b", 2);
-    let mut own = disk.process_with("a", 2);
-    other.held(&holding("d-1", Some(RequestKey::random())));
-    assert_eq!(claim(&mut other, &create()), None);
-    assert_eq!(claim(&mut own, &create()).unwrap().key, key);
+fn site(api: Api) -> Site {
+    Site::new(api).with(|site| site.token = Some("first"))
 }
 
+fn with_new_token(site: &Site) -> Site {
+    site.with(|site| site.token = Some("second"))
+}
+
+fn in_another_account(site: &Site) -> Site {
+    with_new_token(site).with(|site| site.account = "theirs")
+}
+
+/// Every process here has the same parent, as when the CLI is always PID 1 in its container.
 #[test]
-fn an_alias_that_starts_first_takes_its_own_entry() {
-    let disk = Disk::new();
-    let keys = ["a", "b"].map(|token| begin(&mut disk.process_with(token, 1), None));
-    for (token, key, run) in [("b", keys[1], 2), ("a", keys[0], 3)] {
-        let claimed = claim(&mut disk.process_with(token, run), &create());
-        assert_eq!(claimed.unwrap().key, key);
+fn a_new_token_picks_up_after_a_plan_with_the_old_one() {
+    let cases = [
+        (Api::Searchable, Kill::InFlight(1)),
+        (Api::Searchable, Kill::Polling(1)),
+        (Api::Idempotent, Kill::Polling(1)),
+    ];
+    for (api, kill) in cases {
+        let site = site(api);
+        site.killed(kill, 1);
+        site.plan(&[]);
+        with_new_token(&site).create().is("d-1");
     }
 }
 
 #[test]
-fn credentials_may_be_rotated_after_a_plan_or_a_second_kill() {
-    let disk = Disk::new();
-    begin(&mut disk.process_with("old", 1), Some("d-1"));
-    drop(disk.process_with("old", 2));
-    assert!(claim(&mut disk.process_with("new", 3), &create()).is_some());
-    assert!(claim(&mut disk.process_with("old", 4), &create()).is_some());
-    assert!(claim(&mut disk.process_with("new", 4), &create()).is_some());
+fn another_account_neither_picks_up_nor_proves_that_the_object_is_gone() {
+    for kill in [Kill::InFlight(1), Kill::Polling(1)] {
+        let site = site(Api::Searchable);
+        site.killed(kill, 1);
+        in_another_account(&site).plan(&[]);
+        in_another_account(&site).create().is("d-2");
+        site.create().is("d-1");
+    }
 }
 
 #[test]
-fn other_credentials_do_not_prove_that_an_object_is_gone() {
-    let disk = Disk::new();
-    let key = begin(&mut disk.process_with("a", 1), Some("d-1"));
-    assert!(!disk.process_with("b", 2).absent(key));
-    assert_eq!(disk.process().select(|_, _| true), [key]);
-    assert!(disk.process_with("a", 3).absent(key));
-    assert_eq!(disk.process().select(|_, _| true), []);
+fn a_key_is_resent_with_other_credentials_only_when_the_user_says_so() {
+    let site = site(Api::Idempotent);
+    site.killed(Kill::InFlight(1), 1);
+    let word = with_new_token(&site).create().stopped("other credentials");
+    assert_eq!(site.cloud().sent, 1);
+    with_new_token(&site).recovering(&word).create().is("d-1");
+}
+
+#[test]
+fn each_alias_takes_its_own_entry_first() {
+    let site = site(Api::Idempotent);
+    let alias = in_another_account(&site);
+    site.killed(Kill::Polling(1), 1);
+    alias.killed(Kill::InFlight(1), 1);
+    site.create().is("d-1");
+    alias.create().is("d-2");
+}
+
+#[test]
+fn a_namesake_at_another_endpoint_ends_no_entry() {
+    let site = site(Api::Searchable);
+    site.killed(Kill::Polling(1), 1);
+    let namesake = site.elsewhere().import("d-1");
+    site.with(|site| site.place = "us").plan(&[namesake]);
+    site.create().stopped("was given its ID");
 }

@@ -1,109 +1,162 @@
-use super::*;
-use crate::journal::entry::{Stage, UnixMillis, Unreadable};
-use crate::journal::folder::{MAX_ENTRY_BYTES, entry_path};
-use crate::journal::leftover::shell_word;
+//! The stored formats, and files that are damaged or not ours.
+
+use std::fs;
+
+use super::cloud::{Api, Kill};
+use super::process::{RESOURCE, Site, log_of, text_of};
+use crate::journal::wording::Doubt;
+use crate::journal::{Create, Earlier, Fingerprint};
 use crate::value::json;
 
-const FIXTURE: &str = include_str!("entry-v1.json");
-const FIXTURE_KEY: &str = "5b0c7a52-3f6e-4d1a-9c48-27e0b6a1d9f3";
+const KEY: &str = "5b0c7a52-3f6e-4d1a-9c48-27e0b6a1d9f3";
+const WORD: &str = "e97f2c14";
 
-fn decode(text: &[u8]) -> Result<Entry, Unreadable> {
-    Entry::decode(FIXTURE_KEY.parse().unwrap(), text)
+fn site_with(name: &str, text: &str) -> Site {
+    let site = Site::new(Api::Searchable);
+    fs::create_dir(site.folder()).unwrap();
+    fs::write(site.folder().join(name), text).unwrap();
+    site
 }
 
-#[test]
-fn a_version_1_entry_opens_and_still_matches() {
-    let entry = decode(FIXTURE.as_bytes()).unwrap();
+/// The entry that the fixtures' create is offered.
+fn offered(site: &Site) -> Option<Earlier> {
     let config = br#"{"name": "a", "size": 1.5, "tags": [true, null], "added_later": null}"#;
     let create = Create {
+        resource: RESOURCE.to_owned(),
         config: Fingerprint::of(&json::decode(config).unwrap()),
-        ..create()
+        name: None,
     };
-    assert!(Disk::new().process().scope.matches(&entry, &create));
-    assert_eq!(entry.stage, Stage::Open);
-    let object = entry.object.unwrap();
-    assert_eq!(object.id, "d-1");
-    assert_eq!(object.progress.operation().unwrap().as_str(), "op-1");
-    assert_eq!(Vec::from_iter(object.secrets), ["password"]);
+    site.run(Kill::Never, async |process| {
+        process.journal.next_match(&create).await.unwrap()
+    })?
 }
 
 #[test]
-fn no_tear_or_changed_byte_gives_another_object() {
-    let whole = FIXTURE.trim_end().as_bytes();
-    for position in 0..whole.len() {
-        assert_eq!(decode(&whole[..position]), Err(Unreadable::Damaged));
-        let mut changed = whole.to_vec();
-        changed[position] ^= 1;
-        if let Ok(entry) = decode(&changed) {
-            assert!(entry.may_be("d-1"), "byte {position}");
+fn both_formats_open_whole_and_still_match() {
+    let fixtures = [
+        (format!("{KEY}.json"), include_str!("entry-v1.json")),
+        (format!("{WORD}.jsonl"), include_str!("log-v2.jsonl")),
+    ];
+    for (name, text) in fixtures {
+        let site = site_with(&name, text);
+        // The second process reads what the first has migrated.
+        for _ in 0..2 {
+            let earlier = offered(&site).unwrap();
+            let trace = earlier.trace();
+            assert_eq!(
+                (trace.key.to_string().as_str(), trace.id.as_deref()),
+                (KEY, Some("d-1"))
+            );
+            assert_eq!(
+                trace
+                    .progress
+                    .as_ref()
+                    .unwrap()
+                    .operation()
+                    .unwrap()
+                    .as_str(),
+                "op-1"
+            );
+            assert_eq!(Vec::from_iter(&trace.secrets), ["password"]);
+            assert_eq!(
+                (earlier.word.as_str(), earlier.doubt()),
+                (WORD, Some(Doubt::Copied))
+            );
         }
     }
 }
 
 #[test]
-fn a_newer_entry_and_a_strangers_file_are_left_alone() {
-    let disk = Disk::new();
-    let key = disk.killed(Some("d-1"), |entry| entry.version += 1);
-    fs::write(disk.0.path().join("notes.json"), "mine").unwrap();
-    let before = fs::read(entry_path(disk.0.path(), key)).unwrap();
-    let mut book = disk.process();
-    book.held(&holding("d-1", Some(key)));
-    assert_eq!(claim(&mut book, &create()), None);
-    assert_eq!(fs::read(entry_path(disk.0.path(), key)).unwrap(), before);
-    assert_eq!(disk.files(), 3);
+fn a_version_1_entry_stops_the_create_and_can_be_recovered() {
+    for has_id in [true, false] {
+        // The fixture, for a create that this cloud has seen.
+        let killed = Site::new(Api::Searchable);
+        killed.killed(Kill::InFlight(1), 1);
+        let log = fs::read_to_string(log_of(&killed)).unwrap();
+        let new: serde_json::Value = serde_json::from_str(log.lines().last().unwrap()).unwrap();
+        let key = new["entry"]["trace"]["key"].as_str().unwrap();
+        let mut old: serde_json::Value =
+            serde_json::from_str(&include_str!("entry-v1.json").replace(KEY, key)).unwrap();
+        for field in ["salt", "endpoint", "config"] {
+            old[field] = new["entry"][field].clone();
+        }
+        old["object"]["secrets"] = serde_json::json!([]);
+        old["object"]["progress"]["operation"].take();
+        if !has_id {
+            old["object"].take();
+        }
+        let site = killed.elsewhere();
+        fs::create_dir(site.folder()).unwrap();
+        fs::write(site.folder().join(format!("{key}.json")), old.to_string()).unwrap();
+
+        assert_eq!(site.create().stopped("older release"), WORD);
+        site.recovering(WORD).create().is("d-1");
+        assert!(site.files().is_empty());
+    }
 }
 
 #[test]
-fn files_that_are_no_entries_hide_no_entry() {
-    let disk = Disk::new();
-    let path = || entry_path(disk.0.path(), RequestKey::random());
-    fs::create_dir(path()).unwrap();
-    fs::File::create(path()).unwrap().set_len(1 << 32).unwrap();
-    let key = disk.killed(None, |_| {});
-    assert_eq!(disk.process().select(|_, _| true), [key]);
+fn a_line_that_a_crash_cut_short_hides_no_other() {
+    let site = Site::new(Api::Searchable);
+    site.killed(Kill::Polling(1), 1);
+    let log = log_of(&site);
+    let text = fs::read_to_string(&log).unwrap();
+    fs::write(
+        &log,
+        text.replace('\n', "\r\n\n")
+            .trim_end()
+            .trim_end_matches('}'),
+    )
+    .unwrap();
+    // The first create learns the ID again, and writes that where the torn line was.
+    for _ in 0..2 {
+        site.create().stopped("\"d-1\"");
+    }
 }
 
 #[test]
-fn spent_files_are_swept_and_an_old_leftover_is_not() {
-    let disk = Disk::new();
-    disk.killed(Some("d-1"), |entry| {
-        entry.stage = Stage::Returned(UnixMillis(0))
+fn a_journal_that_can_not_be_read_fails_the_create_and_names_the_file() {
+    let log = format!("{WORD}.jsonl");
+    let cases = [
+        (log.clone(), "{\"version\":2}\n{\"ent\n", "damaged"),
+        (log.clone(), "{\"version\":3}\n", "newer release"),
+        (format!("{KEY}.json"), "{\"version\": 1,", "EOF"),
+    ];
+    for (name, text, cause) in cases {
+        let site = site_with(&name, text);
+        site.create().says(&name).says(cause);
+        assert_eq!(
+            (site.cloud().sent, text_of(&site.folder()).as_str()),
+            (0, text)
+        );
+    }
+
+    let site = site_with(&log, "");
+    let file = fs::File::create(site.folder().join(&log)).unwrap();
+    file.set_len(1 << 32).unwrap();
+    site.create().says("256 MiB");
+    site.dismissing(WORD).create().is("d-1");
+}
+
+#[test]
+fn files_that_are_not_ours_are_left_alone() {
+    for name in ["notes.json", "notes.jsonl", "notes.owner"] {
+        let site = site_with(name, "mine");
+        site.create().is("d-1");
+        assert_eq!(text_of(&site.folder()), "mine");
+    }
+}
+
+#[test]
+fn two_runs_store_equal_arguments_differently() {
+    let [first, second] = [(); 2].map(|()| {
+        let site = Site::new(Api::Secretive);
+        site.killed(Kill::Polling(1), 1);
+        let text = fs::read_to_string(log_of(&site)).unwrap();
+        assert!(!text.contains("shown-once"));
+        serde_json::from_str::<serde_json::Value>(text.lines().last().unwrap()).unwrap()
     });
-    let damaged = fs::File::create(entry_path(disk.0.path(), RequestKey::random())).unwrap();
-    damaged.set_modified(std::time::UNIX_EPOCH).unwrap();
-    fs::write(disk.0.path().join(format!("{FIXTURE_KEY}.draft")), "{").unwrap();
-    disk.process();
-    assert_eq!(disk.files(), 0);
-
-    let key = disk.killed(Some("d-2"), |entry| entry.began = UnixMillis(0));
-    assert_eq!(disk.process().select(|_, _| true), [key]);
-}
-
-#[test]
-fn an_entry_that_can_not_record_an_import_is_removed() {
-    let disk = Disk::new();
-    disk.killed(None, |_| {});
-    disk.process()
-        .imported(RESOURCE, &"x".repeat(MAX_ENTRY_BYTES as usize));
-    disk.process();
-    assert_eq!(disk.files(), 0);
-}
-
-#[test]
-fn equal_configurations_are_stored_differently() {
-    let disk = Disk::new();
-    let [a, b] = [(); 2].map(|()| {
-        let key = disk.killed(None, |_| {});
-        disk.process()
-            .edit(key, Otherwise::Leave, |_, _| {})
-            .unwrap()
-    });
-    assert!(a.config != b.config && a.endpoint != b.endpoint);
-}
-
-#[test]
-fn an_id_in_a_command_stays_text() {
-    assert_eq!(shell_word("eu/d-1").unwrap(), "eu/d-1");
-    assert_eq!(shell_word("it's $HOME").unwrap(), r"'it'\''s $HOME'");
-    assert_eq!(shell_word("two\nlines"), None);
+    for field in ["config", "endpoint"] {
+        assert_ne!(first["entry"][field], second["entry"][field]);
+    }
 }

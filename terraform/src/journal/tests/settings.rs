@@ -1,5 +1,9 @@
-use super::*;
+use std::fs;
+
+use tempfile::TempDir;
+
 use crate::diagnostic::Diagnostic;
+use crate::journal::{Fingerprint, Location};
 use crate::value::json;
 use crate::{Attribute, Schema};
 
@@ -62,4 +66,25 @@ fn the_folder_may_be_typed_as_for_a_shell() {
     let variables = [("HOME", "/home/ci"), ("CRUDLINE_JOURNAL_DIR", " ~/kept\n")];
     let location = find(&variables).unwrap().unwrap();
     assert_eq!(location.folder.to_str(), Some("/home/ci/kept/acme"));
+}
+
+#[test]
+fn words_may_be_listed_quoted_or_in_capitals() {
+    let location = find(&[("CRUDLINE_RECOVER", " \"5B0C7A52\", e97f2c14\n")]);
+    assert_eq!(location.unwrap().unwrap().recover, ["5b0c7a52", "e97f2c14"]);
+}
+
+#[test]
+fn what_is_no_word_or_says_both_things_is_refused() {
+    for (name, text) in [
+        ("CRUDLINE_RECOVER", "true"),
+        ("CRUDLINE_DISMISS", "../../ab"),
+    ] {
+        assert!(find(&[(name, text)]).unwrap_err().detail.contains(text));
+    }
+    let both = [
+        ("CRUDLINE_RECOVER", "5b0c7a52"),
+        ("CRUDLINE_DISMISS", "5b0c7a52"),
+    ];
+    assert!(find(&both).unwrap_err().summary.starts_with("Both"));
 }

@@ -19,21 +19,22 @@ fn assert_distinct_twins(tf: &Project) {
     assert_eq!(tf.state().id(VOLUME), "volume-2");
     tf.assert_settled();
     tf.plan().succeeded().never_says(LEFTOVER);
-    assert!(entries(tf).is_empty());
+    assert!(logs(tf).is_empty());
 }
 
-/// An apply that covers `it` alone is never shown the object that was imported.
+/// An apply that covers `it` alone is never shown that the import reached state.
 #[track_caller]
 fn import_then_target(tf: &Project) {
     tf.write(&twins());
     tf.run(&["import", OTHER, "volume-1"]).succeeded();
-    tf.run(&[
+    let targeted = [
         "apply",
         "-auto-approve",
         "-refresh=false",
         "-target=nimbus_volume.it",
-    ])
-    .succeeded();
+    ];
+    tf.run(&targeted).failed().reports_of("volume-1", STOPPED);
+    tf.apply().succeeded();
     assert_distinct_twins(tf);
 }
 
@@ -65,7 +66,8 @@ fn an_object_that_the_same_saved_plan_imports_is_not_adopted() {
         kill_in_flight(tf, &[Route::CreateVolume]);
         tf.write(&(twins() + "import {\nto = nimbus_volume.other\nid = \"volume-1\"\n}\n"));
         tf.run(&["plan", "-out=saved"]).succeeded();
-        tf.run(&["apply", "saved"]).succeeded();
+        tf.run(&["apply", "saved"]).failed().reports(STOPPED);
+        tf.apply().succeeded();
         assert_distinct_twins(tf);
     });
 }
@@ -101,7 +103,7 @@ fn a_resent_key_that_reveals_an_imported_cluster_is_dropped() {
             tf.run(&["state", "list"]).succeeded().text.trim(),
             "nimbus_cluster.it[0]"
         );
-        assert!(entries(tf).is_empty());
+        assert!(logs(tf).is_empty());
     });
 }
 
@@ -112,11 +114,10 @@ fn an_import_that_was_only_planned_loses_nothing() {
         tf.write(&volume(1, ""));
         kill_at_first_poll(tf);
         tf.write(&(volume(1, "") + "import {\nto = nimbus_volume.it\nid = \"volume-1\"\n}\n"));
-        tf.plan().found_changes().never_says(LEFTOVER);
+        tf.plan().found_changes();
         tf.write(&volume(1, ""));
-        tf.apply()
-            .succeeded()
-            .says("\"volume-1\" may exist outside state");
+        tf.apply().failed().reports_of("volume-1", STOPPED);
+        assert_eq!(ids(tf), ["volume-1"]);
     });
 }
 
@@ -132,7 +133,7 @@ fn another_workspace_neither_adopts_nor_clears() {
             .says("id=volume-2")
             .says("in the workspace \"default\"");
         tf.env.insert("TF_WORKSPACE", "default".into());
-        tf.apply().succeeded().never_says(LEFTOVER);
+        tf.apply().succeeded();
         assert_eq!(tf.state().id(VOLUME), "volume-1");
     });
 }
@@ -196,7 +197,7 @@ fn a_token_whose_secret_died_is_reported_and_replaced() {
         kill_at(tf, Fault::HangBefore, &[Route::GetToken]);
         tf.apply()
             .succeeded()
-            .says("\"token-1\" may exist outside state")
+            .says("\"token-1\" (\"ci\") was not picked up")
             .says("shows only once");
         assert_eq!(tf.state().id(TOKEN), "token-2");
         assert!(tf.state()[TOKEN]["secret"].is_string());
@@ -204,24 +205,5 @@ fn a_token_whose_secret_died_is_reported_and_replaced() {
         tf.plan().succeeded().says("token-1");
         tf.cloud.change("token-1", Change::Delete).unwrap();
         recover(tf);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn an_alias_with_another_token_does_not_adopt() {
-    each_cli(|tf| {
-        tf.provider = "token = \"first-account\"".to_owned();
-        tf.write(&volume(1, ""));
-        kill_at_first_poll(tf);
-        let alias = format!(
-            "provider \"nimbus\" {{\nalias = \"second\"\nendpoint = {:?}\ntoken = \"second-account\"\n}}\n",
-            tf.cloud.endpoint()
-        );
-        let other = volume(1, "provider = nimbus.second").replace("\"it\"", "\"other\"");
-        tf.write(&(alias + &other + &volume(1, "depends_on = [nimbus_volume.other]")));
-        tf.apply().succeeded();
-        assert_eq!(tf.state().id(VOLUME), "volume-1");
-        tf.assert_settled();
     });
 }

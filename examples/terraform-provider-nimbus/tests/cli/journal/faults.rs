@@ -10,7 +10,7 @@ use crate::harness::each_cli;
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn entries_are_private_and_hold_no_values() {
+fn entries_are_private_and_hold_no_values_but_a_name() {
     each_cli(|tf| {
         tf.provider = "token = \"first-token\"".into();
         tf.write(&(cluster(3, "password = \"first-password\"") + &token("")));
@@ -21,11 +21,11 @@ fn entries_are_private_and_hold_no_values() {
         );
         let mode = |path: &PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
         assert_eq!(mode(&tf.path(FOLDER)), 0o700);
-        assert_eq!(entries(tf).len(), 2);
+        assert_eq!(logs(tf).len(), 1);
         for file in files(tf) {
             assert_eq!(mode(&file), 0o600);
             let text = fs::read_to_string(file).unwrap();
-            for value in ["first-", "nimbus-secret", "127.0.0.1", "\"main\"", "\"ci\""] {
+            for value in ["first-", "nimbus-secret", "127.0.0.1", "size"] {
                 assert!(!text.contains(value), "{value} in {text}");
             }
         }
@@ -62,15 +62,17 @@ fn turned_off_it_writes_nothing_and_promises_nothing() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_torn_entry_is_ignored() {
+fn a_damaged_journal_fails_creates_and_nothing_else() {
     each_cli(|tf| {
         tf.write(&volume(1, ""));
         kill_at_first_poll(tf);
-        let entry = entries(tf).remove(0);
-        let bytes = fs::read(&entry).unwrap();
-        fs::write(&entry, &bytes[..bytes.len() / 2]).unwrap();
-        tf.apply().succeeded();
-        assert_eq!(tf.state().id(VOLUME), "volume-2");
+        let log = logs(tf).remove(0);
+        fs::write(&log, "{\"version\":2}\n{\"ent\n").unwrap();
+        tf.plan().found_changes();
+        tf.apply()
+            .failed()
+            .reports_of(log.file_name().unwrap().to_str().unwrap(), "damaged");
+        assert_eq!(ids(tf), ["volume-1"]);
     });
 }
 
@@ -80,22 +82,8 @@ fn a_folder_that_can_not_be_made_stops_nothing() {
     each_cli(|tf| {
         fs::write(tf.path("occupied"), "").unwrap();
         tf.env.insert("CRUDLINE_JOURNAL_DIR", "occupied".into());
-        tf.env.insert("TF_LOG_PROVIDER", "warn".into());
         tf.write(&all_three(1));
-        tf.apply().succeeded().says("the journal failed");
-        tf.assert_settled();
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn a_journal_that_hangs_stops_nothing() {
-    each_cli(|tf| {
-        fs::create_dir_all(tf.path(FOLDER)).unwrap();
-        let folder = fs::File::open(tf.path(FOLDER)).unwrap();
-        folder.lock().unwrap();
-        tf.given(&all_three(1));
-        folder.unlock().unwrap();
+        tf.apply().succeeded().says("folder can't be made");
         tf.assert_settled();
     });
 }

@@ -5,6 +5,7 @@ mod faults;
 mod leftovers;
 mod quiet;
 mod recovery;
+mod stops;
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,10 +13,11 @@ use std::path::PathBuf;
 use nimbus_sim::{Fault, Route};
 use rustix::process::Signal;
 
-use crate::harness::{APPLY, Project, Running, Target, wait_until};
+use crate::harness::{APPLY, Outcome, Project, Running, Target, wait_until};
 
 const FOLDER: &str = ".terraform/crudline/nimbus";
-const LEFTOVER: &str = "may exist outside state";
+const LEFTOVER: &str = "left creates unfinished";
+const STOPPED: &str = "may have made this already";
 
 /// Kills the CLI and the provider at once, and ends every fault.
 #[track_caller]
@@ -58,10 +60,20 @@ fn files(tf: &Project) -> Vec<PathBuf> {
     files.map(|file| file.unwrap().path()).collect()
 }
 
-fn entries(tf: &Project) -> Vec<PathBuf> {
+fn logs(tf: &Project) -> Vec<PathBuf> {
     let mut files = files(tf);
-    files.retain(|file| file.extension().is_some_and(|kind| kind == "json"));
+    files.retain(|file| file.extension().is_some_and(|kind| kind == "jsonl"));
     files
+}
+
+/// The run's word, from an error or a warning.
+#[track_caller]
+fn word(outcome: &Outcome) -> String {
+    let (_, rest) = outcome
+        .text
+        .split_once("CRUDLINE_DISMISS=")
+        .expect(&outcome.text);
+    rest.split_whitespace().next().unwrap().to_owned()
 }
 
 fn ids(tf: &Project) -> Vec<String> {
@@ -69,10 +81,10 @@ fn ids(tf: &Project) -> Vec<String> {
     objects.map(|object| object.id).collect()
 }
 
-/// Asserts that one apply settles everything with no warning, and that the journal ends up empty.
+/// Asserts that one apply settles everything without stopping, and that the journal ends up empty.
 #[track_caller]
 fn recover(tf: &Project) {
-    tf.apply().succeeded().never_says(LEFTOVER);
+    tf.apply().succeeded().never_says("not picked up");
     tf.assert_settled();
-    assert_eq!(entries(tf), [] as [PathBuf; 0]);
+    assert_eq!(logs(tf), [] as [PathBuf; 0]);
 }

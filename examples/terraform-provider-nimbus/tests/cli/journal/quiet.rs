@@ -8,14 +8,12 @@ use crate::harness::{DESTROY, each_cli};
 
 #[track_caller]
 fn quietly(tf: &Project, args: &[&str]) {
-    tf.run(args).succeeded().never_says(LEFTOVER);
+    tf.run(args).succeeded().never_says("an earlier run");
 }
 
 #[track_caller]
 fn assert_tidy(tf: &Project) {
     tf.assert_settled();
-    // The first plan clears the entries, and the second what named their process.
-    quietly(tf, &["plan"]);
     assert_eq!(files(tf), [] as [PathBuf; 0]);
 }
 
@@ -34,9 +32,21 @@ fn replacements_with_the_same_arguments() {
                     "-replace=nimbus_token.it",
                 ],
             );
-            assert_eq!(files(tf).len(), 2);
+            assert!(files(tf).is_empty());
         }
         assert_eq!(tf.count(Route::CreateVolume), 3);
+        assert_tidy(tf);
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_test_of_the_same_configuration() {
+    each_cli(|tf| {
+        tf.given(&volume(1, ""));
+        fs::write(tf.path("main.tftest.hcl"), "run \"create\" {}\n").unwrap();
+        quietly(tf, &["test"]);
+        assert_eq!(tf.count(Route::CreateVolume), 2);
         assert_tidy(tf);
     });
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use nimbus_sim::{Change, Fault, Route};
+use nimbus_sim::{Change, Fault, Kind, Route};
 use rustix::process::Signal;
 
 use super::*;
@@ -106,9 +106,15 @@ fn killed_again_and_again_at_odd_moments() {
             thread::sleep(Duration::from_millis(delay));
             kill(tf, apply);
         }
+        // A kill between a log's write and its seal's makes the log look like a copy.
+        let words = logs(tf)
+            .into_iter()
+            .map(|log| log.file_stem().unwrap().display().to_string());
+        tf.env
+            .insert("CRUDLINE_RECOVER", Vec::from_iter(words).join(","));
         tf.converge();
         assert_eq!(ids(tf).len(), 24);
-        assert!(entries(tf).is_empty());
+        assert!(logs(tf).is_empty());
     });
 }
 
@@ -118,10 +124,10 @@ fn a_saved_plan_picks_the_create_up() {
     each_cli(|tf| {
         tf.write(&volume(1, ""));
         kill_at_first_poll(tf);
-        tf.run(&["plan", "-out=saved"])
+        tf.run(&["plan", "-out=saved"]).succeeded().says(LEFTOVER);
+        tf.run(&["apply", "saved"])
             .succeeded()
-            .never_says(LEFTOVER);
-        tf.run(&["apply", "saved"]).succeeded().never_says(LEFTOVER);
+            .says("Picked up nimbus_volume \"volume-1\"");
         assert_eq!(ids(tf), ["volume-1"]);
         tf.assert_settled();
     });
@@ -191,6 +197,20 @@ fn a_rerun_settles_an_unknown_outcome() {
             .reports_of("outcome unknown", "picks this create up");
         tf.cloud.heal();
         recover_the_first_of_each(tf);
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_taken_name_gets_the_import_hint_after_a_kill_too() {
+    each_cli(|tf| {
+        tf.cloud.add(Kind::Cluster, "main", 3);
+        tf.write(&cluster(3, &timeout("create", "2m")));
+        kill_at(tf, Fault::HangBefore, &[Route::CreateCluster]);
+        tf.apply()
+            .failed()
+            .reports_of("Nothing was created", "terraform import");
+        assert!(logs(tf).is_empty());
     });
 }
 
@@ -275,7 +295,7 @@ fn an_object_that_has_failed_is_tainted() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_replacement_for_a_changed_argument_is_picked_up_quietly() {
+fn a_replacement_for_a_changed_argument_is_picked_up() {
     each_cli(|tf| {
         let volume = volume(1, "lifecycle { create_before_destroy = true }");
         tf.given(&volume);
