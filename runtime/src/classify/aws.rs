@@ -6,6 +6,7 @@ use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use aws_types::origin::Origin;
 use aws_types::sdk_config::{RetryConfig, SdkConfig};
 use http::{HeaderMap, HeaderName, StatusCode};
 
@@ -24,7 +25,9 @@ impl<C> SendOnce<C> {
     /// Where a create takes a client token, set it to [the request key](crate::Cx::request_key)
     /// and declare `idempotent_create`. Left unset, the SDK invents another for each call.
     pub fn aws(config: &SdkConfig, build: impl FnOnce(&SdkConfig) -> C) -> Self {
-        let config = config.to_builder().retry_config(RetryConfig::disabled());
+        let mut config = config.to_builder().retry_config(RetryConfig::disabled());
+        // DynamoDB's client replaces the number of attempts unless it is known to be set by hand.
+        config.insert_origin("retry_config", Origin::shared_config());
         Self(build(&config.build()))
     }
 }
