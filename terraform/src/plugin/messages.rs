@@ -1,7 +1,7 @@
 //! The part of plugin protocol 6 that crudline speaks.
 //!
-//! Only the field numbers matter on the wire, so calls with the same shape share a message and
-//! fields that crudline never reads are left out.
+//! Only the field numbers matter on the wire, so fields that crudline never reads are left out.
+//! Each call has its own messages: those that look alike here give later numbers other meanings.
 
 use std::collections::BTreeMap;
 
@@ -172,28 +172,23 @@ pub(crate) struct Configure {
     pub config: Option<Encoded>,
 }
 
-/// A type and a value: the configuration to validate or look up, or the state to refresh.
 #[derive(PartialEq, Message)]
-pub(crate) struct Subject {
-    #[prost(string, tag = "1")]
-    pub type_name: String,
-    #[prost(message, optional, tag = "2")]
-    pub value: Option<Encoded>,
-}
-
-/// The reply to configuring the provider, and to validating a resource or data source.
-#[derive(PartialEq, Message)]
-pub(crate) struct Verdict {
+pub(crate) struct ConfigureReply {
     #[prost(message, repeated, tag = "1")]
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The reply to an upgrade, a refresh or a data source's read.
 #[derive(PartialEq, Message)]
-pub(crate) struct StateReply {
-    #[prost(message, optional, tag = "1")]
-    pub state: Option<Encoded>,
-    #[prost(message, repeated, tag = "2")]
+pub(crate) struct ValidateResource {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<Encoded>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct ValidateResourceReply {
+    #[prost(message, repeated, tag = "1")]
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -213,15 +208,36 @@ pub(crate) struct Upgrade {
     pub state: Option<StoredState>,
 }
 
-/// A change to plan or apply.
 #[derive(PartialEq, Message)]
-pub(crate) struct Change {
+pub(crate) struct UpgradeReply {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<Encoded>,
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct Refresh {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub state: Option<Encoded>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct RefreshReply {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<Encoded>,
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct Plan {
     #[prost(string, tag = "1")]
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub prior: Option<Encoded>,
-    #[prost(message, optional, tag = "3")]
-    pub planned: Option<Encoded>,
     #[prost(message, optional, tag = "4")]
     pub config: Option<Encoded>,
 }
@@ -234,6 +250,18 @@ pub(crate) struct PlanReply {
     pub replace: Vec<Path>,
     #[prost(message, repeated, tag = "4")]
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct Apply {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub prior: Option<Encoded>,
+    #[prost(message, optional, tag = "3")]
+    pub planned: Option<Encoded>,
+    #[prost(message, optional, tag = "4")]
+    pub config: Option<Encoded>,
 }
 
 #[derive(PartialEq, Message)]
@@ -253,9 +281,47 @@ pub(crate) struct Import {
 }
 
 #[derive(PartialEq, Message)]
+pub(crate) struct Imported {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub state: Option<Encoded>,
+}
+
+#[derive(PartialEq, Message)]
 pub(crate) struct ImportReply {
     #[prost(message, repeated, tag = "1")]
-    pub objects: Vec<Subject>,
+    pub objects: Vec<Imported>,
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct ValidateDataSource {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<Encoded>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct ValidateDataSourceReply {
+    #[prost(message, repeated, tag = "1")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct ReadDataSource {
+    #[prost(string, tag = "1")]
+    pub type_name: String,
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<Encoded>,
+}
+
+#[derive(PartialEq, Message)]
+pub(crate) struct ReadDataSourceReply {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<Encoded>,
     #[prost(message, repeated, tag = "2")]
     pub diagnostics: Vec<Diagnostic>,
 }

@@ -7,28 +7,30 @@ use crate::data_source::DataSourceType;
 use crate::diagnostic::Diagnostic;
 use crate::journal::Journal;
 use crate::plugin::messages::{
-    ApplyReply, Change, Import, ImportReply, PlanReply, StateReply, Subject, Upgrade, Verdict,
+    self, Apply, ApplyReply, Encoded, Import, ImportReply, Imported, Plan, PlanReply,
+    ReadDataSource, ReadDataSourceReply, Refresh, RefreshReply, Upgrade, UpgradeReply,
+    ValidateDataSource, ValidateDataSourceReply, ValidateResource, ValidateResourceReply,
 };
 use crate::resource::{Live, ResourceType};
 use crate::value::Value;
 
 impl Service {
-    pub fn validate_resource(&self, call: Subject) -> Verdict {
+    pub fn validate_resource(&self, call: ValidateResource) -> ValidateResourceReply {
         let ty = self.resource(&call.type_name).map(|resource| &resource.ty);
-        Verdict {
-            diagnostics: validate(ty, call.value),
+        ValidateResourceReply {
+            diagnostics: validate(ty, call.config),
         }
     }
 
-    pub fn validate_data_source(&self, call: Subject) -> Verdict {
+    pub fn validate_data_source(&self, call: ValidateDataSource) -> ValidateDataSourceReply {
         let ty = self.data_source(&call.type_name).map(|source| &source.ty);
-        Verdict {
-            diagnostics: validate(ty, call.value),
+        ValidateDataSourceReply {
+            diagnostics: validate(ty, call.config),
         }
     }
 
     /// Core calls this for every object in state that a plan covers, with or without a refresh.
-    pub async fn upgrade(&self, call: Upgrade) -> StateReply {
+    pub async fn upgrade(&self, call: Upgrade) -> UpgradeReply {
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let state = resource.upgrade(call.version, &call.state.unwrap_or_default().json)?;
@@ -37,10 +39,11 @@ impl Service {
             }
             Ok(state)
         };
-        state_reply(state.await, Vec::new())
+        let (state, diagnostics) = reply_parts(state.await, Vec::new());
+        UpgradeReply { state, diagnostics }
     }
 
-    pub async fn plan(&self, call: Change) -> PlanReply {
+    pub async fn plan(&self, call: Plan) -> PlanReply {
         let mut diagnostics = Vec::new();
         let plan = async {
             let resource = self.resource(&call.type_name)?;
@@ -67,11 +70,11 @@ impl Service {
         }
     }
 
-    pub async fn refresh(&self, call: Subject) -> StateReply {
+    pub async fn refresh(&self, call: Refresh) -> RefreshReply {
         let mut warnings = Vec::new();
         let state = async {
             let resource = self.resource(&call.type_name)?;
-            let stored = decode(&resource.ty, call.value)?;
+            let stored = decode(&resource.ty, call.state)?;
             warnings.extend(resource.placeholder_warning(&stored));
             let Some(session) = self.session() else {
                 warnings.push(Diagnostic::warning(
@@ -87,10 +90,11 @@ impl Service {
                 .refresh(&stored, &mut warnings)
                 .await
         };
-        state_reply(state.await, warnings)
+        let (state, diagnostics) = reply_parts(state.await, warnings);
+        RefreshReply { state, diagnostics }
     }
 
-    pub async fn apply(&self, call: Change, hung_up: CancellationToken) -> ApplyReply {
+    pub async fn apply(&self, call: Apply, hung_up: CancellationToken) -> ApplyReply {
         let mut warnings = Vec::new();
         // With an error, null tells Terraform to keep what it has.
         let mut state = Value::Null;
@@ -125,9 +129,9 @@ impl Service {
         };
         match state.await {
             Ok(state) => ImportReply {
-                objects: vec![Subject {
+                objects: vec![Imported {
                     type_name: call.type_name,
-                    value: encode(&state),
+                    state: encode(&state),
                 }],
                 diagnostics: Vec::new(),
             },
@@ -138,12 +142,12 @@ impl Service {
         }
     }
 
-    pub async fn read_data_source(&self, call: Subject) -> StateReply {
+    pub async fn read_data_source(&self, call: ReadDataSource) -> ReadDataSourceReply {
         let mut warnings = Vec::new();
         let state = async {
             let name = &call.type_name;
             let source = self.data_source(name)?;
-            let config = decode(&source.ty, call.value)?;
+            let config = decode(&source.ty, call.config)?;
             let session = self.session().ok_or_else(not_configured)?;
             let reader = session
                 .handlers
@@ -154,7 +158,8 @@ impl Service {
                 .read(&**reader, &config, &session.limits, &mut warnings)
                 .await
         };
-        state_reply(state.await, warnings)
+        let (state, diagnostics) = reply_parts(state.await, warnings);
+        ReadDataSourceReply { state, diagnostics }
     }
 
     fn resource(&self, name: &str) -> Result<&ResourceType, Diagnostic> {
@@ -212,10 +217,11 @@ fn no_such_type(name: &str) -> Diagnostic {
     )
 }
 
-fn state_reply(state: Result<Value, Diagnostic>, mut diagnostics: Vec<Diagnostic>) -> StateReply {
+/// The state, if there is one, and the warnings followed by any error.
+fn reply_parts(
+    state: Result<Value, Diagnostic>,
+    mut diagnostics: Vec<Diagnostic>,
+) -> (Option<Encoded>, Vec<messages::Diagnostic>) {
     let state = state.map_err(|error| diagnostics.push(error)).ok();
-    StateReply {
-        state: state.as_ref().and_then(encode),
-        diagnostics: report(diagnostics),
-    }
+    (state.as_ref().and_then(encode), report(diagnostics))
 }

@@ -12,7 +12,7 @@ use crate::explain::with_causes;
 use crate::isolate::on_own_thread;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location};
 use crate::plugin::messages::{
-    Capabilities, Configure, SchemaReply, ValidateProvider, ValidateProviderReply, Verdict,
+    Capabilities, Configure, ConfigureReply, SchemaReply, ValidateProvider, ValidateProviderReply,
 };
 use crate::timeouts::{self, Limits};
 use crate::value::Value;
@@ -50,13 +50,13 @@ impl Service {
         }
     }
 
-    pub async fn configure(&self, call: Configure) -> Verdict {
+    pub async fn configure(&self, call: Configure) -> ConfigureReply {
         let (session, error) = match self.open_session(call).await {
             Ok(session) => (session.map(Arc::new), None),
             Err(error) => (None, Some(error)),
         };
         *self.session.lock().unwrap_or_else(PoisonError::into_inner) = session;
-        Verdict {
+        ConfigureReply {
             diagnostics: report(error),
         }
     }
