@@ -1,9 +1,10 @@
 //! The plugin process on its own, with this test in Terraform's place.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
@@ -24,35 +25,60 @@ fn identity() -> Identity {
     rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap()
 }
 
+trait Stream: Read + Write {}
+
+impl<T: Read + Write> Stream for T {}
+
 struct Plugin {
     process: Child,
-    socket: PathBuf,
+    network: String,
+    address: String,
     certificate: Vec<u8>,
 }
 
+/// The binary, as Terraform would start it if it sent no certificate.
+fn plugin() -> Command {
+    let mut command = Command::new(BINARY);
+    command.env_clear().env("TF_PLUGIN_MAGIC_COOKIE", COOKIE);
+    command
+}
+
+fn trusting(client: &Identity) -> Command {
+    let mut command = plugin();
+    command.env("PLUGIN_CLIENT_CERT", client.cert.pem());
+    command
+}
+
 impl Plugin {
-    fn start(command: &mut Command, client: &Identity) -> Self {
-        let mut process = command
-            .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
-            .env("PLUGIN_CLIENT_CERT", client.cert.pem())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+    fn start(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.as_mut().unwrap())
             .read_line(&mut line)
             .unwrap();
-        let ["1", "6", "unix", socket, "grpc", certificate] =
+        let ["1", "6", network, address, "grpc", certificate] =
             line.trim().split('|').collect::<Vec<_>>()[..]
         else {
             panic!("not a handshake: {line}");
         };
         Self {
             process,
-            socket: socket.into(),
+            network: network.to_owned(),
+            address: address.to_owned(),
             certificate: STANDARD_NO_PAD.decode(certificate).unwrap(),
         }
+    }
+
+    fn connect(&self) -> Box<dyn Stream> {
+        match self.network.as_str() {
+            "unix" => Box::new(UnixStream::connect(&self.address).unwrap()),
+            "tcp" => Box::new(TcpStream::connect(&self.address).unwrap()),
+            other => panic!("not a network: {other}"),
+        }
+    }
+
+    fn folder(&self) -> &Path {
+        Path::new(&self.address).parent().unwrap()
     }
 
     /// Whether the plugin speaks HTTP/2 to a client that shows this certificate and signs with this key.
@@ -75,19 +101,15 @@ impl Plugin {
             }
         };
         let tls = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
-        greets(StreamOwned::new(
-            tls,
-            UnixStream::connect(&self.socket).unwrap(),
-        ))
+        greets(StreamOwned::new(tls, self.connect()))
     }
 }
 
 impl Drop for Plugin {
     fn drop(&mut self) {
-        let _ = self.process.kill();
+        // To the plugin, this is Terraform's death.
+        drop(self.process.stdout.take());
         let _ = self.process.wait();
-        let _ = std::fs::remove_file(&self.socket);
-        let _ = std::fs::remove_dir(self.socket.parent().unwrap());
     }
 }
 
@@ -101,40 +123,84 @@ fn greets(mut stream: impl Read + Write) -> bool {
         && frame[3] == SETTINGS
 }
 
-#[test]
-fn only_the_pinned_client_is_admitted() {
+/// Starts a plugin that trusts one client, and tries the others on it.
+fn pinned(variables: &[(&str, &str)]) -> Plugin {
     let (terraform, other) = (identity(), identity());
-    let plugin = Plugin::start(&mut Command::new(BINARY), &terraform);
+    let plugin = Plugin::start(trusting(&terraform).envs(variables.iter().copied()));
     assert!(!plugin.admits(None));
     assert!(!plugin.admits(Some((&other, &other))));
     assert!(!plugin.admits(Some((&terraform, &other))));
-    assert!(!greets(UnixStream::connect(&plugin.socket).unwrap()));
+    assert!(!greets(plugin.connect()));
     assert!(plugin.admits(Some((&terraform, &terraform))));
+    plugin
+}
 
-    let folder = plugin.socket.parent().unwrap().metadata().unwrap();
+#[track_caller]
+fn assert_private(plugin: &Plugin) {
+    let folder = plugin.folder().metadata().unwrap();
     assert_eq!(folder.permissions().mode() & 0o777, 0o700);
 }
 
-#[test]
-fn it_exits_and_tidies_up_when_its_parent_dies() {
-    let mut plugin = Plugin::start(
-        Command::new("sh").args(["-c", "\"$0\" & read -r line", BINARY]),
-        &identity(),
-    );
-    assert!(plugin.socket.exists());
-    plugin.process.kill().unwrap();
+/// Everything that a plugin printed as it refused to start.
+#[track_caller]
+fn refusal(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
 
-    // The pipe closes when the plugin, its last writer, has exited.
-    let mut rest = String::new();
-    plugin
-        .process
-        .stdout
-        .take()
-        .unwrap()
-        .read_to_string(&mut rest)
-        .unwrap();
-    assert_eq!(rest, "");
-    assert!(!plugin.socket.parent().unwrap().exists());
+#[test]
+fn only_the_pinned_client_is_admitted() {
+    assert_private(&pinned(&[]));
+}
+
+#[test]
+fn over_tcp_it_listens_on_loopback_and_admits_only_the_pinned_client() {
+    let plugin = pinned(&[("CRUDLINE_TRANSPORT", "tcp")]);
+    assert!(
+        plugin
+            .address
+            .parse::<SocketAddr>()
+            .unwrap()
+            .ip()
+            .is_loopback()
+    );
+}
+
+#[test]
+fn a_client_that_sends_a_certificate_gets_tls_whatever_else_is_set() {
+    pinned(&[("TF_DISABLE_PLUGIN_TLS", "1")]);
+}
+
+#[test]
+fn plaintext_is_served_only_when_asked_for() {
+    assert!(refusal(&mut plugin()).contains("PLUGIN_CLIENT_CERT is not set"));
+    assert!(refusal(plugin().env("TF_DISABLE_PLUGIN_TLS", "")).contains("is not set"));
+
+    let plugin = Plugin::start(plugin().env("TF_DISABLE_PLUGIN_TLS", "1"));
+    assert!(greets(plugin.connect()));
+    assert_private(&plugin);
+}
+
+#[test]
+fn plaintext_is_never_served_over_tcp() {
+    let over_tcp = |command: &mut Command| refusal(command.env("CRUDLINE_TRANSPORT", "tcp"));
+    assert!(over_tcp(plugin().env("TF_DISABLE_PLUGIN_TLS", "1")).contains("private Unix socket"));
+    assert!(over_tcp(plugin().arg("-debug")).contains("private Unix socket"));
+}
+
+#[test]
+fn an_unknown_transport_is_refused_by_name() {
+    assert!(refusal(plugin().env("CRUDLINE_TRANSPORT", "udp")).contains("CRUDLINE_TRANSPORT"));
+}
+
+#[test]
+fn it_exits_and_tidies_up_once_nothing_reads_its_stdout() {
+    let mut plugin = Plugin::start(&mut trusting(&identity()));
+    assert!(plugin.folder().exists());
+    drop(plugin.process.stdout.take());
+    assert!(plugin.process.wait().unwrap().success());
+    assert!(!plugin.folder().exists());
 }
 
 #[test]
@@ -144,12 +210,14 @@ fn an_empty_variable_does_not_choose_the_sockets_folder() {
         (Path::new(""), Path::new("/tmp")),
         (chosen.path(), chosen.path()),
     ] {
-        let mut command = Command::new(BINARY);
+        let mut command = trusting(&identity());
         command
             .env("PLUGIN_UNIX_SOCKET_DIR", "")
             .env("TMPDIR", tmpdir);
-        let plugin = Plugin::start(&mut command, &identity());
-        assert_eq!(plugin.socket.ancestors().nth(2), Some(expected));
+        assert_eq!(
+            Plugin::start(&mut command).folder().parent(),
+            Some(expected)
+        );
     }
 }
 
@@ -159,15 +227,4 @@ fn run_by_hand_it_says_that_it_is_a_plugin() {
     assert_eq!(output.status.code(), Some(1));
     assert!(output.stdout.is_empty());
     assert!(String::from_utf8_lossy(&output.stderr).contains("is a plugin"));
-}
-
-#[test]
-fn it_never_serves_plaintext() {
-    let output = Command::new(BINARY)
-        .env_clear()
-        .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
-        .output()
-        .unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("PLUGIN_CLIENT_CERT is not set"));
 }

@@ -5,24 +5,19 @@ use std::sync::Arc;
 
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::net::UnixStream;
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::server::UnaryService;
 use tonic_prost::ProstCodec;
 
+use super::transport::Stream;
 use crate::service::Service;
 use crate::{BoxFuture, secrets};
 
 const MAX_MESSAGE: usize = 256 << 20;
 
-pub(super) async fn serve(stream: UnixStream, acceptor: TlsAcceptor, service: Arc<Service>) {
-    let stream = match acceptor.accept(stream).await {
-        Ok(stream) => stream,
-        Err(error) => return tracing::warn!(%error, "refused a connection"),
-    };
+pub(super) async fn serve(stream: Box<dyn Stream>, service: Arc<Service>) {
     let router = hyper::service::service_fn(|request| answer(service.clone(), request));
     let served = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
         // `-parallelism` is the user's limit, and a queued Stop would be no use.

@@ -72,7 +72,7 @@ fn write(level: Level, module: &str, masked: &str) {
 }
 
 /// Terraform filters the log again by the last two, so the provider's own can only narrow it.
-pub(super) fn level(provider: &str) -> LevelFilter {
+pub(super) fn level(provider: &str) -> Option<LevelFilter> {
     let own = format!(
         "TF_LOG_PROVIDER_{}",
         provider.to_uppercase().replace('-', "_")
@@ -80,15 +80,15 @@ pub(super) fn level(provider: &str) -> LevelFilter {
     let setting = [&own, "TF_LOG_PROVIDER", "TF_LOG"]
         .into_iter()
         .find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
-    match setting.map(|value| value.trim().to_uppercase()).as_deref() {
-        None | Some("OFF") => LevelFilter::OFF,
-        Some("ERROR") => LevelFilter::ERROR,
-        Some("WARN") => LevelFilter::WARN,
-        Some("INFO") => LevelFilter::INFO,
-        Some("DEBUG") => LevelFilter::DEBUG,
+    Some(match setting?.trim().to_uppercase().as_str() {
+        "OFF" => LevelFilter::OFF,
+        "ERROR" => LevelFilter::ERROR,
+        "WARN" => LevelFilter::WARN,
+        "INFO" => LevelFilter::INFO,
+        "DEBUG" => LevelFilter::DEBUG,
         // As in Terraform, `JSON`, `1` and anything else mean everything.
-        Some(_) => LevelFilter::TRACE,
-    }
+        _ => LevelFilter::TRACE,
+    })
 }
 
 fn line(level: Level, mut entry: Map<String, Value>) -> Value {

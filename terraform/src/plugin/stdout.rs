@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsFd;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
@@ -25,14 +24,13 @@ pub(super) struct Capture {
 
 impl Capture {
     pub fn start(log: impl FnMut(&str) + Send + 'static) -> io::Result<Self> {
-        let original = io::stdout().as_fd().try_clone_to_owned()?.into();
         let (reader, writer) = io::pipe()?;
         let (unfinished, logging) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             let _unfinished = unfinished;
             each_line(BufReader::new(reader), log)
         })?;
-        rustix::stdio::dup2_stdout(writer)?;
+        let original = replace_stdout(writer)?;
         Ok(Self { original, logging })
     }
 }
@@ -40,12 +38,35 @@ impl Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         // On a thread, since a blocked handler may be holding the lock on stdout.
-        let _ = thread::Builder::new().spawn(|| -> io::Result<()> {
+        let _ = thread::Builder::new().spawn(|| {
             io::stdout().flush()?;
-            Ok(rustix::stdio::dup2_stdout(File::create("/dev/null")?)?)
+            replace_stdout(File::create(if cfg!(windows) {
+                "NUL"
+            } else {
+                "/dev/null"
+            })?)
         });
         let _ = self.logging.recv_timeout(LAST_LINES_WAIT);
     }
+}
+
+/// Returns what stdout was.
+#[cfg(unix)]
+fn replace_stdout(new: impl std::os::fd::AsFd) -> io::Result<File> {
+    use std::os::fd::AsFd;
+
+    let old = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdout(new)?;
+    Ok(old.into())
+}
+
+#[cfg(windows)]
+fn replace_stdout(new: impl std::os::windows::io::AsRawHandle) -> io::Result<File> {
+    use filedescriptor::{FileDescriptor, StdioDescriptor};
+
+    FileDescriptor::redirect_stdio(&new, StdioDescriptor::Stdout)
+        .and_then(|old| old.as_file())
+        .map_err(io::Error::other)
 }
 
 fn each_line(mut printed: impl BufRead, mut log: impl FnMut(&str)) -> io::Result<()> {

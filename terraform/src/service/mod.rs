@@ -72,8 +72,8 @@ struct Session {
 }
 
 pub(crate) struct Service {
-    catalog: Catalog,
-    connect: Connect,
+    catalog: Arc<Catalog>,
+    connect: Arc<Connect>,
     /// Absent while the provider's configuration depends on something yet to be applied.
     session: Mutex<Option<Arc<Session>>>,
     /// Open without a session too, since it must hear of every object in state.
@@ -85,6 +85,19 @@ pub(crate) struct Service {
 
 impl Service {
     pub fn new(catalog: Catalog, connect: Connect) -> Self {
+        Self::unconfigured(Arc::new(catalog), Arc::new(connect))
+    }
+
+    /// The same provider afresh, for a run that attaches to this process. It keeps no journal, since
+    /// nothing says which folder or workspace that run is for.
+    pub fn for_attaching(&self) -> Self {
+        Self {
+            journal: Journal::default().into(),
+            ..Self::unconfigured(self.catalog.clone(), self.connect.clone())
+        }
+    }
+
+    fn unconfigured(catalog: Arc<Catalog>, connect: Arc<Connect>) -> Self {
         Self {
             catalog,
             connect,
