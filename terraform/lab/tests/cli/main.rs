@@ -19,11 +19,13 @@ macro_rules! with_both_clis {
     )*};
 }
 
+mod connecting;
 mod handlers;
 mod hogs;
 mod journal;
 mod lab;
 mod provider;
+mod release;
 mod schema;
 mod stored;
 mod test_command;
