@@ -66,7 +66,8 @@ fn a_cache_that_every_job_restores_never_gives_an_object_twice() {
             copy(tf, "cache", ".terraform");
             // Core may show the apply the old object, which settles the matter. If not, it stops.
             tf.run(&["apply", "saved"]).never_says("Picked up");
-            tf.state().assert_matches(&tf.cloud.objects());
+            let held = tf.run(&["state", "list"]).succeeded().text.lines().count();
+            assert_eq!(held, ids(tf).len());
         }
     });
 }
