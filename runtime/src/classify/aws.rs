@@ -82,7 +82,7 @@ fn meaning_of_reply<E: ProvideErrorMetadata>(
         }
         Some(meaning) if status.is_client_error() => meaning,
         // The whole reply came, and is not what the operation returns.
-        _ if status.is_success() && error.as_service_error().is_some() => {
+        _ if status.is_success() && reply.body().bytes().is_some() => {
             Meaning::plain(Class::Ambiguous).maybe_misconfigured()
         }
         _ if status.is_success() => Class::Ambiguous.into(),
