@@ -3,10 +3,10 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::compare;
-use super::compile::{cargo, package};
+use super::compile::package;
 use crate::process::{run, workspace};
 
 const OURS: &str = "crudline_terraform::Schema";
@@ -18,7 +18,6 @@ pub fn report() -> Result<()> {
         workspace().join("terraform")
     );
     let package = package("derive", &dependencies)?;
-    run(&mut cargo(&package, "build"))?;
 
     let peak_mib = |derives: &str, attributes: usize| -> Result<f64> {
         let fields = (0..attributes).map(|n| format!("pub a{n}: Option<String>,\n"));
@@ -35,11 +34,14 @@ pub fn report() -> Result<()> {
         let kib: f64 = stderr.lines().last().context("no figure")?.parse()?;
         Ok(kib / 1024.0)
     };
+    // The first build is also the dependencies'.
+    peak_mib(OURS, 1)?;
     let (none, hundred, thousand) = (
         peak_mib(OURS, 0)?,
         peak_mib(OURS, 100)?,
         peak_mib(OURS, 1000)?,
     );
+    ensure!(none < hundred, "the peak was not this struct's");
     compare(
         "MiB for 1,000 attributes",
         thousand,
