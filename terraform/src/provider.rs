@@ -203,8 +203,11 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
     /// Answers Terraform until it is done with the provider, or dies. Return the result from a
     /// plain `main`. Run by hand, this says that the program is a plugin.
     ///
-    /// It takes over the process: it handles SIGINT and SIGTERM, replaces the panic hook, and
-    /// installs a `tracing` subscriber unless `main` has set one.
+    /// It takes over the process: it handles SIGINT and SIGTERM, sends stdout to the log, replaces
+    /// the panic hook, and installs a `tracing` subscriber unless `main` has set one.
+    ///
+    /// Run with `-debug <source>`, it instead serves until Ctrl-C, and prints the
+    /// `TF_REATTACH_PROVIDERS` with which Terraform attaches to it.
     ///
     /// # Panics
     ///
