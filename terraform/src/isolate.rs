@@ -17,6 +17,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use crate::explain::with_causes;
+use crate::resource::Settling;
 use crate::schema::{Attribute, Schema};
 use crate::trail::Trail;
 
@@ -102,6 +103,7 @@ pub(crate) async fn on_own_thread<T: Send + 'static>(
 pub(crate) struct Isolated<R> {
     resource: Arc<R>,
     trail: Arc<Trail>,
+    settling: Option<Arc<Settling>>,
     not_found: Mutex<Option<String>>,
 }
 
@@ -111,7 +113,16 @@ impl<R: Resource<State: Schema> + 'static> Isolated<R> {
         Self {
             resource,
             trail,
+            settling: None,
             not_found: Mutex::default(),
+        }
+    }
+
+    /// For an update, which may then end on an echo.
+    pub fn with_settling(self, settling: Arc<Settling>) -> Self {
+        Self {
+            settling: Some(settling),
+            ..self
         }
     }
 
@@ -164,7 +175,7 @@ impl<State: Schema + Clone> Drop for Fork<'_, State> {
     }
 }
 
-impl<R: Resource<Spec: Send, State: Schema> + 'static> Resource for Isolated<R> {
+impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Isolated<R> {
     type Id = R::Id;
     type Spec = Arc<R::Spec>;
     type State = R::State;
@@ -203,12 +214,21 @@ impl<R: Resource<Spec: Send, State: Schema> + 'static> Resource for Isolated<R> 
         if let Status::Failed(state, _reason_that_may_quote_it) = &status {
             self.learn(Some(state));
         }
+        if let (Some(settling), Status::Ready(state) | Status::Pending(state)) =
+            (&self.settling, &status)
+        {
+            settling.saw_read(&state.to_value());
+        }
         Ok(status)
     }
 
     fn settled(&self, spec: &Self::Spec, seen: &R::State) -> bool {
         let _entered = InHandler::enter();
-        self.resource.settled(spec, seen)
+        let settled = |spec: &R::Spec| self.resource.settled(spec, seen);
+        match &self.settling {
+            Some(settling) => settling.is_settled(&**spec, &seen.to_value(), settled),
+            None => settled(spec),
+        }
     }
 
     async fn update(
@@ -218,10 +238,14 @@ impl<R: Resource<Spec: Send, State: Schema> + 'static> Resource for Isolated<R> 
         cx: &Cx<R::State>,
     ) -> Result<Updated<R::State>, Error> {
         let (id, spec) = (id.clone(), spec.clone());
-        self.call(cx, |inner, cx| async move {
+        let update = |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move {
             inner.update(&id, &spec, &cx).await
-        })
-        .await
+        };
+        let updated = self.call(cx, update).await?;
+        if let (Some(settling), Updated::Done(state)) = (&self.settling, &updated) {
+            settling.saw_reply(&state.to_value());
+        }
+        Ok(updated)
     }
 
     async fn delete(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Option<Operation>, Error> {

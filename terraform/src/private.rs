@@ -6,8 +6,8 @@ use std::str::FromStr;
 pub use std::string::String;
 pub use std::vec::Vec;
 
-use crate::Value;
 pub use crate::schema::{Field, Type};
+use crate::{Attribute, Value};
 
 pub fn text(value: &impl Display) -> Value {
     Value::String(value.to_string())
@@ -16,6 +16,11 @@ pub fn text(value: &impl Display) -> Value {
 pub fn parse_text<T: FromStr<Err: Display>>(value: &Value) -> Result<T, String> {
     let text = value.as_str().ok_or("It must be a string.")?;
     text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+/// Asks an author's `same` function. What doesn't fit `T` is the same as nothing.
+pub fn same<T: Attribute>(wanted: &Value, seen: &Value, same: fn(&T, &T) -> bool) -> bool {
+    matches!((T::from_value(wanted), T::from_value(seen)), (Ok(wanted), Ok(seen)) if same(&wanted, &seen))
 }
 
 pub fn not_one_of(names: &[&str]) -> String {

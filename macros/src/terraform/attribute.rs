@@ -91,7 +91,7 @@ fn choice(input: &DeriveInput, root: &Path, data: &DataEnum) -> darling::Result<
     Ok(impl_attribute(
         input,
         root,
-        &quote!(#root::__private::Type::text::<Self>()),
+        &quote!(#root::__private::Type::exact_text::<Self>()),
         &quote!(match *self { #(Self::#variants => #root::__private::text(&#names),)* }),
         &quote! {
             match __value.as_str() {

@@ -29,6 +29,7 @@ pub(super) fn default_root() -> Path {
 pub(super) struct FieldOptions {
     pub rename: Option<LitStr>,
     pub default: Option<DefaultValue>,
+    pub same: Option<Expr>,
     pub skip: Flag,
     pub replace: Flag,
     pub sensitive: Flag,

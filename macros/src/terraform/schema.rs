@@ -164,7 +164,11 @@ impl Field<'_> {
     fn check(&self, owner: &Ident, names: &mut HashSet<String>) -> darling::Result<()> {
         let Self { name, options, .. } = self;
         if options.skip.is_present() {
-            return match options.flags().next() {
+            let same = options
+                .same
+                .iter()
+                .map(|same| Ident::new("same", same.span()));
+            return match options.flags().chain(same).next() {
                 Some(flag) => Err(mistake(
                     &flag,
                     format!("`{flag}` has no effect beside `skip`; remove one"),
@@ -221,9 +225,17 @@ impl Field<'_> {
                 <#ty as #root::Attribute>::to_value(&__default)
             }))
         });
+        let same = self.options.same.iter().map(|same| {
+            let compared = without_option(ty);
+            // A call of its own, so that a function of `&str` serves for a `String`.
+            let call = quote_spanned!(same.span()=> (#same)(__wanted, __seen));
+            quote!(.same(|__wanted, __seen| {
+                #root::__private::same::<#compared>(__wanted, __seen, |__wanted, __seen| #call)
+            }))
+        });
         quote! {
             #root::__private::Field::new(#name, #about, <#ty as #root::Attribute>::ty())
-                #(.#flags())* #(#default)*
+                #(.#flags())* #(#default)* #(#same)*
         }
     }
 
@@ -237,6 +249,19 @@ impl Field<'_> {
             None => quote!(__reader.field(#name, #from_value)),
         }
     }
+}
+
+/// `T` for an `Option<T>`, and any other type as it is.
+fn without_option(ty: &syn::Type) -> &syn::Type {
+    if let syn::Type::Path(path) = ty
+        && let Some(last) = path.path.segments.last()
+        && last.ident == "Option"
+        && let syn::PathArguments::AngleBracketed(generics) = &last.arguments
+        && let Some(syn::GenericArgument::Type(inner)) = generics.args.first()
+    {
+        return inner;
+    }
+    ty
 }
 
 /// Whether a type names `owner` itself, and not something of that name in another module.

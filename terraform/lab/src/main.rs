@@ -3,6 +3,7 @@
 mod folder;
 mod hog;
 mod probe;
+mod site;
 mod small;
 mod thing;
 
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     .endpoint(Folder::address)
     .resource("thing", thing::Things)
     .resource("probe", probe::Probes)
+    .resource("site", site::Sites)
     .resource("disk", small::Disks)
     .resource("key", small::Keys)
     .resource("hog", hog::Hogs)

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::driver::{Observed, Outcome, Work};
 use super::notes::{self, Notes};
 use super::pick_up::PickUp;
-use super::{ID, Live};
+use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
 use crate::journal::Ticket;
@@ -17,7 +17,7 @@ use crate::schema::compare;
 use crate::timeouts::{self, Limits};
 use crate::value::Value;
 
-impl Live<'_> {
+impl Instance<'_> {
     pub(super) async fn create(
         &self,
         state: &mut Value,
@@ -72,6 +72,37 @@ impl Live<'_> {
         Err(explain::failure(name, &failure, &limits, kept))
     }
 
+    /// Gives `state` the ID even if what was seen doesn't fit the schema.
+    fn store(
+        &self,
+        state: &mut Value,
+        planned: &Value,
+        object: &Observed,
+    ) -> Result<(), Diagnostic> {
+        let seen = self.seen_after_create(object);
+        *state = compare::resolve(
+            &self.schema.ty,
+            planned,
+            seen.as_ref().unwrap_or(&Value::Null),
+        );
+        state.set(ID, object.id.as_str().into());
+        let notes = Notes::new(object);
+        state.set(notes::ATTRIBUTE, notes.to_value());
+        seen.map(drop)
+    }
+
+    fn failed_without_id(&self, failure: &Failure, ticket: &Ticket, limits: &Limits) -> Diagnostic {
+        let capabilities = self.schema.capabilities;
+        let is_traceable = capabilities.has_find() || capabilities.is_create_idempotent();
+        let kept = match (failure.kind(), ticket.word()) {
+            (FailureKind::OutcomeUnknown, Some(word)) if is_traceable => Kept::InJournal(word),
+            _ => Kept::Nothing,
+        };
+        explain::failure(&self.schema.name, failure, limits, kept)
+    }
+}
+
+impl Live<'_> {
     pub(super) async fn run_create(
         &self,
         planned: &Value,
@@ -85,34 +116,5 @@ impl Live<'_> {
             ticket,
         };
         self.lifecycle.run(work, limits).await
-    }
-
-    /// Gives `state` the ID even if what was seen doesn't fit the schema.
-    fn store(
-        &self,
-        state: &mut Value,
-        planned: &Value,
-        object: &Observed,
-    ) -> Result<(), Diagnostic> {
-        let seen = self.seen(object);
-        *state = compare::resolve(
-            &self.schema.ty,
-            planned,
-            seen.as_ref().unwrap_or(&Value::Null),
-        );
-        state.set(ID, object.id.as_str().into());
-        let notes = Notes::new(&object.id, &object.progress);
-        state.set(notes::ATTRIBUTE, notes.to_value());
-        seen.map(drop)
-    }
-
-    fn failed_without_id(&self, failure: &Failure, ticket: &Ticket, limits: &Limits) -> Diagnostic {
-        let capabilities = self.schema.capabilities;
-        let is_traceable = capabilities.has_find() || capabilities.is_create_idempotent();
-        let kept = match (failure.kind(), ticket.word()) {
-            (FailureKind::OutcomeUnknown, Some(word)) if is_traceable => Kept::InJournal(word),
-            _ => Kept::Nothing,
-        };
-        explain::failure(&self.schema.name, failure, limits, kept)
     }
 }

@@ -8,11 +8,13 @@ use crudline::{Condition, Failure, Op, Progress, Record, Resource};
 
 use super::ID;
 use super::notes::{Notes, id_of};
+use super::settling::Settling;
+use super::unfinished::UnfinishedCreate;
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::Isolated;
 use crate::journal::{Ticket, Trace};
-use crate::schema::{Attribute, Schema, Type, layout};
+use crate::schema::{Attribute, Field, Schema, Type, layout};
 use crate::timeouts::Limits;
 use crate::trail::Trail;
 use crate::value::Value;
@@ -43,6 +45,7 @@ pub(crate) enum Work<'a> {
     Update {
         stored: &'a Value,
         planned: &'a Value,
+        settling: &'a Arc<Settling>,
     },
     Delete {
         stored: &'a Value,
@@ -60,6 +63,8 @@ pub(crate) struct Observed {
     pub id: String,
     /// Null if none has been seen.
     pub state: Value,
+    /// The state's own `id` field, unless that is the ID or a secret.
+    pub state_id: Option<String>,
     pub condition: Option<Condition>,
     pub progress: Progress,
 }
@@ -72,12 +77,16 @@ pub(crate) trait Lifecycle: Send + Sync {
         work: Work<'a>,
         limits: &'a Limits,
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>>;
+
+    /// It lasts as long as the provider's configuration: for one run.
+    fn unfinished_create(&self) -> &UnfinishedCreate;
 }
 
 pub(crate) struct Driver<R> {
     name: &'static str,
     resource: Arc<R>,
     state_type: Arc<Type>,
+    unfinished_create: UnfinishedCreate,
 }
 
 impl<R> Lifecycle for Driver<R>
@@ -91,11 +100,12 @@ where
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
             let trail = Trail::new(&self.state_type);
-            let runner = limits.runner(
-                self.name,
-                Isolated::new(self.resource.clone(), trail.clone()),
-            );
-            let outcome = |record, failure| outcome(record, failure, &trail);
+            let mut resource = Isolated::new(self.resource.clone(), trail.clone());
+            if let Work::Update { settling, .. } = work {
+                resource = resource.with_settling(settling.clone());
+            }
+            let runner = limits.runner(self.name, resource);
+            let outcome = |record, failure| outcome(record, failure, &trail, &self.state_type);
             let stored = match work {
                 Work::Create {
                     planned,
@@ -152,10 +162,14 @@ where
             };
             let mut outcome = outcome(Some(record), result.err());
             if !had_state && let Some(object) = &mut outcome.object {
-                carry_forward(stored, &mut object.state);
+                carry_forward::<R>(stored, &mut object.state);
             }
             Ok(outcome)
         })
+    }
+
+    fn unfinished_create(&self) -> &UnfinishedCreate {
+        &self.unfinished_create
     }
 }
 
@@ -165,16 +179,22 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema, State: Schema> + 'stat
             name,
             resource: Arc::new(resource),
             state_type: Arc::new(layout::state::<R::Spec, R::State>()),
+            unfinished_create: UnfinishedCreate::default(),
         }
     }
 
     fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
         let mut record = Record::new(parse_id(&id_of(stored).unwrap_or_default())?);
-        if let Some(progress) = Notes::of(stored)?.progress {
+        let notes = Notes::of(stored)?;
+        if let Some(progress) = notes.progress {
             record = record.with_progress(progress);
         }
+        let mut stored = stored.clone();
+        if let Some(id) = notes.state_id {
+            stored.set(ID, id.into());
+        }
         // This fails if a field has never been seen: the create failed early, or the field is new.
-        let state = self.state_type.conform(stored.clone()).ok();
+        let state = self.state_type.conform(stored).ok();
         Ok(
             match state.and_then(|state| R::State::from_value(&state).ok()) {
                 Some(state) => record.with_state(state),
@@ -220,15 +240,25 @@ fn outcome<Id: Display, State: Schema>(
     record: Option<Record<Id, State>>,
     failure: Option<Failure>,
     trail: &Trail,
+    state_type: &Type,
 ) -> Outcome {
     let object = record.and_then(|record| {
         let mut state = record
             .state()
             .map(|state| trail.end(state))
             .unwrap_or_default();
+        let id = record.id()?.to_string();
+        let is_secret = |field: &Field| field.name == ID && field.sensitive;
+        let state_id = match state.get(ID) {
+            _ if state_type.fields().iter().any(is_secret) => None,
+            Value::String(text) => Some(text.clone()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => None,
+        };
         state.set(ID, Value::Null);
         Some(Observed {
-            id: record.id()?.to_string(),
+            state_id: state_id.filter(|state_id| *state_id != id),
+            id,
             state,
             condition: record.condition().cloned(),
             progress: record.progress().clone(),
@@ -238,10 +268,18 @@ fn outcome<Id: Display, State: Schema>(
 }
 
 /// Handlers that had no last state couldn't carry a one-time secret forward, so do it for them.
-fn carry_forward(stored: &Value, seen: &mut Value) {
+/// An argument that an update can safely send again is left as read, so that its drift shows.
+fn carry_forward<R: Resource<Spec: Schema>>(stored: &Value, seen: &mut Value) {
+    let precious: fn(&Field) -> bool = |field| field.sensitive || field.replace;
+    let mut resent = R::Spec::fields();
+    resent.retain(|field| {
+        R::CAPABILITIES.has_update() && !precious(field) && !field.ty.any_field(precious)
+    });
     if let Value::Map(attributes) = seen {
         for (name, value) in attributes.iter_mut().filter(|(_, value)| value.is_null()) {
-            *value = stored.get(name).clone();
+            if !resent.iter().any(|field| field.name == name) {
+                *value = stored.get(name).clone();
+            }
         }
     }
 }

@@ -5,11 +5,18 @@ mod create;
 mod driver;
 mod identity;
 mod look;
+mod memory;
 mod notes;
 mod pick_up;
 pub(crate) mod plan;
+#[cfg(test)]
+mod plan_tests;
 mod refresh;
+mod settling;
+mod unfinished;
 mod upgrade;
+
+use std::ops::Deref;
 
 use crudline::{Capabilities, Op, Resource};
 
@@ -18,8 +25,10 @@ use crate::journal::Journal;
 use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
 use crate::timeouts::{self, Limits};
 use crate::value::Attributes;
+use memory::Memory;
 
 pub(crate) use driver::{Driver, Lifecycle, parse_id};
+pub(crate) use settling::Settling;
 
 pub(crate) const ID: &str = "id";
 
@@ -49,11 +58,26 @@ pub(crate) struct ResourceType {
 }
 
 /// A resource type of a configured provider, which can call the API.
+#[derive(Clone, Copy)]
 pub(crate) struct Live<'a> {
     pub schema: &'a ResourceType,
     pub lifecycle: &'a dyn Lifecycle,
     pub limits: &'a Limits,
     pub journal: &'a Journal,
+}
+
+/// One object of that type, for the length of one call.
+pub(crate) struct Instance<'a> {
+    live: Live<'a>,
+    memory: Memory,
+}
+
+impl<'a> Deref for Instance<'a> {
+    type Target = Live<'a>;
+
+    fn deref(&self) -> &Live<'a> {
+        &self.live
+    }
 }
 
 impl ResourceType {

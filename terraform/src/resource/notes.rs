@@ -6,6 +6,7 @@ use crudline::{Op, Progress};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;
 
+use super::driver::Observed;
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
@@ -14,7 +15,10 @@ pub(super) const ATTRIBUTE: &str = "crudline_progress";
 pub(super) const DESCRIPTION: &str =
     "The provider's own record of unfinished work. Don't refer to it: its form may change.";
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// The CLIs spread a string that starts with `{` over many lines of a plan. With this before it,
+/// it is still JSON, so a release that knows only version 1 can say why it refuses it.
+const LEAD: char = ' ';
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Notes {
@@ -24,6 +28,9 @@ pub(super) struct Notes {
     /// The ID as the API spells it, if Terraform's normalization of text changes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact_id: Option<String>,
+    /// The state's own `id` field, if it isn't the object's ID, as with `42` and `zone/42`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_id: Option<String>,
     /// No apply has followed the import, so arguments that the API omits are not known.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
@@ -44,6 +51,19 @@ pub(super) fn id_of(object: &Value) -> Option<String> {
     let stored = object.get(ID).as_str()?;
     let exact = Notes::of(object).ok().and_then(|notes| notes.exact_id);
     Some(exact.unwrap_or_else(|| stored.to_owned()))
+}
+
+/// Checks a stored object's notes, and rewrites those of version 1, which had the same fields.
+pub(super) fn migrate(object: &mut Value) -> Result<(), Diagnostic> {
+    let notes = Notes::of(object)?;
+    if object
+        .get(ATTRIBUTE)
+        .as_str()
+        .is_some_and(|text| text.starts_with('{'))
+    {
+        object.set(ATTRIBUTE, notes.to_value());
+    }
+    Ok(())
 }
 
 /// The mocks and overrides of `terraform test` fill computed strings with a short random word.
@@ -72,10 +92,11 @@ impl ResourceType {
 
 impl Notes {
     /// For an object that is entering state.
-    pub fn new(id: &str, progress: &Progress) -> Self {
+    pub fn new(object: &Observed) -> Self {
         Self {
-            progress: Some(progress.clone()),
-            exact_id: (!is_nfc(id)).then(|| id.to_owned()),
+            progress: Some(object.progress.clone()),
+            exact_id: (!is_nfc(&object.id)).then(|| object.id.clone()),
+            state_id: object.state_id.clone(),
             ..Self::default()
         }
     }
@@ -119,7 +140,7 @@ impl Notes {
             Ok(byte @ ..0x80) => char::from(byte).to_string(),
             _ => format!("\\u{unit:04x}"),
         });
-        Value::String(escaped.collect())
+        Value::String(format!("{LEAD}{}", String::from_iter(escaped)))
     }
 
     /// Whether the object was made elsewhere. Its unfinished create is then only a `finish` that
@@ -156,13 +177,22 @@ mod tests {
     }
 
     #[test]
+    fn version_1_becomes_version_2_and_loses_nothing() {
+        let v1 = r#"{"version":1,"exact_id":"e\u0301","imported":true,"failed":true}"#;
+        let mut object = Value::Map([(ATTRIBUTE.to_owned(), v1.into())].into());
+        migrate(&mut object).unwrap();
+        let v2 = r#" {"version":2,"exact_id":"e\u0301","imported":true,"failed":true}"#;
+        assert_eq!(object.get(ATTRIBUTE).as_str(), Some(v2));
+    }
+
+    #[test]
     fn damaged_or_newer_notes_are_refused() {
         let notes = Notes {
             exact_id: Some("e\u{301}".to_owned()),
             ..Notes::default()
         }
         .to_value();
-        let text = notes.as_str().unwrap();
+        let text = notes.as_str().unwrap().trim_start();
         assert!(read(text).is_ok());
         for length in 0..text.len() {
             assert!(read(&text[..length]).is_err(), "the first {length} bytes");

@@ -5,7 +5,9 @@ use crudline::Op;
 use super::ResourceType;
 use super::notes::{self, Notes};
 use crate::diagnostic::{Diagnostic, Path};
-use crate::schema::{Field, Kind, Role, Type, compare, object};
+use crate::schema::compare::View;
+use crate::schema::echo::Echoes;
+use crate::schema::{Field, Kind, Type, change, object, pairing};
 use crate::timeouts;
 use crate::value::Value;
 
@@ -26,11 +28,29 @@ enum Trust {
     StableIfSeen,
 }
 
+/// A configuration beside the state that it is to change.
+struct Request<'a> {
+    prior: &'a Value,
+    config: &'a Value,
+    /// The last write's arguments.
+    written: &'a Value,
+    /// What the configuration may be taken to say. An argument is unchanged if one has it so.
+    readings: Vec<Value>,
+}
+
+impl Request<'_> {
+    fn changes(&self, field: &Field, differs: impl Fn(&Value, &Value) -> bool) -> bool {
+        let before = self.prior.get(field.name);
+        (self.readings.iter()).all(|reading| differs(before, reading.get(field.name)))
+    }
+}
+
 impl ResourceType {
     pub fn plan(
         &self,
         prior: &Value,
         config: &Value,
+        echoes: &Echoes,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Plan, Diagnostic> {
         if prior.is_null() || config.is_null() {
@@ -41,15 +61,19 @@ impl ResourceType {
         }
         let notes = Notes::of(prior)?;
         let resuming = notes.is_creating();
-        let wanted = self.tidy(propose(&self.ty, config, prior, Trust::All));
+        let request = self.request(prior, config, echoes);
 
         let mut replace = Vec::new();
         for field in self.arguments() {
-            let (before, after) = (prior.get(field.name), wanted.get(field.name));
-            if !forces_replacement(field, before, after, false) {
+            let forces_replacement = |imported| {
+                request.changes(field, |before, after| {
+                    change::forces_replacement(field, before, after, imported)
+                })
+            };
+            if !forces_replacement(false) {
                 continue;
             }
-            if notes.imported && !forces_replacement(field, before, after, true) {
+            if notes.imported && !forces_replacement(true) {
                 warnings.push(taken_on_trust(field));
             } else {
                 replace.push(Path::name(field.name));
@@ -59,26 +83,59 @@ impl ResourceType {
             replace.push(Path::name(notes::ATTRIBUTE));
         }
 
-        let changed = self.ty.fields().iter().any(|field| {
-            field.name != timeouts::BLOCK && wanted.get(field.name) != prior.get(field.name)
-        });
-        let updating = self.needs_update(prior, &wanted);
-        let mut planned = match (resuming || updating, notes.unfinished()) {
-            (true, Some(Op::Create)) => propose(&self.ty, config, prior, Trust::StableIfSeen),
-            (true, _) => propose(&self.ty, config, prior, Trust::Stable),
-            (false, _) => wanted,
+        let unfinished = notes.unfinished().is_some();
+        let updating = self.calls_update(&request, &notes);
+        let trust = match (resuming || updating, unfinished) {
+            (true, true) => Trust::StableIfSeen,
+            (true, false) => Trust::Stable,
+            (false, _) => Trust::All,
         };
+        let mut planned = self.tidy(propose(&self.ty, config, prior, trust));
+        let changed = self.ty.fields().iter().any(|field| {
+            field.name != timeouts::BLOCK && planned.get(field.name) != prior.get(field.name)
+        });
         // A finished update leaves the notes as it found them, unless there was something to clear.
-        if resuming || (updating && notes.unfinished().is_some()) || (changed && notes.imported) {
+        if resuming || (updating && unfinished) || (changed && notes.imported) {
             planned.set(notes::ATTRIBUTE, Value::Unknown);
         }
         Ok(Plan { planned, replace })
     }
 
-    /// Whether an argument differs that the `update` handler could change.
-    pub(super) fn needs_update(&self, prior: &Value, wanted: &Value) -> bool {
-        self.arguments()
-            .any(|field| !field.replace && wanted.get(field.name) != prior.get(field.name))
+    /// Whether the `update` handler has anything to do.
+    pub(super) fn needs_update(
+        &self,
+        prior: &Value,
+        config: &Value,
+        echoes: &Echoes,
+    ) -> Result<bool, Diagnostic> {
+        Ok(self.calls_update(&self.request(prior, config, echoes), &Notes::of(prior)?))
+    }
+
+    fn calls_update(&self, request: &Request<'_>, notes: &Notes) -> bool {
+        let mut changeable = self.arguments().filter(|field| !field.replace).peekable();
+        // An object may show an update's values and yet not have finished it.
+        (changeable.peek().is_some() && notes.unfinished() == Some(Op::Update))
+            || changeable.any(|field| {
+                request.changes(field, |before, after| change::differs(field, before, after))
+            })
+            || change::clears(&self.ty, request.config, request.written)
+    }
+
+    fn request<'a>(&self, prior: &'a Value, config: &'a Value, echoes: &'a Echoes) -> Request<'a> {
+        let ty = &self.ty;
+        let reading = |config: &Value| {
+            change::spelt_as_before(ty, &propose(ty, config, prior, Trust::All), prior)
+        };
+        let mut readings = vec![reading(config)];
+        if !echoes.is_empty() {
+            readings.push(reading(&echoes.as_configured_before(ty, config)));
+        }
+        Request {
+            prior,
+            config,
+            written: &echoes.written,
+            readings,
+        }
     }
 
     /// Sorts the sets in a value that was put together from well-typed parts.
@@ -101,23 +158,19 @@ fn propose(ty: &Type, config: &Value, prior: &Value, trust: Trust) -> Value {
             propose_field(field, config.get(field.name), prior, trust)
         }),
         (Kind::List(element) | Kind::Set(element), Value::List(configs)) => {
-            let same = |config: &Value, prior: &Value| {
-                element
-                    .conform(propose(element, config, prior, Trust::All))
-                    .is_ok_and(|unchanged| unchanged == *prior)
+            let priors = match trust {
+                Trust::All => change::predecessors(ty, configs, prior),
+                // An edited element may be a new one to the API, so nothing in it is stable.
+                Trust::Stable | Trust::StableIfSeen => {
+                    unedited(ty, element, configs, prior.elements())
+                }
             };
-            let priors = compare::counterparts(ty, configs, prior.elements(), same);
-            let planned = configs
-                .iter()
-                .zip(priors)
-                .map(|(config, prior)| match trust {
-                    // An edited element may be a new one to the API, so nothing in it is stable.
-                    Trust::Stable | Trust::StableIfSeen if !same(config, prior) => {
-                        for_create(element, config)
-                    }
-                    _ => propose(element, config, prior, trust),
-                });
-            Value::List(planned.collect())
+            let pairs = configs.iter().zip(priors);
+            Value::List(
+                pairs
+                    .map(|(config, prior)| propose(element, config, prior, trust))
+                    .collect(),
+            )
         }
         (Kind::Map(element), Value::Map(configs)) => Value::Map(
             configs
@@ -127,6 +180,33 @@ fn propose(ty: &Type, config: &Value, prior: &Value, trust: Trust) -> Value {
         ),
         _ => config.clone(),
     }
+}
+
+/// For each of `configs`, the stored element that it leaves as it is, or null.
+fn unedited<'a>(
+    collection: &Type,
+    element: &Type,
+    configs: &[Value],
+    priors: &'a [Value],
+) -> Vec<&'a Value> {
+    let partners = if configs.iter().all(Value::is_known) {
+        pairing::agreeing(collection, View::Arguments, configs, priors)
+    } else {
+        // Once known, an element may take another's partner, and what a plan promises must hold
+        // then too. Only one that stays in its place in a list is safe from that.
+        let ordered = matches!(collection.kind, Kind::List(_));
+        let in_place = |(place, config): (usize, &Value)| {
+            let stays = |prior: &&Value| {
+                config.is_known() && View::Arguments.agrees(element, config, prior)
+            };
+            priors.get(place).filter(|prior| ordered && stays(prior))
+        };
+        configs.iter().enumerate().map(in_place).collect()
+    };
+    partners
+        .into_iter()
+        .map(|prior| prior.unwrap_or(&Value::Null))
+        .collect()
 }
 
 fn propose_field(field: &Field, config: &Value, prior_object: &Value, trust: Trust) -> Value {
@@ -147,69 +227,6 @@ fn propose_field(field: &Field, config: &Value, prior_object: &Value, trust: Tru
         prior.clone()
     } else {
         Value::Unknown
-    }
-}
-
-/// With `imported`, what the API omits is left out of the comparison.
-fn forces_replacement(field: &Field, before: &Value, after: &Value, imported: bool) -> bool {
-    let unread = imported && field.may_be_omitted() && before.is_vacant();
-    let essence = |value| essence(field, value, false, imported);
-    !unread && essence(before) != essence(after)
-}
-
-/// The part of a field's value that only a replacement can change, in its usual spelling.
-fn essence(field: &Field, value: &Value, whole: bool, imported: bool) -> Value {
-    let whole = whole || field.replace;
-    if field.role == Role::Computed || !(whole || field.ty.any_field(|inner| inner.replace)) {
-        return Value::Null;
-    }
-    // State from before an argument existed has null where the plan has the default.
-    essence_within(&field.ty, field.or_default(value), whole, imported)
-}
-
-fn essence_within(ty: &Type, value: &Value, whole: bool, imported: bool) -> Value {
-    let counts = |part: &Value| whole || !part.is_null();
-    let essence = match (&ty.kind, value) {
-        (Kind::Scalar(_, round_trip), Value::String(_) | Value::Number(_)) => {
-            round_trip(value).unwrap_or_else(|_| value.clone())
-        }
-        (Kind::Object(fields), Value::Map(_)) => Value::Map(
-            fields
-                .iter()
-                .filter(|field| !(imported && field.may_be_omitted()))
-                .map(|field| {
-                    (
-                        field.name.to_owned(),
-                        essence(field, value.get(field.name), whole, imported),
-                    )
-                })
-                .filter(|(_, part)| counts(part))
-                .collect(),
-        ),
-        (Kind::List(element) | Kind::Set(element), Value::List(elements)) => {
-            let parts = elements
-                .iter()
-                .map(|value| essence_within(element, value, whole, imported));
-            let mut parts: Vec<_> = parts.filter(counts).collect();
-            if matches!(ty.kind, Kind::Set(_)) {
-                parts.sort();
-            }
-            Value::List(parts)
-        }
-        (Kind::Map(element), Value::Map(entries)) => Value::Map(
-            entries
-                .iter()
-                .map(|(key, value)| (key.clone(), essence_within(element, value, whole, imported)))
-                .filter(|(_, part)| counts(part))
-                .collect(),
-        ),
-        _ => value.clone(),
-    };
-    let empty_block = whole && matches!(ty.kind, Kind::Object(_));
-    if essence.is_vacant() && !empty_block {
-        Value::Null
-    } else {
-        essence
     }
 }
 

@@ -4,21 +4,21 @@ use crudline::{Condition, Op};
 
 use super::driver::{Observed, Work};
 use super::notes::{self, Notes};
-use super::{ID, Live};
+use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
 use crate::schema::{Field, Role, compare, object};
 use crate::secrets;
 use crate::value::Value;
 
-impl Live<'_> {
+impl Instance<'_> {
     /// The new state, which is null once absence is established.
     pub async fn refresh(
         &self,
         stored: &Value,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Value, Diagnostic> {
-        let limits = self.limits.for_object(stored);
+        let (limits, known) = (self.limits.for_object(stored), self.memory.get());
         let outcome = self.lifecycle.run(Work::Read { stored }, &limits).await?;
         let state = match &outcome.object {
             Some(object) => self.absorb(stored, object)?,
@@ -46,9 +46,73 @@ impl Live<'_> {
             }
             _ => {}
         }
+        warnings.extend(self.schema.new_echoes(&known, &self.memory.get()));
         Ok(state)
     }
 
+    /// `stored`, brought up to date with a record.
+    pub(super) fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
+        let notes = Notes::of(stored)?;
+        let seen = if notes.is_creating() && !notes.is_adopted() {
+            self.seen_after_create(object)?
+        } else {
+            self.memory
+                .get()
+                .as_written(&self.schema.ty, &self.seen(object)?)
+        };
+        Ok(self.schema.tidy(self.absorb_as(stored, object, &seen)?))
+    }
+
+    /// The same, given the record's state in the user's spelling. Set members that look alike
+    /// all stay, as they may stand for planned ones that differ in what the API omits.
+    pub(super) fn absorb_as(
+        &self,
+        stored: &Value,
+        object: &Observed,
+        seen: &Value,
+    ) -> Result<Value, Diagnostic> {
+        let mut state = match seen {
+            Value::Null => stored.clone(),
+            seen => compare::refresh(&self.schema.ty, stored, seen),
+        };
+        if state.get(ID).is_null() {
+            state.set(ID, object.id.as_str().into());
+        }
+
+        let mut notes = Notes::of(stored)?;
+        let unfinished = object.progress.unfinished();
+        // Otherwise there is nothing new to remember, and a rewrite could only show as drift.
+        let at_work = unfinished.is_some() || notes.unfinished().is_some();
+        if at_work {
+            notes.progress = Some(object.progress.clone());
+            notes.failed = unfinished == Some(Op::Create)
+                && matches!(object.condition, Some(Condition::Failed(_)));
+        }
+        if at_work || (!seen.is_null() && notes.state_id != object.state_id) {
+            notes.state_id = object
+                .state_id
+                .clone()
+                .or(notes.state_id.filter(|_| seen.is_null()));
+            state.set(notes::ATTRIBUTE, notes.to_value());
+        }
+        Ok(state)
+    }
+
+    /// A record's state in the user's spelling. A new object has no earlier values for a read to
+    /// lag behind, so whatever text differs is remembered as an echo.
+    pub(super) fn seen_after_create(&self, object: &Observed) -> Result<Value, Diagnostic> {
+        let (ty, seen, earlier) = (&self.schema.ty, self.seen(object)?, self.memory.get());
+        if seen.is_null() {
+            return Ok(seen);
+        }
+        let echoes = earlier.learn(ty, earlier.written.clone(), &seen, |_| true);
+        let respelt = echoes.as_written(ty, &seen);
+        self.memory.set(echoes);
+        Ok(respelt)
+    }
+}
+
+impl Live<'_> {
     pub async fn import(&self, id: &str) -> Result<Value, Diagnostic> {
         let outcome = self
             .lifecycle
@@ -66,14 +130,14 @@ impl Live<'_> {
         if let Some(object) = &outcome.object {
             let notes = Notes {
                 imported,
-                ..Notes::new(&object.id, &object.progress)
+                ..Notes::new(object)
             };
             blank.set(notes::ATTRIBUTE, notes.to_value());
         }
 
         let state = outcome
             .object
-            .map(|object| self.absorb(&blank, &object))
+            .map(|object| self.instance(&[]).absorb(&blank, &object))
             .transpose()?;
         match outcome.failure {
             Some(failure) => Err(explain::failure(
@@ -84,32 +148,6 @@ impl Live<'_> {
             )),
             None => Ok(state.unwrap_or_default()),
         }
-    }
-
-    /// `stored`, brought up to date with a record.
-    pub(super) fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
-        let mut state = match self.seen(object)? {
-            Value::Null => stored.clone(),
-            seen => compare::refresh(&self.schema.ty, stored, &seen),
-        };
-        if state.get(ID).is_null() {
-            state.set(ID, object.id.as_str().into());
-        }
-
-        let before = Notes::of(stored)?;
-        let unfinished = object.progress.unfinished();
-        // Otherwise there is nothing new to remember, and a rewrite could only show as drift.
-        if unfinished.is_some() || before.unfinished().is_some() {
-            let failed = unfinished == Some(Op::Create)
-                && matches!(object.condition, Some(Condition::Failed(_)));
-            let notes = Notes {
-                progress: Some(object.progress.clone()),
-                failed,
-                ..before
-            };
-            state.set(notes::ATTRIBUTE, notes.to_value());
-        }
-        Ok(self.schema.tidy(state))
     }
 
     /// A record's state as an object of the whole schema, or null.

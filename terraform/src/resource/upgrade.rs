@@ -1,10 +1,9 @@
 //! Opens state that this or an earlier release of the provider stored.
 
-use super::ResourceType;
-use super::notes::Notes;
+use super::{ResourceType, notes};
 use crate::diagnostic::Diagnostic;
 use crate::secrets;
-use crate::value::{Value, json};
+use crate::value::{Attributes, Value, json};
 
 impl ResourceType {
     pub fn upgrade(&self, stored_version: i64, stored: &[u8]) -> Result<Value, Diagnostic> {
@@ -27,7 +26,7 @@ impl ResourceType {
             )
         };
 
-        let mut attributes = match json::decode(stored) {
+        let attributes = match json::decode(stored) {
             Ok(Value::Map(attributes)) => attributes,
             Ok(_) => return Err(unreadable("It is not an object.".to_owned())),
             Err(error) => {
@@ -36,22 +35,32 @@ impl ResourceType {
                 )));
             }
         };
-        for from in stored_version..*version {
-            // The hook's error may quote what it was given.
-            secrets::learn(&self.ty, &Value::Map(attributes.clone()));
-            (self.upgrade)(from, &mut attributes).map_err(|error| {
-                unreadable(format!(
-                    "Upgrading it from schema version {from} failed: {error}"
-                ))
-            })?;
-        }
-        let state = self.ty.conform(Value::Map(attributes)).map_err(|path| {
+        let attributes = self
+            .run_hooks(stored_version, attributes)
+            .map_err(unreadable)?;
+        let mut state = self.ty.conform(Value::Map(attributes)).map_err(|path| {
             unreadable(format!(
                 "The stored {path} doesn't have the type that this release gives it. Either the state \
                  was edited, or the provider changed the type without an upgrade from version {stored_version}."
             ))
         })?;
-        Notes::of(&state)?;
+        notes::migrate(&mut state)?;
         Ok(state)
+    }
+
+    /// Takes attributes from an earlier schema version to this one.
+    pub(super) fn run_hooks(
+        &self,
+        stored_version: u32,
+        mut attributes: Attributes,
+    ) -> Result<Attributes, String> {
+        for from in stored_version..self.version {
+            // The hook's error may quote what it was given.
+            secrets::learn(&self.ty, &Value::Map(attributes.clone()));
+            (self.upgrade)(from, &mut attributes).map_err(|error| {
+                format!("Upgrading it from schema version {from} failed: {error}")
+            })?;
+        }
+        Ok(attributes)
     }
 }

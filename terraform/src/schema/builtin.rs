@@ -26,10 +26,10 @@ impl Attribute for bool {
 }
 
 macro_rules! texts {
-    ($($text:ty),*) => {$(
+    ($describe:ident: $($text:ty),*) => {$(
         impl Attribute for $text {
             fn ty() -> Type {
-                Type::text::<Self>()
+                Type::$describe::<Self>()
             }
 
             fn to_value(&self) -> Value {
@@ -42,7 +42,8 @@ macro_rules! texts {
         }
     )*};
 }
-texts!(String, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
+texts!(text: String);
+texts!(exact_text: IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
 
 fn digits(value: &Value) -> &str {
     match value {

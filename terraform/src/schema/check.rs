@@ -123,6 +123,8 @@ impl Type {
 impl Field {
     fn shape(&self, value: Value, repeats: Repeats) -> Result<Value, Path> {
         match (&self.ty.kind, value) {
+            // From an API, null says that the blocks are not reported, which isn't that there are none.
+            (_, Value::Null) if repeats == Repeats::Keep => Ok(Value::Null),
             // Terraform writes "no blocks" as an empty collection and rejects null.
             (Kind::List(_) | Kind::Set(_), Value::Null) if self.block => {
                 Ok(Value::List(Vec::new()))

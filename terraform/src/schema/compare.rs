@@ -2,127 +2,244 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use super::spelling::{self, is_blank};
+use super::{Field, Kind, Role, Type, object, pairing};
+use crate::value::{Attributes, Value};
 
-use super::{Field, Kind, Role, Type, object};
-use crate::value::Value;
+/// What a value is set beside, which decides what counts as a difference.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum View {
+    /// Arguments, beside what the API reports. What it omits is no difference.
+    Reported,
+    /// Arguments, beside those of an earlier time.
+    Arguments,
+    /// Computed values, beside those of an earlier read.
+    Earlier,
+}
 
 /// Whether `seen` shows every argument in `wanted`, however differently it is spelt.
 pub(crate) fn agrees(ty: &Type, wanted: &Value, seen: &Value) -> bool {
-    if wanted == seen || *wanted == Value::Unknown {
-        return true;
+    View::Reported.agrees(ty, wanted, seen)
+}
+
+impl View {
+    pub fn agrees(self, ty: &Type, ours: &Value, theirs: &Value) -> bool {
+        if ours == theirs || *ours == Value::Unknown {
+            return true;
+        }
+        if self != View::Earlier && both_unset(ty, ours, theirs) {
+            return true;
+        }
+        match (&ty.kind, ours, theirs) {
+            (Kind::Scalar(..), ..) => spelling::usual(ty, ours) == spelling::usual(ty, theirs),
+            (Kind::Object(fields), Value::Map(_), Value::Map(_)) => fields.iter().all(|field| {
+                self.field_agrees(field, ours.get(field.name), theirs.get(field.name))
+            }),
+            (Kind::List(element), Value::List(ours), Value::List(theirs)) => {
+                ours.len() == theirs.len()
+                    && ours
+                        .iter()
+                        .zip(theirs)
+                        .all(|(a, b)| self.agrees(element, a, b))
+            }
+            (Kind::Set(element), Value::List(ours), Value::List(theirs)) if element.is_scalar() => {
+                members(element, ours) == members(element, theirs)
+            }
+            (Kind::Set(_), Value::List(ours), Value::List(theirs)) => {
+                ours.len() == theirs.len()
+                    && !pairing::agreeing(ty, self, ours, theirs).contains(&None)
+            }
+            (Kind::Map(element), ..) if self == View::Reported => {
+                // An API may leave out an entry whose value is null.
+                let [ours, theirs] = [ours, theirs].map(|map| {
+                    let mut entries = by_composed_key(map);
+                    entries.retain(|_, value| !value.is_null());
+                    entries
+                });
+                self.entries_agree(element, &ours, &theirs)
+            }
+            (Kind::Map(element), Value::Map(_), Value::Map(_)) => {
+                self.entries_agree(element, &by_composed_key(ours), &by_composed_key(theirs))
+            }
+            _ => false,
+        }
     }
-    match (&ty.kind, wanted, seen) {
-        (Kind::Scalar(..), ..) => usual_spelling(ty, wanted) == usual_spelling(ty, seen),
-        (Kind::Object(fields), Value::Map(_), Value::Map(_)) => fields
-            .iter()
-            .all(|field| field_agrees(field, wanted.get(field.name), seen.get(field.name))),
-        (Kind::List(element), Value::List(wanted), Value::List(seen)) => {
-            wanted.len() == seen.len()
-                && wanted.iter().zip(seen).all(|(a, b)| agrees(element, a, b))
+
+    fn entries_agree(self, element: &Type, ours: &Entries, theirs: &Entries) -> bool {
+        ours.keys().eq(theirs.keys())
+            && (ours.values().zip(theirs.values())).all(|(a, b)| self.agrees(element, a, b))
+    }
+
+    pub fn field_agrees(self, field: &Field, ours: &Value, theirs: &Value) -> bool {
+        let untold = match self {
+            View::Earlier => {
+                return (field.keep && ours.is_null()) || self.agrees(&field.ty, ours, theirs);
+            }
+            View::Reported => field.is_omitted(theirs),
+            View::Arguments => false,
+        };
+        if untold || field.is_left_to_api(ours) {
+            return true;
         }
-        (Kind::Set(element), Value::List(wanted), Value::List(seen))
-            if element.is_scalar() && wanted.iter().all(Value::is_known) =>
-        {
-            let members = |values: &[Value]| -> BTreeSet<_> {
-                values
-                    .iter()
-                    .map(|value| usual_spelling(element, value))
-                    .collect()
-            };
-            members(wanted) == members(seen)
+        let ours = field.or_default(ours);
+        if both_unset(&field.ty, ours, theirs) {
+            return true;
         }
-        (Kind::Set(element), Value::List(wanted), Value::List(seen)) => {
-            wanted.len() == seen.len()
-                && pair(wanted, seen, |a, b| agrees(element, a, b))
-                    .iter()
-                    .all(Option::is_some)
-        }
-        (Kind::Map(element), Value::Map(wanted), Value::Map(seen)) => {
-            let seen: BTreeMap<String, _> = seen
-                .iter()
-                .map(|(key, value)| (key.nfc().collect(), value))
-                .collect();
-            wanted.len() == seen.len()
-                && wanted.iter().all(|(key, wanted)| {
-                    let seen = seen.get(&key.nfc().collect::<String>());
-                    seen.is_some_and(|seen| agrees(element, wanted, seen))
-                })
-        }
-        _ => ty.element().is_some() && wanted.is_vacant() && seen.is_vacant(),
+        let theirs = field.or_default(theirs);
+        self.agrees(&field.ty, ours, theirs) || self.author_says_same(field, ours, theirs)
+    }
+
+    pub(super) fn author_says_same(self, field: &Field, ours: &Value, theirs: &Value) -> bool {
+        // The function may forgive what an API adds, which is no reason to ignore a removal.
+        field.same.is_some_and(|same| {
+            same(ours, theirs) && (self == View::Reported || same(theirs, ours))
+        })
     }
 }
 
-/// A scalar as its Rust type writes it, and text as Terraform does: in Unicode's composed form.
-fn usual_spelling(ty: &Type, value: &Value) -> Value {
-    let respelt = match &ty.kind {
-        Kind::Scalar(_, round_trip) => round_trip(value).ok(),
-        _ => None,
-    };
-    match respelt.unwrap_or_else(|| value.clone()) {
-        Value::String(text) if !is_nfc(&text) => Value::String(text.nfc().collect()),
-        value => value,
-    }
+fn both_unset(ty: &Type, ours: &Value, theirs: &Value) -> bool {
+    is_blank(ty, ours) && is_blank(ty, theirs)
 }
 
-fn field_agrees(field: &Field, wanted: &Value, seen: &Value) -> bool {
-    field.role == Role::Computed
-        || (field.role == Role::Either && wanted.is_null())
-        || !field.reported
-        || (field.keep && seen.is_null())
-        || agrees(&field.ty, field.or_default(wanted), field.or_default(seen))
+fn members(element: &Type, values: &[Value]) -> BTreeSet<Value> {
+    let usual = |value| spelling::usual(element, value);
+    values.iter().map(usual).collect()
+}
+
+type Entries<'a> = BTreeMap<String, &'a Value>;
+
+/// A map's entries, under their keys as Terraform spells them.
+pub(super) fn by_composed_key(map: &Value) -> Entries<'_> {
+    let entries = map.entries();
+    entries
+        .map(|(key, value)| (spelling::composed(key), value))
+        .collect()
 }
 
 /// `stored`, brought up to date with `seen`. An argument that hasn't changed keeps its spelling,
 /// and one that the API omits keeps its value, so neither shows up in the next plan.
 pub(crate) fn refresh(ty: &Type, stored: &Value, seen: &Value) -> Value {
     match (&ty.kind, seen) {
-        (Kind::Scalar(..), _) if agrees(ty, stored, seen) => stored.clone(),
-        (Kind::Set(element), Value::List(seen_values))
-            if element.is_scalar() && !seen_values.is_empty() && agrees(ty, stored, seen) =>
-        {
-            stored.clone()
-        }
+        _ if stored.is_null() && ty.nullable && is_blank(ty, seen) => Value::Null,
         (Kind::Object(fields), Value::Map(_)) => object(fields, |field| {
             refresh_field(field, stored.get(field.name), seen.get(field.name))
         }),
+        _ if ty.fields().is_empty() && !stored.is_null() && agrees(ty, stored, seen) => {
+            stored.clone()
+        }
         (Kind::List(element) | Kind::Set(element), Value::List(seen)) => {
-            // Any two objects without arguments agree, which says nothing about which is which.
-            let configured = element.any_field(|field| field.role != Role::Computed);
-            let before = counterparts(ty, seen, stored.elements(), |seen, stored| {
-                if configured {
-                    agrees(element, stored, seen)
+            let mut before = vec![&Value::Null; seen.len()];
+            for (stored, place) in stored.elements().iter().zip(pairing::closest_places(
+                ty,
+                View::Reported,
+                stored.elements(),
+                seen,
+            )) {
+                if let Some(place) = place {
+                    before[place] = stored;
+                }
+            }
+            let refreshed = before.into_iter().zip(seen).map(|(stored, seen)| {
+                // A set member that has changed may be another one, with one-time secrets of its own.
+                if matches!(ty.kind, Kind::Set(_)) && !agrees(element, stored, seen) {
+                    refresh(element, &arguments(element, stored), seen)
                 } else {
-                    refresh(element, stored, seen) == *stored
+                    refresh(element, stored, seen)
                 }
             });
+            Value::List(refreshed.collect())
+        }
+        (Kind::Map(element), Value::Map(_)) => {
+            let unset = stored.entries().filter(|(_, value)| value.is_null());
+            let mut entries: Attributes =
+                unset.map(|(key, _)| (key.clone(), Value::Null)).collect();
+            for (key, seen) in by_composed_key(seen) {
+                let value = refresh(element, stored.get(&key), seen);
+                // Null for a blank would make a new key look like none.
+                let is_new = value.is_null() && !entries.contains_key(&key);
+                entries.insert(key, if is_new { seen.clone() } else { value });
+            }
+            Value::Map(entries)
+        }
+        _ => seen.clone(),
+    }
+}
+
+fn refresh_field(field: &Field, stored: &Value, seen: &Value) -> Value {
+    if field.is_omitted(seen) {
+        return stored.clone();
+    }
+    if field.role == Role::Computed {
+        return carry_over(&field.ty, stored, seen);
+    }
+    if seen.is_null() && !stored.is_null() && is_blank(&field.ty, stored) {
+        return stored.clone();
+    }
+    // Null isn't what the user wrote here, but only what is not known yet.
+    if stored.is_null() && field.is_computed() && field.ty.fields().is_empty() {
+        return field.or_default(seen).clone();
+    }
+    let seen = field.or_default(seen);
+    if !field.is_left_to_api(stored) && View::Reported.author_says_same(field, stored, seen) {
+        return resolve(
+            &field.ty,
+            &blank_computed(&field.ty, stored, &Value::Unknown),
+            seen,
+        );
+    }
+    refresh(&field.ty, stored, seen)
+}
+
+/// A computed value as `seen`, with the `keep` values in it that only `earlier` has.
+fn carry_over(ty: &Type, earlier: &Value, seen: &Value) -> Value {
+    match (&ty.kind, seen) {
+        (Kind::Object(fields), Value::Map(_)) => object(fields, |field| {
+            refresh_field(field, earlier.get(field.name), seen.get(field.name))
+        }),
+        _ if ty.fields().is_empty() && View::Earlier.agrees(ty, seen, earlier) => earlier.clone(),
+        _ if !ty.any_field(|field| field.keep) => seen.clone(),
+        (Kind::List(element) | Kind::Set(element), Value::List(seen)) => {
+            let earlier = earlier.elements();
+            let before = if matches!(ty.kind, Kind::List(_)) && earlier.len() == seen.len() {
+                pairing::closest(ty, View::Earlier, seen, earlier)
+            } else {
+                let partners = pairing::agreeing(ty, View::Earlier, seen, earlier).into_iter();
+                partners
+                    .map(|partner| partner.unwrap_or(&Value::Null))
+                    .collect()
+            };
             Value::List(
                 before
+                    .into_iter()
                     .zip(seen)
-                    .map(|(a, b)| refresh(element, a, b))
+                    .map(|(a, b)| carry_over(element, a, b))
                     .collect(),
             )
         }
         (Kind::Map(element), Value::Map(seen)) => Value::Map(
             seen.iter()
-                .map(|(key, seen)| (key.clone(), refresh(element, stored.get(key), seen)))
+                .map(|(key, seen)| (key.clone(), carry_over(element, earlier.get(key), seen)))
                 .collect(),
         ),
         _ => seen.clone(),
     }
 }
 
-fn refresh_field(field: &Field, stored: &Value, seen: &Value) -> Value {
-    let omitted = field.may_be_omitted() && seen.is_null();
-    let still_vacant = field.role != Role::Computed
-        && field.ty.element().is_some()
-        && stored.is_vacant()
-        && seen.is_vacant()
-        && (field.ty.nullable || !stored.is_null());
-    if omitted || still_vacant {
-        return stored.clone();
+fn arguments(ty: &Type, value: &Value) -> Value {
+    blank_computed(ty, value, &Value::Null)
+}
+
+/// `value` with `blank` for each computed attribute.
+fn blank_computed(ty: &Type, value: &Value, blank: &Value) -> Value {
+    match (&ty.kind, value) {
+        (Kind::Object(fields), Value::Map(_)) => object(fields, |field| match field.role {
+            Role::Computed => blank.clone(),
+            _ => blank_computed(&field.ty, value.get(field.name), blank),
+        }),
+        _ => ty.map_elements(value, |element, value| {
+            blank_computed(element, value, blank)
+        }),
     }
-    refresh(&field.ty, stored, field.or_default(seen))
 }
 
 /// `planned` with its unknowns taken from `seen`, or null. What was known stays exactly as it was,
@@ -135,7 +252,7 @@ pub(crate) fn resolve(ty: &Type, planned: &Value, seen: &Value) -> Value {
             resolve(&field.ty, planned.get(field.name), seen.get(field.name))
         }),
         (Kind::List(element) | Kind::Set(element), Value::List(planned)) => {
-            let after = counterparts(ty, planned, seen.elements(), |a, b| agrees(element, a, b));
+            let after = pairing::closest(ty, View::Reported, planned, seen.elements());
             Value::List(
                 planned
                     .iter()
@@ -144,67 +261,14 @@ pub(crate) fn resolve(ty: &Type, planned: &Value, seen: &Value) -> Value {
                     .collect(),
             )
         }
-        (Kind::Map(element), Value::Map(planned)) => Value::Map(
-            planned
-                .iter()
-                .map(|(key, planned)| (key.clone(), resolve(element, planned, seen.get(key))))
-                .collect(),
-        ),
+        (Kind::Map(element), Value::Map(planned)) => {
+            let seen = by_composed_key(seen);
+            let entry = |(key, planned): (&String, &Value)| {
+                let seen = seen.get(key).copied().unwrap_or(&Value::Null);
+                (key.clone(), resolve(element, planned, seen))
+            };
+            Value::Map(planned.iter().map(entry).collect())
+        }
         _ => Value::Null,
     }
-}
-
-/// For each of `ours`, the element of `theirs` that stands for the same thing, or null.
-///
-/// In lists of one length, an element without a match is taken to have been edited in place.
-pub(crate) fn counterparts<'a>(
-    collection: &Type,
-    ours: &[Value],
-    theirs: &'a [Value],
-    same: impl Fn(&Value, &Value) -> bool,
-) -> impl Iterator<Item = &'a Value> {
-    let pairs = pair(ours, theirs, same);
-    let in_place = matches!(collection.kind, Kind::List(_)) && ours.len() == theirs.len();
-    let mut free = vec![in_place; theirs.len()];
-    pairs
-        .iter()
-        .flatten()
-        .for_each(|&index| free[index] = false);
-    pairs.into_iter().enumerate().map(move |(position, index)| {
-        index
-            .or((free.get(position) == Some(&true)).then_some(position))
-            .map_or(&Value::Null, |index| &theirs[index])
-    })
-}
-
-/// For each of `ours`, the index of a different one of `theirs` that is the `same`.
-fn pair(
-    ours: &[Value],
-    theirs: &[Value],
-    same: impl Fn(&Value, &Value) -> bool,
-) -> Vec<Option<usize>> {
-    // Equal elements go first, which leaves few for the quadratic search.
-    let mut free: BTreeSet<(&Value, usize)> = theirs.iter().zip(0..).collect();
-    let mut pairs = vec![None; ours.len()];
-    for (value, slot) in ours.iter().zip(&mut pairs) {
-        if let Some(&found) = free.range((value, 0)..=(value, usize::MAX)).next() {
-            free.remove(&found);
-            *slot = Some(found.1);
-        }
-    }
-    let mut free: BTreeSet<usize> = free.into_iter().map(|(_, index)| index).collect();
-    for (value, slot) in ours
-        .iter()
-        .zip(&mut pairs)
-        .filter(|(_, slot)| slot.is_none())
-    {
-        *slot = free
-            .iter()
-            .copied()
-            .find(|&index| same(value, &theirs[index]));
-        if let Some(index) = slot {
-            free.remove(index);
-        }
-    }
-    pairs
 }

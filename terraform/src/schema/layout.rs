@@ -60,6 +60,7 @@ fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Fiel
         field.replace |= seen.replace;
         field.stable |= seen.stable;
         field.keep |= seen.keep;
+        field.same = field.same.or(seen.same);
         if field.description.is_empty() {
             field.description = seen.description;
         }
@@ -68,6 +69,7 @@ fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Fiel
         if chosen && field.default.is_none() && !field.block {
             field.role = Role::Either;
         }
+        field.ty.always_reported = chosen && field.block;
         merge_types(field.name, &mut field.ty, seen.ty)?;
     }
     Ok(fields)

@@ -1,10 +1,15 @@
 //! What the derives describe, and everything that is decided by walking that description.
 
 mod builtin;
+pub(crate) mod change;
 mod check;
 pub(crate) mod compare;
 mod cycles;
+pub(crate) mod echo;
 pub(crate) mod layout;
+mod matching;
+pub(crate) mod pairing;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -110,6 +115,7 @@ pub trait Attribute: Sized {
 /// | `computed` | If this optional argument is left out, the API chooses its value. |
 /// | `stable` | No update changes this computed value, so it stays known in plans. |
 /// | `keep` | When the API omits this value, the stored one is kept. |
+/// | `same = f` | `f(wanted, seen)` says whether the API's spelling means the same. It takes references to the field's type, without any `Option`. |
 /// | `block` | Written as `name { … }` blocks, not as `name = { … }`. |
 /// | `rename = "name"` | The attribute's name, if it isn't the field's. |
 /// | `skip` | Not an attribute; `Default::default()` when the struct is rebuilt. |

@@ -8,6 +8,10 @@ use crate::value::Value;
 pub struct Type {
     pub(crate) kind: Kind,
     pub(crate) nullable: bool,
+    /// Whether this is an optional block that the state has even when it isn't set.
+    pub(crate) always_reported: bool,
+    /// Whether this is a string that an API may respell in ways that its Rust type doesn't know.
+    pub(crate) free_text: bool,
     /// Set on the stand-in for a type that was met inside itself: the names along that cycle.
     pub(crate) cycle: Option<String>,
 }
@@ -36,6 +40,8 @@ impl Type {
         Self {
             kind,
             nullable: false,
+            always_reported: false,
+            free_text: false,
             cycle: None,
         }
     }
@@ -48,6 +54,14 @@ impl Type {
 
     /// A string that is parsed into `T`.
     pub fn text<T: Attribute>() -> Self {
+        Self {
+            free_text: true,
+            ..Self::exact_text::<T>()
+        }
+    }
+
+    /// A string whose every spelling `T` knows, so that another `T` is always another value.
+    pub fn exact_text<T: Attribute>() -> Self {
         Self::scalar::<T>(Primitive::String)
     }
 
@@ -64,6 +78,26 @@ impl Type {
         match &self.kind {
             Kind::List(element) | Kind::Set(element) | Kind::Map(element) => Some(element),
             Kind::Scalar(..) | Kind::Object(_) => None,
+        }
+    }
+
+    /// This collection with each element changed. Any other value stays as it is.
+    pub(crate) fn map_elements(
+        &self,
+        value: &Value,
+        change: impl Fn(&Type, &Value) -> Value,
+    ) -> Value {
+        match (self.element(), value) {
+            (Some(element), Value::List(values)) => {
+                Value::List(values.iter().map(|value| change(element, value)).collect())
+            }
+            (Some(element), Value::Map(entries)) => Value::Map(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), change(element, value)))
+                    .collect(),
+            ),
+            _ => value.clone(),
         }
     }
 
@@ -121,6 +155,7 @@ pub struct Field {
     pub(crate) stable: bool,
     pub(crate) keep: bool,
     pub(crate) block: bool,
+    pub(crate) same: Option<fn(&Value, &Value) -> bool>,
     /// Whether the state has this field, so that a read tells its value.
     pub(crate) reported: bool,
 }
@@ -139,6 +174,7 @@ impl Field {
             stable: false,
             keep: false,
             block: false,
+            same: None,
             reported: false,
         }
     }
@@ -189,6 +225,13 @@ impl Field {
         }
     }
 
+    pub fn same(self, same: fn(&Value, &Value) -> bool) -> Self {
+        Self {
+            same: Some(same),
+            ..self
+        }
+    }
+
     pub(crate) fn is_required(&self) -> bool {
         self.role == Role::Argument && !self.ty.nullable && self.default.is_none()
     }
@@ -201,6 +244,20 @@ impl Field {
     /// Whether a read can leave its value untold.
     pub(crate) fn may_be_omitted(&self) -> bool {
         !self.reported || self.keep
+    }
+
+    /// Whether a read that gave `seen` has left its value untold.
+    pub(crate) fn is_omitted(&self, seen: &Value) -> bool {
+        !self.reported || (self.keep && seen.is_null())
+    }
+
+    /// Whether the API decides its value, given what is `wanted`.
+    pub(crate) fn is_left_to_api(&self, wanted: &Value) -> bool {
+        match self.role {
+            Role::Argument => false,
+            Role::Either => matches!(wanted, Value::Null | Value::Unknown),
+            Role::Computed => true,
+        }
     }
 
     pub(crate) fn or_default<'a>(&'a self, value: &'a Value) -> &'a Value {

@@ -2,6 +2,7 @@
 
 pub(crate) mod leftovers;
 mod objects;
+mod private;
 mod setup;
 
 use std::collections::BTreeMap;

@@ -2,6 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
+use super::private::WithPrivate;
 use super::{Service, Session, decode, encode, report, validate};
 use crate::data_source::DataSourceType;
 use crate::diagnostic::Diagnostic;
@@ -43,7 +44,10 @@ impl Service {
         UpgradeReply { state, diagnostics }
     }
 
-    pub async fn plan(&self, call: Plan) -> PlanReply {
+    pub async fn plan(
+        &self,
+        WithPrivate(call, private): WithPrivate<Plan, 5>,
+    ) -> WithPrivate<PlanReply, 3> {
         let mut diagnostics = Vec::new();
         let plan = async {
             let resource = self.resource(&call.type_name)?;
@@ -53,11 +57,16 @@ impl Service {
             );
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
-            let plan = resource.plan(&prior, &config, &mut diagnostics)?;
+            let plan = resource.plan(
+                &prior,
+                &config,
+                &resource.recall(&private),
+                &mut diagnostics,
+            )?;
             diagnostics.extend(self.leftovers().await);
             Ok::<_, Diagnostic>(plan)
         };
-        match plan.await {
+        let reply = match plan.await {
             Ok(plan) => PlanReply {
                 planned: encode(&plan.planned),
                 replace: plan.replace.into_iter().map(Into::into).collect(),
@@ -67,10 +76,14 @@ impl Service {
                 diagnostics: report([error]),
                 ..PlanReply::default()
             },
-        }
+        };
+        WithPrivate(reply, private)
     }
 
-    pub async fn refresh(&self, call: Refresh) -> RefreshReply {
+    pub async fn refresh(
+        &self,
+        WithPrivate(call, mut private): WithPrivate<Refresh, 3>,
+    ) -> WithPrivate<RefreshReply, 3> {
         let mut warnings = Vec::new();
         let state = async {
             let resource = self.resource(&call.type_name)?;
@@ -85,16 +98,21 @@ impl Service {
                 ));
                 return Ok(stored);
             };
-            session
-                .live(resource, &self.journal())?
-                .refresh(&stored, &mut warnings)
-                .await
+            let journal = self.journal();
+            let instance = session.live(resource, &journal)?.instance(&private);
+            let state = instance.refresh(&stored, &mut warnings).await?;
+            private = instance.private_state(&state);
+            Ok(state)
         };
         let (state, diagnostics) = reply_parts(state.await, warnings);
-        RefreshReply { state, diagnostics }
+        WithPrivate(RefreshReply { state, diagnostics }, private)
     }
 
-    pub async fn apply(&self, call: Apply, hung_up: CancellationToken) -> ApplyReply {
+    pub async fn apply(
+        &self,
+        WithPrivate(call, mut private): WithPrivate<Apply, 5>,
+        hung_up: CancellationToken,
+    ) -> WithPrivate<ApplyReply, 2> {
         let mut warnings = Vec::new();
         // With an error, null tells Terraform to keep what it has.
         let mut state = Value::Null;
@@ -106,16 +124,20 @@ impl Service {
                 decode(&resource.ty, call.config)?,
             );
             let session = self.session().ok_or_else(not_configured)?;
-            session
-                .live(resource, &self.journal())?
+            let journal = self.journal();
+            let instance = session.live(resource, &journal)?.instance(&private);
+            let applied = instance
                 .apply(&mut state, &planned, &config, &hung_up, &mut warnings)
-                .await
+                .await;
+            private = instance.private_state(&state);
+            applied
         };
         let error = applied.await.err();
-        ApplyReply {
+        let reply = ApplyReply {
             state: encode(&state),
             diagnostics: report(warnings.into_iter().chain(error)),
-        }
+        };
+        WithPrivate(reply, private)
     }
 
     pub async fn import(&self, call: Import) -> ImportReply {

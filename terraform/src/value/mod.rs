@@ -79,6 +79,15 @@ impl Value {
         }
     }
 
+    /// The entries of a map; none for anything else.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&String, &Value)> {
+        let entries = match self {
+            Value::Map(entries) => Some(entries),
+            _ => None,
+        };
+        entries.into_iter().flatten()
+    }
+
     /// Whether this is null or an empty collection, which APIs rarely tell apart.
     pub(crate) fn is_vacant(&self) -> bool {
         match self {

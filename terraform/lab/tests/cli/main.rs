@@ -24,6 +24,7 @@ mod handlers;
 mod hogs;
 mod journal;
 mod lab;
+mod plans;
 mod provider;
 mod release;
 mod schema;

@@ -9,6 +9,7 @@ with_both_clis!(
     unreadable_state_is_refused_and_kept,
     a_new_argument_with_a_default_replaces_nothing,
     format_1_opens,
+    format_2_opens_with_its_echoes,
     an_id_that_terraform_normalizes_still_reaches_its_object
 );
 
@@ -51,8 +52,8 @@ fn unreadable_state_is_refused_and_kept(lab: Lab) {
         (3, disk(r#"{"version":1}"#), "newer"),
         (
             2,
-            disk(r#"{"version":2,"progress":[]}"#),
-            "has format 2, and this release reads up to 1",
+            disk(r#"{"version":3,"progress":[]}"#),
+            "has format 3, and this release reads up to 2",
         ),
         (2, disk("{"), "crudline_progress can't be read"),
         (
@@ -99,6 +100,25 @@ fn format_1_opens(lab: Lab) {
         .says("0 added, 1 changed, 0 destroyed");
     assert_eq!(lab.take_calls(), ["finish"]);
     lab.assert_converged();
+    let notes = &lab.attributes("lab_probe")["crudline_progress"];
+    let notes = notes.as_str().unwrap();
+    assert!(notes.starts_with(r#" {"version":2,"#), "{notes}");
+    assert!(notes.contains("1774366e-418f-407e-8b24-371877077eff"));
+}
+
+fn format_2_opens_with_its_echoes(lab: Lab) {
+    lab.write(
+        "terraform.tfstate",
+        include_str!("fixtures/echoed-v2.tfstate"),
+    );
+    let site =
+        json!({ "id": 42, "name": "web", "labels": { "owner": "the-api" }, "ttl": 5, "link": [] });
+    lab.write("cloud/web.json", &site.to_string());
+    lab.configure("resource \"lab_site\" \"it\" {\n name = \"Web\"\n ttl = 5\n}");
+    lab.assert_converged();
+    lab.configure("resource \"lab_site\" \"it\" {\n name = \"Web\"\n}");
+    lab.apply().succeeded();
+    assert_eq!(lab.take_calls(), ["update"]);
 }
 
 fn an_id_that_terraform_normalizes_still_reaches_its_object(lab: Lab) {

@@ -1,0 +1,260 @@
+//! Does what Terraform's core does with one resource, and panics where it would blame the provider.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tokio_util::sync::CancellationToken;
+
+use super::cloud::{Cloud, Objects};
+use crate::diagnostic::Diagnostic;
+use crate::journal::Journal;
+use crate::resource::{Driver, Instance, Lifecycle, Live, ResourceType};
+use crate::schema::{Kind, Type};
+use crate::timeouts::Limits;
+use crate::value::json;
+use crate::{Schema, Value};
+
+/// JSON as a value, with `"?"` for an unknown.
+macro_rules! value {
+    ($($json:tt)+) => {
+        super::core::from_json(&serde_json::json!($($json)+))
+    };
+}
+pub(super) use value;
+
+pub fn from_json(json: &serde_json::Value) -> Value {
+    let value = json::decode(json.to_string().as_bytes()).unwrap();
+    with_text(value, &|text| {
+        if text == "?" {
+            Value::Unknown
+        } else {
+            text.into()
+        }
+    })
+}
+
+/// `value` with every string in it changed.
+pub fn with_text(value: Value, change: &impl Fn(&str) -> Value) -> Value {
+    match value {
+        Value::String(text) => change(&text),
+        Value::List(values) => Value::List(
+            values
+                .into_iter()
+                .map(|value| with_text(value, change))
+                .collect(),
+        ),
+        Value::Map(entries) => Value::Map(
+            (entries.into_iter())
+                .map(|(key, value)| (key, with_text(value, change)))
+                .collect(),
+        ),
+        other => other,
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Action {
+    Nothing,
+    Create,
+    Update,
+    Replace,
+}
+
+pub struct Core {
+    schema: ResourceType,
+    lifecycle: Box<dyn Lifecycle>,
+    limits: Limits,
+    journal: Journal,
+    cloud: Arc<Mutex<Cloud>>,
+    pub state: Value,
+    pub private: Vec<u8>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Core {
+    /// With an API that turns each spec into an object by `store`.
+    pub fn new<Spec, State>(store: impl FnMut(Value) -> Value + Send + 'static) -> Self
+    where
+        Spec: Schema + Send + Sync + 'static,
+        State: Schema + Clone + Send + Sync + 'static,
+    {
+        let (objects, cloud) = Objects::<Spec, State>::new(store);
+        Self {
+            schema: ResourceType::of::<Objects<Spec, State>>("test_it").unwrap(),
+            lifecycle: Box::new(Driver::new("test_it", objects)),
+            limits: Limits::new(&Value::Null, CancellationToken::new()).unwrap(),
+            journal: Journal::default(),
+            cloud,
+            state: Value::Null,
+            private: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.cloud.lock().unwrap()
+    }
+
+    pub fn take_writes(&self) -> Vec<&'static str> {
+        std::mem::take(&mut self.cloud().writes)
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.warnings
+            .drain(..)
+            .map(|warning| warning.detail)
+            .collect()
+    }
+
+    pub async fn refresh(&mut self) {
+        if !self.state.is_null() {
+            let (live, mut warnings) = (self.live(), Vec::new());
+            let state = live.refresh(&self.state, &mut warnings).await.unwrap();
+            self.keep(&state, live.private_state(&state), warnings);
+        }
+    }
+
+    pub async fn plan(&mut self, config: &Value) -> Action {
+        self.refresh().await;
+        self.plan_once(config).0
+    }
+
+    pub async fn apply(&mut self, config: &Value) -> Action {
+        self.try_apply(config, config).await.unwrap()
+    }
+
+    /// `early` is the configuration as the plan sees it, with unknowns.
+    pub async fn try_apply(&mut self, early: &Value, config: &Value) -> Result<Action, Diagnostic> {
+        self.refresh().await;
+        let (action, mut promised) = self.plan_once(early);
+        if action == Action::Replace {
+            self.send(&Value::Null, &Value::Null).await?;
+            promised = self.plan_once(early).1;
+        }
+        let (final_action, planned) = self.plan_once(config);
+        assert_ne!(final_action, Action::Replace, "the final plan replaces");
+        assert!(
+            keeps(&self.schema.ty, &promised, &planned),
+            "inconsistent final plan:\n{promised:?}\n{planned:?}"
+        );
+        if final_action != Action::Nothing {
+            self.send(&planned, &self.conform(config)).await?;
+            let state = &self.state;
+            assert!(
+                state.is_known() && keeps(&self.schema.ty, &planned, state),
+                "inconsistent result:\n{planned:?}\n{state:?}"
+            );
+        }
+        Ok(action)
+    }
+
+    fn plan_once(&mut self, config: &Value) -> (Action, Value) {
+        let (config, echoes) = (self.conform(config), self.schema.recall(&self.private));
+        let plan = self
+            .schema
+            .plan(&self.state, &config, &echoes, &mut self.warnings)
+            .unwrap();
+        let planned = self.conform(&plan.planned);
+        assert!(
+            follows(&self.schema.ty, &config, &planned),
+            "invalid plan:\n{config:?}\n{planned:?}"
+        );
+        let action = match &self.state {
+            Value::Null => Action::Create,
+            state if *state == planned => Action::Nothing,
+            _ if plan.replace.is_empty() => Action::Update,
+            _ => Action::Replace,
+        };
+        (action, planned)
+    }
+
+    async fn send(&mut self, planned: &Value, config: &Value) -> Result<(), Diagnostic> {
+        let (live, mut warnings) = (self.live(), Vec::new());
+        let (mut state, hung_up) = (self.state.clone(), CancellationToken::new());
+        let applied = live
+            .apply(&mut state, planned, config, &hung_up, &mut warnings)
+            .await;
+        self.keep(&state, live.private_state(&state), warnings);
+        applied
+    }
+
+    fn keep(&mut self, state: &Value, private: Vec<u8>, warnings: Vec<Diagnostic>) {
+        self.private = private;
+        self.state = self.conform(state);
+        self.warnings.extend(warnings);
+    }
+
+    fn conform(&self, value: &Value) -> Value {
+        self.schema.ty.conform(value.clone()).unwrap()
+    }
+
+    fn live(&self) -> Instance<'_> {
+        let live = Live {
+            schema: &self.schema,
+            lifecycle: &*self.lifecycle,
+            limits: &self.limits,
+            journal: &self.journal,
+        };
+        live.instance(&self.private)
+    }
+}
+
+/// Whether a plan has the configuration's values, and others only for computed attributes.
+fn follows(ty: &Type, config: &Value, planned: &Value) -> bool {
+    config == planned
+        || match (&ty.kind, config, planned) {
+            (Kind::Object(fields), Value::Map(_), Value::Map(_)) => fields.iter().all(|field| {
+                let config = config.get(field.name);
+                (config.is_null() && field.is_computed())
+                    || follows(&field.ty, config, planned.get(field.name))
+            }),
+            (Kind::Set(_), Value::List(a), Value::List(b))
+                if config.is_known() && a.len() != b.len() =>
+            {
+                false
+            }
+            _ => elements_fit(ty, config, planned, follows),
+        }
+}
+
+/// Whether everything known in `promised` is so in `actual`.
+fn keeps(ty: &Type, promised: &Value, actual: &Value) -> bool {
+    promised == actual
+        || match (&ty.kind, promised, actual) {
+            (_, Value::Unknown, _) => true,
+            (Kind::Object(fields), Value::Map(_), Value::Map(_)) => (fields.iter())
+                .all(|field| keeps(&field.ty, promised.get(field.name), actual.get(field.name))),
+            _ => elements_fit(ty, promised, actual, keeps),
+        }
+}
+
+fn elements_fit(
+    ty: &Type,
+    earlier: &Value,
+    later: &Value,
+    fits: fn(&Type, &Value, &Value) -> bool,
+) -> bool {
+    match (&ty.kind, earlier, later) {
+        (Kind::List(element), Value::List(earlier), Value::List(later)) => {
+            earlier.len() == later.len()
+                && earlier.iter().zip(later).all(|(a, b)| fits(element, a, b))
+        }
+        // Members may turn out to be equal, so a set may shrink.
+        (Kind::Set(element), Value::List(earlier), Value::List(later)) => {
+            earlier.len() >= later.len()
+                && earlier
+                    .iter()
+                    .all(|a| later.iter().any(|b| fits(element, a, b)))
+                && later
+                    .iter()
+                    .all(|b| earlier.iter().any(|a| fits(element, a, b)))
+        }
+        (Kind::Map(element), Value::Map(earlier), Value::Map(later)) => {
+            earlier.keys().eq(later.keys())
+                && earlier
+                    .values()
+                    .zip(later.values())
+                    .all(|(a, b)| fits(element, a, b))
+        }
+        _ => false,
+    }
+}

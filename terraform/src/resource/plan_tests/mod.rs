@@ -1,0 +1,8 @@
+//! Plans, applies and refreshes, with stand-ins for Terraform on one side and an API on the other.
+
+mod cases;
+mod cloud;
+mod core;
+mod echoes;
+mod property;
+mod random;
