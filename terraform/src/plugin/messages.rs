@@ -222,6 +222,8 @@ pub(crate) struct Refresh {
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub state: Option<Encoded>,
+    #[prost(bytes, tag = "3")]
+    pub private: Vec<u8>,
 }
 
 #[derive(PartialEq, Message)]
@@ -230,6 +232,8 @@ pub(crate) struct RefreshReply {
     pub state: Option<Encoded>,
     #[prost(message, repeated, tag = "2")]
     pub diagnostics: Vec<Diagnostic>,
+    #[prost(bytes, tag = "3")]
+    pub private: Vec<u8>,
 }
 
 #[derive(PartialEq, Message)]
@@ -240,6 +244,8 @@ pub(crate) struct Plan {
     pub prior: Option<Encoded>,
     #[prost(message, optional, tag = "4")]
     pub config: Option<Encoded>,
+    #[prost(bytes, tag = "5")]
+    pub private: Vec<u8>,
 }
 
 #[derive(PartialEq, Message)]
@@ -248,6 +254,8 @@ pub(crate) struct PlanReply {
     pub planned: Option<Encoded>,
     #[prost(message, repeated, tag = "2")]
     pub replace: Vec<Path>,
+    #[prost(bytes, tag = "3")]
+    pub private: Vec<u8>,
     #[prost(message, repeated, tag = "4")]
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -262,12 +270,16 @@ pub(crate) struct Apply {
     pub planned: Option<Encoded>,
     #[prost(message, optional, tag = "4")]
     pub config: Option<Encoded>,
+    #[prost(bytes, tag = "5")]
+    pub private: Vec<u8>,
 }
 
 #[derive(PartialEq, Message)]
 pub(crate) struct ApplyReply {
     #[prost(message, optional, tag = "1")]
     pub state: Option<Encoded>,
+    #[prost(bytes, tag = "2")]
+    pub private: Vec<u8>,
     #[prost(message, repeated, tag = "3")]
     pub diagnostics: Vec<Diagnostic>,
 }

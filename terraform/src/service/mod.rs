@@ -2,7 +2,6 @@
 
 pub(crate) mod leftovers;
 mod objects;
-mod private;
 mod setup;
 
 use std::collections::BTreeMap;

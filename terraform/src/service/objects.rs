@@ -2,7 +2,6 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::private::WithPrivate;
 use super::{Service, Session, decode, encode, report, validate};
 use crate::data_source::DataSourceType;
 use crate::diagnostic::Diagnostic;
@@ -44,10 +43,7 @@ impl Service {
         UpgradeReply { state, diagnostics }
     }
 
-    pub async fn plan(
-        &self,
-        WithPrivate(call, private): WithPrivate<Plan, 5>,
-    ) -> WithPrivate<PlanReply, 3> {
+    pub async fn plan(&self, call: Plan) -> PlanReply {
         let mut diagnostics = Vec::new();
         let plan = async {
             let resource = self.resource(&call.type_name)?;
@@ -57,34 +53,27 @@ impl Service {
             );
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
-            let plan = resource.plan(
-                &prior,
-                &config,
-                &resource.recall(&private),
-                &mut diagnostics,
-            )?;
+            let echoes = resource.recall(&call.private);
+            let plan = resource.plan(&prior, &config, &echoes, &mut diagnostics)?;
             diagnostics.extend(self.leftovers().await);
             Ok::<_, Diagnostic>(plan)
         };
-        let reply = match plan.await {
+        match plan.await {
             Ok(plan) => PlanReply {
                 planned: encode(&plan.planned),
                 replace: plan.replace.into_iter().map(Into::into).collect(),
+                private: call.private,
                 diagnostics: report(diagnostics),
             },
             Err(error) => PlanReply {
                 diagnostics: report([error]),
                 ..PlanReply::default()
             },
-        };
-        WithPrivate(reply, private)
+        }
     }
 
-    pub async fn refresh(
-        &self,
-        WithPrivate(call, mut private): WithPrivate<Refresh, 3>,
-    ) -> WithPrivate<RefreshReply, 3> {
-        let mut warnings = Vec::new();
+    pub async fn refresh(&self, call: Refresh) -> RefreshReply {
+        let (mut private, mut warnings) = (call.private, Vec::new());
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let stored = decode(&resource.ty, call.state)?;
@@ -105,15 +94,15 @@ impl Service {
             Ok(state)
         };
         let (state, diagnostics) = reply_parts(state.await, warnings);
-        WithPrivate(RefreshReply { state, diagnostics }, private)
+        RefreshReply {
+            state,
+            diagnostics,
+            private,
+        }
     }
 
-    pub async fn apply(
-        &self,
-        WithPrivate(call, mut private): WithPrivate<Apply, 5>,
-        hung_up: CancellationToken,
-    ) -> WithPrivate<ApplyReply, 2> {
-        let mut warnings = Vec::new();
+    pub async fn apply(&self, call: Apply, hung_up: CancellationToken) -> ApplyReply {
+        let (mut private, mut warnings) = (call.private, Vec::new());
         // With an error, null tells Terraform to keep what it has.
         let mut state = Value::Null;
         let applied = async {
@@ -133,11 +122,11 @@ impl Service {
             applied
         };
         let error = applied.await.err();
-        let reply = ApplyReply {
+        ApplyReply {
             state: encode(&state),
+            private,
             diagnostics: report(warnings.into_iter().chain(error)),
-        };
-        WithPrivate(reply, private)
+        }
     }
 
     pub async fn import(&self, call: Import) -> ImportReply {
