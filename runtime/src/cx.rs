@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::RequestKey;
-use crate::duration::Nanos;
+use crate::{Op, RequestKey};
 
-/// The context of one operation. Any handler may take it as a last parameter, `cx: &Cx<State>`.
+/// The context of one call. An async handler may take it as a last parameter, `cx: &Cx<State>`.
 ///
 /// ```
 /// use crudline::{Cx, Error, Status};
@@ -25,32 +24,43 @@ use crate::duration::Nanos;
 /// }
 /// ```
 pub struct Cx<State> {
-    key: RequestKey,
-    began: Instant,
-    timeout: Nanos,
-    slot: Mutex<Slot<State>>,
+    pub(crate) key: RequestKey,
+    pub(crate) op: Op,
+    pub(crate) deadline: Instant,
+    pub(crate) attempt: u32,
+    pub(crate) uid: Option<Box<str>>,
+    pub(crate) state: Option<State>,
+    pub(crate) remarks: Mutex<Remarks<State>>,
 }
 
-pub(crate) struct Slot<State> {
-    pub(crate) state: Option<State>,
-    /// Whether a handler has called `save` since the runtime last looked.
-    pub(crate) saved: bool,
-    pub(crate) attempt: u32,
+/// What a handler has told the runtime through its [`Cx`].
+pub(crate) struct Remarks<State> {
+    pub(crate) saved: Option<State>,
+    pub(crate) progress: Option<Box<str>>,
+    pub(crate) poll_after: Option<Duration>,
+}
+
+impl<State> Default for Remarks<State> {
+    fn default() -> Self {
+        Self {
+            saved: None,
+            progress: None,
+            poll_after: None,
+        }
+    }
 }
 
 impl<State> Cx<State> {
-    pub(crate) fn new(key: RequestKey, began: Instant, timeout: Nanos) -> Self {
-        let slot = Mutex::new(Slot {
-            state: None,
-            saved: false,
-            attempt: 1,
-        });
-        Self {
-            key,
-            began,
-            timeout,
-            slot,
-        }
+    /// The operation that this call is part of, so that a stopped object can be ready in an update
+    /// and pending in a create. A refresh or an import is [`Op::Read`].
+    pub fn op(&self) -> Op {
+        self.op
+    }
+
+    /// The [uid](crate::Resource::uid) of the record's object, once one has been seen. Send it as
+    /// a precondition if the API takes one.
+    pub fn uid(&self) -> Option<&str> {
+        self.uid.as_deref()
     }
 
     /// The key of the logical create that makes, or made, this object.
@@ -60,7 +70,7 @@ impl<State> Cx<State> {
 
     /// When this operation times out. The runtime enforces it; pass it on if the API takes one.
     pub fn deadline(&self) -> Instant {
-        self.began + self.timeout.duration()
+        self.deadline
     }
 
     /// The time left until the [deadline](Self::deadline).
@@ -70,7 +80,7 @@ impl<State> Cx<State> {
 
     /// Which attempt at this call this is, from 1. In `find`, it counts the creates sent.
     pub fn attempt(&self) -> u32 {
-        self.slot().attempt
+        self.attempt
     }
 
     /// Records a state now, so that it is kept even if the handler then fails or is cut off.
@@ -87,9 +97,32 @@ impl<State> Cx<State> {
     /// }
     /// ```
     pub fn save(&self, state: State) {
-        let mut slot = self.slot();
-        slot.state = Some(state);
-        slot.saved = true;
+        self.remarks().saved = Some(state);
+    }
+
+    /// Says how far the object has got, for [events](crate::EventKind::Progress) and for the
+    /// message of a failure. It is printed as given, so keep secrets out of it.
+    ///
+    /// ```
+    /// # fn read(percent: u8, cx: &crudline::Cx<()>) {
+    /// cx.progress(format_args!("copying, {percent}%"));
+    /// # }
+    /// ```
+    pub fn progress(&self, line: impl fmt::Display) {
+        let line = line.to_string();
+        self.remarks().progress = Some(line.into());
+    }
+
+    /// Passes on the server's word on when to poll next. The last poll before the deadline is
+    /// still made.
+    ///
+    /// ```
+    /// # fn operation(seconds: u64, cx: &crudline::Cx<()>) {
+    /// cx.poll_after(std::time::Duration::from_secs(seconds));
+    /// # }
+    /// ```
+    pub fn poll_after(&self, wait: Duration) {
+        self.remarks().poll_after = Some(wait);
     }
 
     /// The state last read, accepted or saved, in this operation or an earlier one.
@@ -97,7 +130,11 @@ impl<State> Cx<State> {
     where
         State: Clone,
     {
-        self.slot().state.clone()
+        self.remarks()
+            .saved
+            .as_ref()
+            .or(self.state.as_ref())
+            .cloned()
     }
 
     /// An owned copy, for a host that runs each handler on another thread.
@@ -118,37 +155,37 @@ impl<State> Cx<State> {
     where
         State: Clone,
     {
-        let mut fork = Self::new(self.key, self.began, self.timeout);
-        let slot = fork.slot_mut();
-        slot.state = self.last_state();
-        slot.attempt = self.attempt();
-        fork
-    }
-
-    /// Takes over whatever was [saved](Self::save) on a [`fork`](Self::fork).
-    pub fn join(&self, fork: &Self)
-    where
-        State: Clone,
-    {
-        let saved = std::mem::take(&mut fork.slot().saved);
-        if saved && let Some(state) = fork.last_state() {
-            self.save(state);
+        Self {
+            uid: self.uid.clone(),
+            state: self.last_state(),
+            remarks: Mutex::default(),
+            ..*self
         }
     }
 
-    // A panic under the lock, in `State::clone`, leaves the slot whole.
-    pub(crate) fn slot(&self) -> MutexGuard<'_, Slot<State>> {
-        self.slot.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Takes over whatever a handler [saved](Self::save) or said on a [`fork`](Self::fork).
+    pub fn join(&self, fork: &Self) {
+        let newer = fork.take_remarks();
+        let mut own = self.remarks();
+        own.saved = newer.saved.or(own.saved.take());
+        own.progress = newer.progress.or(own.progress.take());
+        own.poll_after = newer.poll_after.or(own.poll_after);
     }
 
-    pub(crate) fn slot_mut(&mut self) -> &mut Slot<State> {
-        self.slot.get_mut().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn take_remarks(&self) -> Remarks<State> {
+        std::mem::take(&mut self.remarks())
+    }
+
+    // A panic under the lock, in `State::clone`, leaves the remarks whole.
+    fn remarks(&self) -> MutexGuard<'_, Remarks<State>> {
+        self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<State> fmt::Debug for Cx<State> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Cx")
+            .field("op", &self.op)
             .field("request_key", &self.key)
             .field("deadline", &self.deadline())
             .field("attempt", &self.attempt())

@@ -60,14 +60,16 @@ pub enum EventKind<'a> {
         /// Which attempt at this call, from 1. Each new poll, and each `find`, starts at 1 again.
         number: u32,
     },
-    /// The object's ID became known.
+    /// The object's ID became known, or changed.
     #[non_exhaustive]
     Identified {
-        /// `Create` or `Find`.
+        /// The handler that gave it.
         by: Handler,
     },
     /// A read gave the operation's first status, or a different one.
     Status(&'a Condition),
+    /// A handler gave [a new line of progress](crate::Cx::progress).
+    Progress(&'a str),
     /// The server's operation was polled.
     Operation(&'a OperationStatus),
     /// A call failed, and the operation goes on.
@@ -143,6 +145,7 @@ impl fmt::Display for EventKind<'_> {
             Self::Attempt { handler, number } => write!(f, "calling `{handler}`, attempt {number}"),
             Self::Identified { by } => write!(f, "`{by}` gave the ID"),
             Self::Status(condition) => write!(f, "status: {condition}"),
+            Self::Progress(line) => write!(f, "progress: {line}"),
             Self::Operation(OperationStatus::Running) => f.write_str("operation running"),
             Self::Operation(OperationStatus::Done) => f.write_str("operation done"),
             Self::Operation(OperationStatus::Failed(reason)) => {

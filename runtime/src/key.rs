@@ -1,10 +1,10 @@
 //! The identity of one logical create.
 
-use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::random::SplitMix;
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 
 /// The random key of one logical create, the same across its attempts and resumes.
 ///
@@ -20,44 +20,23 @@ use crate::random::SplitMix;
 /// assert_eq!(key.to_string().parse(), Ok(key));
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RequestKey([u64; 2]);
+pub struct RequestKey(Uuid);
 
 impl RequestKey {
-    /// A new key.
-    #[inline]
+    /// A new key, from the operating system's random numbers.
     pub fn random() -> Self {
-        // Two sequences that start at random, so that keys of different threads or processes
-        // collide only if both halves do.
-        thread_local! {
-            static HALVES: Cell<[SplitMix; 2]> = Cell::new([SplitMix::from_os(), SplitMix::from_os()]);
-        }
-        let (high, low) = HALVES.with(|halves| {
-            let [mut high, mut low] = halves.get();
-            let bits = (high.next(), low.next());
-            halves.set([high, low]);
-            bits
-        });
-        Self([high & !0xf000 | 0x4000, low << 2 >> 2 | 1 << 63])
+        Self(Uuid::new_v4())
     }
 
     /// Bits that differ between keys, for seeding jitter.
     pub(crate) fn entropy(self) -> u64 {
-        self.0[0] ^ self.0[1]
+        self.0.as_u64_pair().1
     }
 }
 
 impl fmt::Display for RequestKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [high, low] = self.0;
-        write!(
-            f,
-            "{:08x}-{:04x}-{:04x}-{:04x}-{:012x}",
-            high >> 32,
-            high >> 16 & 0xffff,
-            high & 0xffff,
-            low >> 48,
-            low & 0xffff_ffff_ffff,
-        )
+        self.0.fmt(f)
     }
 }
 
@@ -81,13 +60,7 @@ impl FromStr for RequestKey {
     type Err = ParseKeyError;
 
     fn from_str(text: &str) -> Result<Self, ParseKeyError> {
-        if !text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) {
-            return Err(ParseKeyError);
-        }
-        let mut bits: u128 = 0;
-        for digit in text.chars().filter(|&c| c != '-') {
-            bits = bits << 4 | u128::from(digit.to_digit(16).ok_or(ParseKeyError)?);
-        }
-        Ok(Self([(bits >> 64) as u64, bits as u64]))
+        let uuid: Hyphenated = text.parse().map_err(|_| ParseKeyError)?;
+        Ok(Self(uuid.into_uuid()))
     }
 }

@@ -55,7 +55,7 @@
 //! | --- | --- |
 //! | write a resource | [`resource`](macro@resource), [`Status`], [`Accepted`], [`Cx`] |
 //! | say which errors may be retried | [`Error`], [`Class`], [`Classify`] |
-//! | run it | [`Runner`], [`Record`], [`Failure`], [`Settings`] |
+//! | run it | [`Runner`], [`Runner::converge`], [`Record`], [`Failure`], [`Settings`] |
 //! | survive a crash, or show progress | [`Store`], [`Event`] |
 //! | serve it to Terraform or OpenTofu | the `crudline-terraform` crate |
 //!
@@ -83,13 +83,14 @@ mod error;
 mod event;
 mod failure;
 mod key;
-mod random;
+mod options;
 mod record;
 mod reply;
 mod resource;
 mod runner;
 mod settings;
 mod store;
+mod traffic;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -111,8 +112,11 @@ pub use crate::event::{Event, EventKind};
 pub use crate::failure::{CreateFailure, Failure, FailureKind, Phase};
 pub use crate::key::{ParseKeyError, RequestKey};
 pub use crate::record::{Progress, Record};
-pub use crate::reply::{Accepted, Condition, Done, Operation, OperationStatus, Status, Updated};
+pub use crate::reply::{
+    Accepted, Condition, Deleted, Done, Operation, OperationStatus, Status, Updated,
+};
 pub use crate::resource::{Capabilities, Handler, Resource};
-pub use crate::runner::Runner;
+pub use crate::runner::{Runner, Wanted};
 pub use crate::settings::{Op, Settings};
-pub use crate::store::{NoStore, Store};
+pub use crate::store::{NoStore, Store, TakenOver};
+pub use crate::traffic::Traffic;

@@ -51,26 +51,14 @@ impl<State> Status<State> {
         }
     }
 
-    pub(crate) fn condition(&self) -> Condition {
+    /// `None` for `Gone`.
+    pub(crate) fn split(self) -> Option<(Condition, State)> {
         match self {
-            Self::Ready(_) => Condition::Ready,
-            Self::Pending(_) => Condition::Pending,
-            Self::Failed(_, reason) => Condition::Failed(reason.clone()),
-            Self::Gone => Condition::Gone,
+            Self::Ready(state) => Some((Condition::Ready, state)),
+            Self::Pending(state) => Some((Condition::Pending, state)),
+            Self::Failed(state, reason) => Some((Condition::Failed(reason), state)),
+            Self::Gone => None,
         }
-    }
-
-    /// `Gone` leaves the last state where it is.
-    #[inline]
-    pub(crate) fn put_state_in(self, slot: &mut Option<State>) -> Condition {
-        let (condition, state) = match self {
-            Self::Ready(state) => (Condition::Ready, state),
-            Self::Pending(state) => (Condition::Pending, state),
-            Self::Failed(state, reason) => (Condition::Failed(reason), state),
-            Self::Gone => return Condition::Gone,
-        };
-        *slot = Some(state);
-        condition
     }
 }
 
@@ -106,7 +94,8 @@ impl fmt::Display for Condition {
     }
 }
 
-/// What `create` returns when the reply holds more than the ID.
+/// What `create` returns when the reply is not just the ID, and what `update` returns when it
+/// changes the ID.
 ///
 /// ```
 /// use crudline::{Accepted, Operation};
@@ -116,22 +105,36 @@ impl fmt::Display for Condition {
 /// let accepted = Accepted::new("token-1")
 ///     .with_operation(Operation::new("op-9"))
 ///     .with_state(Token { secret: "shown only once".into() });
-/// assert_eq!(*accepted.id(), "token-1");
+/// assert_eq!(accepted.id(), Some(&"token-1"));
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Accepted<Id, State> {
-    pub(crate) id: Id,
+    pub(crate) id: Option<Id>,
     pub(crate) operation: Option<Operation>,
     pub(crate) state: Option<State>,
 }
 
 impl<Id, State> Accepted<Id, State> {
-    /// The API accepted the create, and the object has this ID.
+    /// The API accepted the request, and the object has this ID.
     pub fn new(id: Id) -> Self {
         Self {
-            id,
+            id: Some(id),
             operation: None,
+            state: None,
+        }
+    }
+
+    /// The API gave only an operation. The `operation` handler gives the ID later.
+    ///
+    /// ```
+    /// let accepted = crudline::Accepted::<String, ()>::without_id("op-9".into());
+    /// assert_eq!(accepted.id(), None);
+    /// ```
+    pub fn without_id(operation: Operation) -> Self {
+        Self {
+            id: None,
+            operation: Some(operation),
             state: None,
         }
     }
@@ -149,9 +152,14 @@ impl<Id, State> Accepted<Id, State> {
         self
     }
 
-    /// The object's ID.
-    pub fn id(&self) -> &Id {
-        &self.id
+    /// The object's ID, unless an operation is to give it.
+    pub fn id(&self) -> Option<&Id> {
+        self.id.as_ref()
+    }
+
+    /// The first state, if one was added.
+    pub fn state(&self) -> Option<&State> {
+        self.state.as_ref()
     }
 }
 
@@ -236,6 +244,7 @@ pub enum OperationStatus {
 }
 
 /// What a synchronous `update` returns: the state after the change, so that nothing is polled.
+/// A `delete` whose object never reads as gone returns `Done(())`.
 ///
 /// ```
 /// use crudline::{Done, Error};
@@ -247,19 +256,35 @@ pub enum OperationStatus {
 /// }
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Done<State>(pub State);
+pub struct Done<State = ()>(pub State);
 
 /// What [`Resource::update`](crate::Resource::update) returns when implemented by hand.
 ///
 /// ```
 /// use crudline::{Operation, Updated};
 ///
-/// let reply: Updated<()> = Updated::Accepted(Some(Operation::new("op-9")));
+/// let reply: Updated<String, ()> = Updated::Accepted(Some(Operation::new("op-9")));
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Updated<State> {
+pub enum Updated<Id, State> {
     /// The change is under way. The runtime polls the operation, if any, and then the object.
     Accepted(Option<Operation>),
     /// The change is complete, and this is the new state.
     Done(State),
+    /// As `Accepted`, and the object now has this ID, or its operation will give one.
+    Renamed(Accepted<Id, State>),
+}
+
+/// What [`Resource::delete`](crate::Resource::delete) returns when implemented by hand.
+///
+/// ```
+/// let reply = crudline::Deleted::Accepted(None);
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Deleted {
+    /// The delete is under way. The runtime polls the operation, if any, and then the object,
+    /// until it is gone.
+    Accepted(Option<Operation>),
+    /// The delete is complete, whatever `read` goes on showing.
+    Done,
 }

@@ -90,6 +90,9 @@ pub struct Settings {
     pub(crate) poll_min: Nanos,
     pub(crate) poll_max: Nanos,
     pub(crate) poll_factor: f64,
+    pub(crate) key_lifetime: Nanos,
+    pub(crate) expected: [Option<Nanos>; 4],
+    pub(crate) batch: usize,
 }
 
 impl Settings {
@@ -107,6 +110,9 @@ impl Settings {
             poll_min: Nanos::from_millis(200),
             poll_max: Nanos::from_millis(15_000),
             poll_factor: 0.75,
+            key_lifetime: Nanos::from_millis(60 * 60_000),
+            expected: [None; 4],
+            batch: 1,
         }
     }
 
@@ -123,7 +129,8 @@ impl Settings {
     }
 
     /// Sets how long a repeatable call may take before it is cut off and retried. Each cut doubles
-    /// the limit for the rest of the operation. Default: 30s.
+    /// the limit for the rest of the operation. A short timeout shortens it, to leave time for a
+    /// retry, and the last retry that fits gets all the time left. Default: 30s.
     pub const fn with_attempt(mut self, limit: Duration) -> Self {
         self.attempt = Nanos::of(limit).at_least(SHORTEST);
         self
@@ -143,7 +150,8 @@ impl Settings {
         self
     }
 
-    /// Sets how many reads in a row must agree before a wait ends. Default and minimum: 1.
+    /// Sets how many reads in a row must agree before a wait ends. Default and minimum: 1, and 2
+    /// for absence.
     pub const fn with_confirm(mut self, reads: u32) -> Self {
         self.confirm = if reads == 0 { 1 } else { reads };
         self
@@ -184,12 +192,31 @@ impl Settings {
         self
     }
 
+    /// Sets how long the API remembers an idempotency key. Once a create in doubt is older, it is
+    /// no longer safe to resend. Default: 1h.
+    pub const fn with_key_lifetime(mut self, lifetime: Duration) -> Self {
+        self.key_lifetime = Nanos::of(lifetime);
+        self
+    }
+
+    /// Sets how long the operation usually takes, so that polls are sparse before that time and
+    /// dense around it.
+    pub const fn with_expected(mut self, op: Op, usual: Duration) -> Self {
+        self.expected[op as usize] = Some(Nanos::of(usual));
+        self
+    }
+
+    /// Sets how many IDs one call to `read_many` may be given. Default and minimum: 1.
+    pub const fn with_batch(mut self, ids: usize) -> Self {
+        self.batch = if ids == 0 { 1 } else { ids };
+        self
+    }
+
     /// The timeout in force for `op`.
     pub const fn timeout(&self, op: Op) -> Duration {
         self.deadline(op).duration()
     }
 
-    #[inline]
     pub(crate) const fn deadline(&self, op: Op) -> Nanos {
         match (self.timeouts[op as usize], self.default_timeout, op) {
             (Some(timeout), _, _) | (None, Some(timeout), _) => timeout,

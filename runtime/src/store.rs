@@ -8,17 +8,18 @@ use crate::{BoxError, Record};
 ///
 /// File each record under its [`key`](Record::key), which never changes. The runtime saves
 ///
-/// - before a create is first sent, when the record has a key and no ID;
+/// - before each time that a create is sent, when the record has a key and no ID;
 /// - as soon as the ID is known, before the first poll;
-/// - before an update or delete begins, and after each read or other news of the object.
+/// - before an update or delete begins, and whenever the record has changed.
 ///
-/// Pass what you find in the store at start-up to [`Runner::resume`](crate::Runner::resume). That
+/// Pass what you find in the store at start-up to [`Runner::converge`](crate::Runner::converge). That
 /// needs the spec too, so give each of your objects a clone of the runner, with a store that knows
 /// which object it is for.
 ///
-/// Each write is awaited for at most `grace`, then dropped, so make writes atomic. If one of the
-/// first two fails, the create stops there. A later write that fails is reported as an event and
-/// tried again, and fails the operation only if the store is still behind at the end.
+/// A write is awaited for at most `grace`, or the `attempt` limit if a create is waiting to be
+/// sent, and then dropped, so make writes atomic. If one of the first two fails, the create stops
+/// there. A later write that fails is reported as an event and tried again, and fails the operation
+/// only if the store is still behind at the end. [`TakenOver`] ends any operation at once.
 ///
 /// ```
 /// use crudline::{BoxError, Record, RequestKey, Store};
@@ -51,6 +52,21 @@ pub trait Store<Id, State>: Send + Sync {
         record: &Record<Id, State>,
     ) -> impl Future<Output = Result<(), BoxError>> + Send;
 }
+
+/// The error by which a [`Store`] says that someone else now runs this record, such as a newer
+/// leader. The operation ends, and nothing more is sent or written.
+///
+/// ```
+/// use crudline::{BoxError, TakenOver};
+///
+/// fn check_owner(stored_epoch: u64, my_epoch: u64) -> Result<(), BoxError> {
+///     if stored_epoch > my_epoch { Err(TakenOver.into()) } else { Ok(()) }
+/// }
+/// # assert!(check_owner(2, 1).is_err());
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the record has been taken over")]
+pub struct TakenOver;
 
 impl<Id, State, S: Store<Id, State>> Store<Id, State> for Arc<S> {
     fn save(

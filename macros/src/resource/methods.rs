@@ -60,10 +60,9 @@ impl Methods<'_> {
         let (polls, settles) = (has(Kind::Operation), has(Kind::Settled));
         let generics = match handler.kind {
             Kind::Create => quote!(Self::Id, Self::State, _),
-            Kind::Update => quote!(Self::State, _, #polls, #settles),
+            Kind::Update => quote!(Self::Id, Self::State, _, #polls, #settles),
             Kind::Delete => quote!(_, #polls),
-            Kind::Find => quote!(Self::Id, _),
-            Kind::Operation => quote!(_),
+            Kind::Find | Kind::Operation => quote!(Self::Id, _),
             _ => quote!(Self::State, _),
         };
         let runtime = self.runtime;
@@ -169,16 +168,18 @@ fn signature(kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
         }
         Kind::Create => quote!(#runtime::Accepted<Self::Id, Self::State>),
         Kind::Read => quote!(#runtime::Status<Self::State>),
-        Kind::Update => quote!(#runtime::Updated<Self::State>),
-        Kind::Delete => quote!(::core::option::Option<#runtime::Operation>),
-        Kind::Operation => quote!(#runtime::OperationStatus),
+        Kind::Update => quote!(#runtime::Updated<Self::Id, Self::State>),
+        Kind::Delete => quote!(#runtime::Deleted),
+        Kind::Operation => quote!((#runtime::OperationStatus, ::core::option::Option<Self::Id>)),
         Kind::Find => quote!(#runtime::__private::Vec<Self::Id>),
         Kind::Finish => quote!(Self::State),
     };
     let output = quote!(::core::result::Result<#success, #runtime::Error>);
     let future =
         quote_spanned!(at=> impl ::core::future::Future<Output = #output> + ::core::marker::Send);
-    quote!(fn #name(&self, #(#parameters,)* cx: &#runtime::Cx<Self::State>) -> #future)
+    let spec = matches!(kind, Kind::Delete | Kind::Find)
+        .then(|| quote!(_: ::core::option::Option<&Self::Spec>,));
+    quote!(fn #name(&self, #(#parameters,)* #spec cx: &#runtime::Cx<Self::State>) -> #future)
 }
 
 fn parameter_name(role: Role, span: Span) -> Ident {

@@ -1,61 +1,76 @@
 //! One operation's time: its deadline, its attempt limit, and the waits between its calls.
 
-use super::Notice;
+use fastrand::Rng;
+
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
-use crate::random::SplitMix;
-use crate::{Class, Error, Op, Settings};
+use crate::{Class, Error, Handler, Op, Settings};
 
 /// How long before the deadline the last poll is due.
 const LAST_CALL_MARGIN: Nanos = Nanos::from_millis(1000);
 
-pub(crate) struct Budget<'a> {
-    pub(crate) settings: &'a Settings,
-    pub(crate) op: Op,
-    pub(crate) deadline: Nanos,
-    pub(crate) cancelled_at: Nanos,
-    pub(crate) last_error: Option<CallError>,
-    /// Handler calls so far.
-    pub(crate) calls: u32,
-    attempt_limit: Nanos,
-    errors_in_a_row: u32,
-    /// When an error with a retry window of its own first occurred.
-    window_opened: Nanos,
+/// How long an error that suggests a wrong URL or struct is retried, if no call has worked yet.
+const MISCONFIGURED_WINDOW: Nanos = Nanos::from_millis(45_000);
+
+/// All times are counted from the start of the run.
+pub(super) struct Budget<'a> {
+    settings: &'a Settings,
+    op: Op,
+    pub(super) now: Nanos,
+    pub(super) deadline: Nanos,
+    pub(super) cancelled_at: Nanos,
     /// The end of the server's `Retry-After`.
     pub(super) quiet_until: Nanos,
     /// When the last poll is due.
     pub(super) last_call_at: Nanos,
-    jitter: SplitMix,
+    pub(super) last_error: Option<CallError>,
+    /// How long the slowest call that worked took, if any has.
+    slowest: Option<Nanos>,
+    attempt_limit: Nanos,
+    /// The handler whose last call was cut off, and when the first of its cut calls began.
+    cut: Option<(Handler, Nanos)>,
+    errors_in_a_row: u32,
+    /// The length of the retry window that the current errors have, and when it opened.
+    window: Option<(Nanos, Nanos)>,
+    jitter: Rng,
 }
 
 impl<'a> Budget<'a> {
-    #[inline]
-    pub(crate) fn new(settings: &'a Settings, op: Op, seed: u64) -> Self {
-        let deadline = settings.deadline(op);
+    pub(super) fn new(settings: &'a Settings, op: Op, seed: u64) -> Self {
         Self {
             settings,
             op,
-            deadline,
-            quiet_until: Nanos::ZERO,
-            last_call_at: deadline - LAST_CALL_MARGIN.min(deadline / 4),
+            now: Nanos::ZERO,
+            deadline: Nanos::NEVER,
             cancelled_at: Nanos::NEVER,
+            quiet_until: Nanos::ZERO,
+            last_call_at: Nanos::NEVER,
             last_error: None,
-            calls: 0,
+            slowest: None,
             attempt_limit: settings.attempt,
+            cut: None,
             errors_in_a_row: 0,
-            window_opened: Nanos::NEVER,
-            jitter: SplitMix(seed),
+            window: None,
+            jitter: Rng::with_seed(seed),
         }
     }
 
+    pub(super) fn allow(&mut self, time: Nanos) {
+        self.deadline = self.now + time;
+        self.last_call_at = self.deadline - LAST_CALL_MARGIN.min(time / 4);
+    }
+
     /// Whether nothing new may start.
-    #[inline]
-    pub(crate) fn is_over(&self, now: Nanos) -> bool {
-        now >= self.deadline || now >= self.cancelled_at
+    pub(super) fn is_over(&self) -> bool {
+        self.now >= self.stopped_at()
+    }
+
+    fn stopped_at(&self) -> Nanos {
+        self.cancelled_at.min(self.deadline)
     }
 
     /// Why it [is over](Self::is_over).
-    pub(crate) fn cause(&self) -> Cause {
+    pub(super) fn cause(&self) -> Cause {
         if self.cancelled_at < self.deadline {
             Cause::Cancelled
         } else {
@@ -63,76 +78,90 @@ impl<'a> Budget<'a> {
         }
     }
 
-    /// When even learning or storing an ID must end.
-    pub(crate) fn end_of_grace(&self) -> Nanos {
-        let stopped = self.cancelled_at.min(self.deadline);
+    /// When even learning an ID must end.
+    pub(super) fn end_of_grace(&self) -> Nanos {
         match self.op {
-            Op::Create => stopped + self.settings.grace,
-            _ => stopped,
+            Op::Create => self.stopped_at() + self.settings.grace,
+            _ => self.stopped_at(),
         }
     }
 
-    /// When a write to the store that began at `began` is given up.
-    pub(crate) fn store_limit(&self, began: Nanos) -> Nanos {
-        began.min(self.cancelled_at).min(self.deadline) + self.settings.grace
+    /// When a write to the store that begins now, and may take `time`, is given up.
+    pub(super) fn store_limit(&self, time: Nanos) -> Nanos {
+        (self.now + time).min(self.stopped_at() + self.settings.grace)
     }
 
-    /// How long a `create` may yet take to reply once `find`, at `found_at`, has its object.
+    /// How long a `create` may yet take to reply once its object was found, at `found_at`.
     /// Half of the time left is kept for what follows.
-    pub(crate) fn reply_limit(&self, found_at: Nanos, now: Nanos) -> Nanos {
-        let end = if self.is_over(now) {
-            self.end_of_grace()
-        } else {
-            self.deadline
-        };
-        let began = if self.is_over(now) {
-            found_at.max(self.cancelled_at.min(self.deadline))
-        } else {
-            found_at
+    pub(super) fn reply_limit(&self, found_at: Nanos) -> Nanos {
+        let (began, end) = match self.is_over() {
+            true => (found_at.max(self.stopped_at()), self.end_of_grace()),
+            false => (found_at, self.deadline),
         };
         (found_at + self.attempt_limit).min(began + (end - began) / 2)
     }
 
-    #[inline]
-    pub(crate) fn attempt_limit(&self) -> Nanos {
-        self.attempt_limit
+    /// When a call that begins now is cut off, if all must be over by `end`.
+    ///
+    /// A hung call and a slow one look alike. So the first call leaves most of the time for a
+    /// retry, and once half of it would have gone on cut calls, the next call gets all the rest.
+    pub(super) fn cut_at(&self, handler: Handler, end: Nanos) -> Nanos {
+        let usual = self.now + self.attempt_limit;
+        match self.cut {
+            Some((cut, first)) if cut == handler && usual > first + (end - first) / 2 => end,
+            Some((cut, _)) if cut == handler => usual,
+            _ => {
+                let needed = self
+                    .slowest
+                    .unwrap_or(Nanos::ZERO)
+                    .doubled(1)
+                    .max(LAST_CALL_MARGIN);
+                usual
+                    .min(self.now + ((end - self.now) / 3).max(needed))
+                    .min(end)
+            }
+        }
     }
 
-    /// A call begun at `began` was interrupted. If the attempt limit did that, doubles the limit.
-    pub(crate) fn cut_off(&mut self, began: Nanos, now: Nanos) -> Option<Notice> {
-        let limit = self.attempt_limit();
-        (now >= began + limit && !self.is_over(now)).then(|| {
-            self.attempt_limit = limit.doubled(1);
-            Notice::CutOff { limit }
-        })
+    /// A call that began at `began` was cut off. Returns when the next is due.
+    pub(super) fn cut_off(&mut self, handler: Handler, began: Nanos) -> Nanos {
+        self.attempt_limit = self.attempt_limit.doubled(1);
+        self.cut = self
+            .cut
+            .filter(|(cut, _)| *cut == handler)
+            .or(Some((handler, began)));
+        self.back_off()
+    }
+
+    /// A call that began at `began` has given a reply or an error.
+    pub(super) fn answered(&mut self, handler: Handler, began: Nanos, worked: bool) {
+        self.cut.take_if(|(cut, _)| *cut == handler);
+        if worked {
+            self.slowest = self.slowest.max(Some(self.now - began));
+        }
     }
 
     /// Resets the back-off and any retry window, once a call has succeeded or is left behind.
-    #[inline]
-    pub(crate) fn forget_errors(&mut self) {
-        self.errors_in_a_row = 0;
-        self.window_opened = Nanos::NEVER;
+    pub(super) fn forget_errors(&mut self) {
+        (self.errors_in_a_row, self.window) = (0, None);
     }
 
-    /// Notes the error's `Retry-After`, and returns the class to act on, which the error's own
-    /// retry window overrides.
-    pub(crate) fn weigh(&mut self, error: &Error, now: Nanos) -> Class {
-        if let Some(wait) = error.requested_wait().map(Nanos::of) {
-            self.quiet_until = now + wait;
+    pub(super) fn is_failing(&self) -> bool {
+        self.errors_in_a_row > 0
+    }
+
+    /// Notes the error's `Retry-After`, and returns the class to act on, which a retry window
+    /// overrides.
+    pub(super) fn weigh(&mut self, error: &Error) -> Class {
+        if let Some(wait) = error.requested_wait() {
+            self.quiet_until = self.now + Nanos::of(wait);
         }
-        let Some(window) = error.retry_window().map(Nanos::of) else {
+        let Some(length) = self.window_of(error) else {
             return error.class();
         };
-        let earlier = self
-            .last_error
-            .as_ref()
-            .and_then(|call| call.error.retry_window().map(Nanos::of));
-        if earlier.is_some_and(|earlier| earlier != window) {
-            self.window_opened = now;
-        }
-        self.window_opened = self.window_opened.min(now);
-        let open = now < self.window_opened + window;
-        match (error.class(), open) {
+        self.window.take_if(|(earlier, _)| *earlier != length);
+        let (_, opened) = *self.window.get_or_insert((length, self.now));
+        match (error.class(), self.now < opened + length) {
             (Class::Ambiguous | Class::Unclassified, true) => Class::Ambiguous,
             (_, true) => Class::Transient,
             (Class::Ambiguous, false) => Class::Unclassified,
@@ -141,60 +170,59 @@ impl<'a> Budget<'a> {
         }
     }
 
-    /// Keeps the error, and returns when the next call is due.
-    pub(crate) fn retry_at(&mut self, call: CallError, now: Nanos) -> Nanos {
-        let mut due = self.back_off(now);
-        if let Some(window) = call.error.retry_window().map(Nanos::of)
-            && now < self.window_opened + window
-        {
-            due = due.min(self.window_opened + window);
+    fn window_of(&self, error: &Error) -> Option<Nanos> {
+        let retried = matches!(error.class(), Class::Transient | Class::Ambiguous);
+        let suspect = retried && self.slowest.is_none() && error.may_be_misconfigured();
+        (error.retry_window().map(Nanos::of)).or(suspect.then_some(MISCONFIGURED_WINDOW))
+    }
+
+    /// When the next call is due after this error: the longer of the back-off and `Retry-After`.
+    pub(super) fn retry_at(&mut self, error: &Error) -> Nanos {
+        let mut due = self.back_off();
+        if let Some((length, opened)) = self.window.filter(|_| self.window_of(error).is_some()) {
+            due = due.min(opened + length);
         }
-        if let Some(wait) = call.error.requested_wait().map(Nanos::of) {
+        if self.quiet_until > self.now {
             // All clients get the same `Retry-After`, and should not all return at once.
-            let spread = self.settings.backoff_min * self.jitter.within(0.0..1.0);
-            due = self.pull_before_deadline(now + wait, now + wait + spread);
-            if due >= self.deadline {
-                due = now + wait;
-            }
+            let spread = self.settings.backoff_min * self.jitter.f64();
+            let spread = self.quiet_until + spread;
+            due = due.max(spread.min(self.last_call_at)).max(self.quiet_until);
         }
-        self.last_error = Some(call);
         due
     }
 
     /// When the next call is due after one more error.
-    pub(crate) fn back_off(&mut self, now: Nanos) -> Nanos {
+    pub(super) fn back_off(&mut self) -> Nanos {
         let ceiling = self.settings.backoff_min.doubled(self.errors_in_a_row);
-        let wait = ceiling.min(self.settings.backoff_max) * self.jitter.within(0.5..1.0);
+        let wait = ceiling.min(self.settings.backoff_max) * (0.5 + 0.5 * self.jitter.f64());
         self.errors_in_a_row = self.errors_in_a_row.saturating_add(1);
-        self.pull_before_deadline(now, now + wait)
+        self.after(wait)
     }
 
     /// When the next poll is due, in a wait that began at `since`.
     ///
     /// An interval proportional to the square root of the time waited gives the least total lag
     /// for a given number of polls when completion times spread over orders of magnitude.
-    pub(crate) fn poll_at(&mut self, since: Nanos, now: Nanos) -> Nanos {
-        let Settings {
-            poll_min,
-            poll_max,
-            poll_factor,
-            ..
-        } = *self.settings;
-        let waited = (now - since).as_secs_f64();
-        let seconds = poll_factor * waited.sqrt() * self.jitter.within(0.9..1.1);
+    pub(super) fn poll_at(&mut self, since: Nanos) -> Nanos {
+        let waited = (self.now - since).as_secs_f64();
+        let seconds = self.settings.poll_factor * waited.sqrt() * (0.9 + 0.2 * self.jitter.f64());
         let interval = Nanos::from_secs_f64(seconds);
-        self.pull_before_deadline(now, now + interval.clamp(poll_min, poll_max))
+        self.after(interval.clamp(self.settings.poll_min, self.settings.poll_max))
     }
 
     /// Leaves the last poll time to be answered, on an API whose calls take this long.
-    pub(crate) fn allow_for_latency(&mut self, latency: Nanos) {
+    pub(super) fn allow_for_latency(&mut self, latency: Nanos) {
         let margin = LAST_CALL_MARGIN.max(latency.doubled(1));
-        self.last_call_at = self.deadline - margin.min(self.deadline / 4);
+        self.last_call_at = self.deadline - margin.min(self.settings.deadline(self.op) / 4);
     }
 
-    /// Keeps a long wait from sleeping through the last chance to succeed.
-    fn pull_before_deadline(&self, now: Nanos, due: Nanos) -> Nanos {
-        let last = self.last_call_at;
-        if now < last { due.min(last) } else { due }
+    /// The end of a wait, brought forward if it would sleep through the last poll.
+    pub(super) fn after(&self, wait: Nanos) -> Nanos {
+        let due = self.now + wait;
+        if self.now < self.last_call_at {
+            due.min(self.last_call_at)
+        } else {
+            due
+        }
     }
 }

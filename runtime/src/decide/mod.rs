@@ -1,49 +1,20 @@
-//! What to do next, and how long to wait.
+//! Every decision of the life cycle, as one [`Machine`] that is told the time and each reply, and
+//! answers with the next [`Step`]. Nothing here is async or reads a clock.
 //!
-//! Nothing here is async. Times are counted from the start of the operation and come from the
-//! caller, so a host could as well take one step and requeue.
-//!
-//! An operation runs [`Identify`] if its record has no ID, and then [`Converge`]. Both spend one
-//! [`Budget`].
+//! The project's architecture page has the machine's stages and what leads from each to the next.
 
+mod answer;
 mod budget;
-pub(crate) mod converge;
-pub(crate) mod identify;
+mod change;
+mod course;
+mod create;
+mod ending;
+mod machine;
+mod operation;
+mod read;
+mod saving;
+mod step;
 
-pub(crate) use budget::Budget;
-pub(crate) use converge::Converge;
-pub(crate) use identify::Identify;
-
-use crate::Error;
-use crate::duration::Nanos;
-
-/// Why a call gave no reply.
-pub(crate) enum Fault {
-    Error(Error),
-    /// The error holds the panic's message.
-    Panic(Error),
-    /// The time allowed for it ran out, or the operation was cancelled.
-    Interrupted,
-}
-
-/// What became of a fault, for the driver to report.
-pub(crate) enum Notice {
-    /// The budget has the error.
-    Retry {
-        wait: Nanos,
-    },
-    CutOff {
-        limit: Nanos,
-    },
-}
-
-/// Where an operation starts from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Start {
-    /// The record is new: nothing has been sent for a create, or seen for an adoption.
-    New,
-    /// Start the operation from its beginning, on a record that exists.
-    Again,
-    /// Go on from where the record says that the operation stopped.
-    Resume,
-}
+pub(crate) use course::Course;
+pub(crate) use machine::Machine;
+pub(crate) use step::*;

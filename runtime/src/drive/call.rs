@@ -1,77 +1,181 @@
-//! One call to a handler of an object whose ID is known.
+//! Calls one handler, and puts its reply in the machine's terms.
 
-use super::Job;
-use crate::{
-    Cx, Error, Handler, Op, Operation, OperationStatus, Record, Resource, Status, Updated,
-};
+use std::fmt::Display;
 
-pub(super) enum Reply<State> {
-    Accepted(Option<Operation>),
-    Updated {
-        state: State,
-        settled: bool,
-    },
-    Operation(OperationStatus),
-    Read {
-        status: Status<State>,
-        settled: bool,
-    },
-    Finished(State),
+use super::guard::{ask, caught};
+use crate::decide::{Call, Fault, Goal, Premises, Reply, Seen};
+use crate::failure::CallError;
+use crate::{Accepted, Cx, Deleted, Error, Handler, Record, Resource, Status, Updated};
+
+pub(super) type Answer<R> = Result<Reply<<R as Resource>::Id, <R as Resource>::State>, Fault>;
+
+/// A resource, and what the caller gave its handlers to work with.
+pub(crate) struct Handlers<'a, R: Resource> {
+    pub(crate) resource: &'a R,
+    pub(crate) spec: Option<&'a R::Spec>,
+    /// What a user typed to import the object.
+    pub(crate) import: Option<&'a str>,
 }
 
-/// `settled` is asked here too, so that its panics are caught like a handler's.
-#[expect(
-    clippy::manual_async_fn,
-    reason = "an `async fn` would hold each argument twice"
-)]
-#[inline]
-pub(super) fn call<'a, R: Resource>(
-    resource: &'a R,
-    handler: Handler,
-    job: &'a Job<'_, R::Spec>,
-    record: &'a Record<R::Id, R::State>,
-    cx: &'a Cx<R::State>,
-) -> impl Future<Output = Result<Reply<R::State>, Error>> + Send + 'a {
-    async move {
-        Ok(
-            match (handler, &record.id, job.spec, &record.progress.running) {
-                (Handler::Read, Some(id), ..) => {
-                    let status = resource.read(id, cx).await?;
-                    let settled = match (&status, job.spec) {
-                        (Status::Ready(state), Some(spec)) if job.op == Op::Update => {
-                            resource.settled(spec, state)
-                        }
-                        _ => true,
-                    };
-                    Reply::Read { status, settled }
+impl<R: Resource> Handlers<'_, R> {
+    pub(super) fn premises(
+        &self,
+        goal: Goal,
+        state: Option<&R::State>,
+    ) -> Result<Premises<R::Id>, CallError> {
+        let Self { resource, spec, .. } = *self;
+        // `settled` is written for ready states, so its panic on any other says nothing.
+        let differs = |(spec, state)| {
+            matches!(
+                ask(Handler::Settled, || resource.settled(spec, state)),
+                Ok(false)
+            )
+        };
+        Ok(Premises {
+            chosen_id: ask(Handler::Id, || resource.id(spec?))?,
+            lock: ask(Handler::Lock, || resource.lock(spec?))?,
+            uid: ask(Handler::Uid, || resource.uid(state?))?,
+            differs: goal == Goal::Update && spec.zip(state).is_some_and(differs),
+        })
+    }
+
+    pub(super) async fn create(&self, cx: &Cx<R::State>) -> Answer<R> {
+        let sending = async {
+            let spec = given(self.spec)?;
+            Ok(self.accepted(self.resource.create(spec, cx).await?))
+        };
+        named(Handler::Create, caught(sending).await)
+    }
+
+    /// `id` is the one that the call is about, which may not be the record's.
+    pub(super) async fn call(
+        &self,
+        call: Call,
+        id: Option<&R::Id>,
+        record: &Record<R::Id, R::State>,
+        cx: &Cx<R::State>,
+    ) -> Answer<R> {
+        let Self { resource, spec, .. } = *self;
+        let seen = |state, compare| self.seen(state, compare, record).map_err(Fault::Panic);
+        let calling = async {
+            Ok(match call.handler {
+                Handler::Read => Reply::Read(match resource.read(given(id)?, cx).await? {
+                    Status::Ready(state) => Status::Ready(seen(state, call.compare)?),
+                    Status::Pending(state) => Status::Pending(seen(state, false)?),
+                    Status::Failed(state, reason) => Status::Failed(seen(state, false)?, reason),
+                    Status::Gone => Status::Gone,
+                }),
+                Handler::Update => match resource.update(given(id)?, given(spec)?, cx).await? {
+                    Updated::Accepted(operation) => Reply::Accepted {
+                        id: None,
+                        operation,
+                        seen: None,
+                    },
+                    Updated::Renamed(accepted) => self.accepted(accepted),
+                    Updated::Done(state) => Reply::Done(Some(seen(state, true)?)),
+                },
+                Handler::Delete => match resource.delete(given(id)?, spec, cx).await? {
+                    Deleted::Accepted(operation) => Reply::Accepted {
+                        id: None,
+                        operation,
+                        seen: None,
+                    },
+                    Deleted::Done => Reply::Done(None),
+                },
+                Handler::Operation => {
+                    let (status, id) = resource.operation(given(record.operation())?, cx).await?;
+                    Reply::Operation(status, id.filter(is_usable))
                 }
-                (Handler::Update, Some(id), Some(spec), _) => {
-                    match resource.update(id, spec, cx).await? {
-                        Updated::Accepted(operation) => Reply::Accepted(operation),
-                        Updated::Done(state) => Reply::Updated {
-                            settled: resource.settled(spec, &state),
-                            state,
-                        },
+                Handler::Find => Reply::Ids(usable(resource.find(&record.key(), spec, cx).await?)?),
+                Handler::Import => Reply::Ids(usable(vec![
+                    resource.import(given(self.import)?, cx).await?,
+                ])?),
+                Handler::Configure => {
+                    let operation = resource
+                        .configure(given(id)?, given(spec)?, given(cx.last_state())?, cx)
+                        .await?;
+                    Reply::Accepted {
+                        id: None,
+                        operation,
+                        seen: None,
                     }
                 }
-                (Handler::Delete, Some(id), ..) => Reply::Accepted(resource.delete(id, cx).await?),
-                (Handler::Operation, .., Some(running)) => {
-                    Reply::Operation(resource.operation(&running.handle, cx).await?)
+                Handler::Finish => {
+                    let state = resource
+                        .finish(given(id)?, given(cx.last_state())?, cx)
+                        .await?;
+                    Reply::Done(Some(seen(state, false)?))
                 }
-                (Handler::Finish, Some(id), ..) => {
-                    let state = cx.last_state().ok_or_else(|| impossible(handler))?;
-                    Reply::Finished(resource.finish(id, state, cx).await?)
-                }
-                _ => return Err(impossible(handler)),
-            },
-        )
+                _ => given(None)?,
+            })
+        };
+        named(call.handler, caught(calling).await)
+    }
+
+    pub(super) async fn reauthenticate(&self) -> Result<(), Fault> {
+        let renewing = async { Ok(self.resource.reauthenticate().await?) };
+        named(Handler::Reauthenticate, caught(renewing).await)
+    }
+
+    fn accepted(&self, accepted: Accepted<R::Id, R::State>) -> Reply<R::Id, R::State> {
+        let seen = accepted.state.map(|state| Seen {
+            // A panic here must not cost the ID. The next read meets it again, and reports it.
+            uid: ask(Handler::Uid, || self.resource.uid(&state)).unwrap_or_default(),
+            state,
+            settled: true,
+            unchanged: Some(false),
+        });
+        Reply::Accepted {
+            id: accepted.id.filter(is_usable),
+            operation: accepted.operation,
+            seen,
+        }
+    }
+
+    fn seen(
+        &self,
+        state: R::State,
+        compare: bool,
+        record: &Record<R::Id, R::State>,
+    ) -> Result<Seen<R::State>, CallError> {
+        let spec = self.spec.filter(|_| compare);
+        Ok(Seen {
+            uid: ask(Handler::Uid, || self.resource.uid(&state))?,
+            settled: ask(Handler::Settled, || {
+                spec.is_none_or(|spec| self.resource.settled(spec, &state))
+            })?,
+            unchanged: record
+                .state()
+                .map_or(Some(false), |last| R::states_equal(last, &state)),
+            state,
+        })
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// Blames a panic on the handler that was called.
+fn named<T>(handler: Handler, outcome: Result<Result<T, Fault>, Error>) -> Result<T, Fault> {
+    outcome.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })))
+}
+
+/// An empty ID would be stored, and then address a whole collection.
+fn is_usable(id: &impl Display) -> bool {
+    !id.to_string().trim().is_empty()
+}
+
+fn usable<Id: Display>(ids: Vec<Id>) -> Result<Vec<Id>, Error> {
+    match ids.iter().all(is_usable) {
+        true => Ok(ids),
+        false => Err(Error::ambiguous("the reply has an empty ID").maybe_misconfigured()),
     }
 }
 
 /// An error, where a panic would lose the record.
-#[cold]
-fn impossible(handler: Handler) -> Error {
-    Error::fatal(format!(
-        "bug in crudline: the record lacks what `{handler}` needs"
-    ))
+fn given<T>(argument: Option<T>) -> Result<T, Error> {
+    argument.ok_or_else(|| Error::fatal("bug in crudline: this call lacks an argument"))
 }

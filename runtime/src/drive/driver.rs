@@ -1,117 +1,207 @@
-//! What the parts of one operation share, and what is stored before and after each.
+//! One method for each kind of step. Each gives `None` if its time ran out or a cancel came first.
 
-use super::Job;
-use super::persist::{Write, persist};
-use super::run::{Run, Stored};
-use crate::decide::Start;
-use crate::failure::Cause;
-use crate::{Condition, Cx, Op, Record, Resource, Runner, Store};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
 
-pub(super) type Outcome = Result<(), Box<Cause>>;
+use tracing::{Instrument, Span};
 
-pub(super) struct Driver<'a, 'h, R: Resource, S> {
-    pub(super) runner: &'h Runner<R, S>,
-    pub(super) job: &'a Job<'a, R::Spec>,
-    pub(super) record: &'a mut Record<R::Id, R::State>,
-    /// Holds the record's state while a handler runs, so that the state is never copied.
-    pub(super) cx: Cx<R::State>,
-    pub(super) run: Run<'a, 'h>,
+use super::call::Handlers;
+use super::clock::Clock;
+use super::guard::{ask, caught};
+use crate::decide::{Call, Fault, Input, Machine, Reply, Write};
+use crate::duration::Nanos;
+use crate::options::Options;
+use crate::traffic::{Held, Renewals, Turn};
+use crate::{Cx, Error, Handler, Resource, Store};
+
+type Heard<R> = Input<<R as Resource>::Id, <R as Resource>::State>;
+
+pub(super) struct Driver<'a, 't, R: Resource> {
+    pub(super) machine: Machine<'a, R::Id, R::State>,
+    pub(super) clock: Clock<'a, 't>,
+    handlers: &'a Handlers<'a, R>,
+    options: &'a Options,
+    span: &'a Span,
+    /// The contexts of the last create and of the last other call.
+    create_cx: Option<Arc<Cx<R::State>>>,
+    call_cx: Option<Box<Cx<R::State>>>,
+    locks: Vec<Held>,
+    turn: Option<Turn>,
+    /// Which credentials the last call had.
+    renewals: Renewals,
 }
 
-impl<R: Resource, S: Store<R::Id, R::State>> Driver<'_, '_, R, S> {
-    /// Notes what is wanted, before anything is sent. Returns whether there is anything to store.
-    #[inline]
-    pub(super) fn note_intent(&mut self) -> bool {
-        if self.job.op == Op::Read || self.run.budget.is_over(self.run.now) {
-            return false;
+impl<'a, 't, R: Resource> Driver<'a, 't, R> {
+    pub(super) fn new(
+        machine: Machine<'a, R::Id, R::State>,
+        clock: Clock<'a, 't>,
+        handlers: &'a Handlers<'a, R>,
+        options: &'a Options,
+        span: &'a Span,
+    ) -> Self {
+        Self {
+            machine,
+            clock,
+            handlers,
+            options,
+            span,
+            create_cx: None,
+            call_cx: None,
+            locks: Vec::new(),
+            turn: None,
+            renewals: options.traffic.renewals(),
         }
-        // With neither an ID nor `find`, only resuming the create can get anywhere.
-        let can_act = self.record.id.is_some() || R::CAPABILITIES.has_find();
-        if self.job.start == Start::Again && can_act {
-            self.record.progress.begin(self.job.op);
-        }
-        self.has_store()
     }
 
-    /// Only a create depends on this write: for its key, or for an ID that an earlier one failed
-    /// to store.
-    pub(super) async fn store_intent(&mut self) -> Outcome {
-        let stored = self.persist(Write::Record).await;
-        if self.job.op != Op::Create {
-            return Ok(());
-        }
-        if stored.is_err() && self.job.start == Start::New {
-            self.record.condition = Some(Condition::Gone);
-        }
-        stored
-    }
-
-    /// Brings the store up to date. An earlier failure outranks the store's.
-    pub(super) async fn store_outcome(&mut self, outcome: Outcome) -> Outcome {
-        let leaves_nothing = outcome.is_err() && self.job.is_adoption();
-        if self.run.stored == Stored::Current || leaves_nothing {
-            return outcome;
-        }
-        outcome.and(self.persist(Write::Record).await)
-    }
-
-    pub(super) fn persist(&mut self, write: Write) -> impl Future<Output = Outcome> {
-        persist(&self.runner.store, self.record, write, &mut self.run)
-    }
-
-    /// Deals with the operations that never reach the API.
-    #[inline]
-    pub(super) fn write_in_place_of_calls(&self) -> Result<Option<Write>, Box<Cause>> {
-        let refusal = match self.job.op {
-            Op::Update if !R::CAPABILITIES.has_update() => Cause::Immutable,
-            Op::Update if self.record.is_gone() => Cause::Gone,
-            // Its ID may since have gone to someone else's object, so it is not used again.
-            _ if self.record.is_gone() => return Ok(Some(Write::Forget)),
-            Op::Delete if R::CAPABILITIES.retains() => {
-                match self.run.budget.is_over(self.run.now) {
-                    true => self.run.budget.cause(),
-                    false => return Ok(Some(Write::Forget)),
-                }
+    pub(super) async fn lock(&mut self, keys: Vec<String>) -> Option<Heard<R>> {
+        let locking = pin!(async {
+            for key in keys {
+                self.locks.push(self.options.traffic.lock(key).await);
             }
-            _ => return Ok(None),
+            Input::Locked
+        });
+        self.clock.bound(Nanos::LONGEST, locking).await
+    }
+
+    /// Takes a turn if one is free at once.
+    pub(super) fn try_turn(&mut self, handler: Handler) -> bool {
+        self.turn = self.options.traffic.try_turn(handler);
+        self.turn.is_some()
+    }
+
+    pub(super) fn give_up_turn(&mut self) {
+        self.turn = None;
+    }
+
+    pub(super) async fn queue(
+        &mut self,
+        handler: Handler,
+        until: Nanos,
+        create: Pin<&mut Option<impl Future<Output = Heard<R>>>>,
+    ) -> Option<Heard<R>> {
+        let queueing = pin!(async {
+            self.turn = Some(self.options.traffic.turn(handler).await);
+            Input::Admitted
+        });
+        self.clock
+            .bound(until, pin!(beside(create, queueing)))
+            .await
+    }
+
+    /// A cancel doesn't drop a write, but leaves it only `grace`.
+    pub(super) async fn store(
+        &mut self,
+        store: Option<&impl Store<R::Id, R::State>>,
+        write: Write,
+        mut until: Nanos,
+    ) -> Option<Heard<R>> {
+        let (store, record) = (store?, self.machine.record());
+        let writing = caught(async {
+            match write {
+                Write::Save => store.save(record).await,
+                Write::Remove => store.remove(record).await,
+            }
+        });
+        let mut writing = pin!(writing.instrument(self.span.clone()));
+        let outcome = loop {
+            if let Some(outcome) = self.clock.bound(until, writing.as_mut()).await {
+                break outcome.and_then(|written| written.map_err(Error::unclassified));
+            }
+            let time = self.clock.time();
+            until = until.min(time.cancelled_at + self.options.settings.grace);
+            if time.now >= until {
+                break Err(Error::ambiguous("the store did not answer in time"));
+            }
         };
-        Err(refusal.into())
+        Some(Input::Stored(outcome))
+    }
+
+    pub(super) fn create(&mut self, attempt: u32) -> impl Future<Output = Heard<R>> + use<'a, R> {
+        let cx = Arc::clone(self.create_cx.insert(Arc::new(self.cx(attempt))));
+        let (handlers, turn) = (self.handlers, self.turn.take());
+        self.renewals = self.options.traffic.renewals();
+        let creating = async move {
+            let _turn = turn;
+            Input::Answered(Handler::Create, handlers.create(&cx).await)
+        };
+        creating.instrument(self.span.clone())
+    }
+
+    pub(super) async fn call(
+        &mut self,
+        call: Call,
+        create: Pin<&mut Option<impl Future<Output = Heard<R>>>>,
+    ) -> Option<Heard<R>> {
+        let (record, traffic) = (self.machine.record(), &self.options.traffic);
+        let cx = self.call_cx.insert(Box::new(self.cx(call.attempt)));
+        let _turn = self.turn.take();
+        if let Err(panic) = ask(call.handler, || cx.state.clone_from(&record.state)) {
+            return Some(Input::Answered(call.handler, Err(Fault::Panic(panic))));
+        }
+        let calling = async {
+            let answer = if call.handler == Handler::Reauthenticate {
+                let renewing = traffic.renew(self.renewals, self.handlers.reauthenticate());
+                Box::pin(renewing).await.map(|()| Reply::Done(None))
+            } else {
+                self.renewals = traffic.renewals();
+                self.handlers
+                    .call(call, self.machine.subject(), record, cx)
+                    .await
+            };
+            Input::Answered(call.handler, answer)
+        };
+        let calling = pin!(calling.instrument(self.span.clone()));
+        let input = self
+            .clock
+            .bound(call.until, pin!(beside(create, calling)))
+            .await;
+        input.or(Some(Input::Answered(call.handler, Err(Fault::Interrupted))))
+    }
+
+    fn cx(&self, attempt: u32) -> Cx<R::State> {
+        let record = self.machine.record();
+        Cx {
+            key: record.key(),
+            op: self.machine.op(),
+            deadline: self.clock.instant(self.machine.deadline()),
+            attempt,
+            uid: record.progress.uid.clone(),
+            state: None,
+            remarks: Default::default(),
+        }
+    }
+
+    pub(super) fn pass_on_remarks(&mut self) {
+        if let Some(cx) = &self.create_cx {
+            self.machine.note_remarks(cx.take_remarks());
+        }
+        if !self.machine.is_create_in_flight() {
+            self.create_cx = None;
+        }
+        if let Some(cx) = self.call_cx.take() {
+            self.machine.note_remarks(cx.take_remarks());
+        }
     }
 }
 
-impl<R: Resource, S> Driver<'_, '_, R, S> {
-    #[inline]
-    pub(super) fn has_store(&self) -> bool {
-        self.runner.store.is_some()
-    }
-
-    #[inline]
-    pub(super) fn lend_state(&mut self, attempt: u32) {
-        let slot = self.cx.slot_mut();
-        slot.state = self.record.state.take();
-        slot.attempt = attempt;
-    }
-
-    /// Returns whether the handler saved a state.
-    #[inline]
-    pub(super) fn reclaim_state(&mut self) -> bool {
-        let slot = self.cx.slot_mut();
-        // A create's reply may have given a newer one.
-        if self.record.state.is_none() {
-            self.record.state = slot.state.take();
-        }
-        let saved = std::mem::take(&mut slot.saved);
-        if saved {
-            self.run.stored = Stored::Outdated;
-        }
-        saved
-    }
-}
-
-/// The operation's future may be dropped while a handler has the state.
-impl<R: Resource, S> Drop for Driver<'_, '_, R, S> {
-    #[inline]
+/// The operation's future may be dropped after a handler has saved a state.
+impl<R: Resource> Drop for Driver<'_, '_, R> {
     fn drop(&mut self) {
-        self.reclaim_state();
+        self.pass_on_remarks();
+    }
+}
+
+/// Awaits `work`, unless the create in flight answers first.
+pub(super) async fn beside<T>(
+    create: Pin<&mut Option<impl Future<Output = T>>>,
+    work: impl Future<Output = T>,
+) -> T {
+    match create.as_pin_mut() {
+        Some(create) => tokio::select! {
+            biased;
+            output = create => output,
+            output = work => output,
+        },
+        None => work.await,
     }
 }

@@ -1,45 +1,41 @@
-//! Runs the author's or the host's code in the operation's span, and turns its panics into faults.
+//! Runs the author's or the host's code, and turns its panics into errors.
 
+use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::pin::{Pin, pin};
 
-use tracing::Span;
-
-use crate::Error;
-use crate::decide::Fault;
+use crate::failure::CallError;
+use crate::{Error, Handler};
 
 /// What panicked is never used again, and all that it shares with the runtime is the `Cx`.
-#[inline(always)]
-pub(super) fn guarded<T>(code: impl FnOnce() -> T) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(code)).map_err(panic_fault)
+pub(super) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Error::unclassified(text.unwrap_or("(no message)"))
+    })
 }
 
-/// Pending if there is no call.
-#[inline(always)]
-pub(super) fn poll_guarded<T>(
-    call: Pin<&mut Option<impl Future<Output = Result<T, Error>>>>,
-    task: &mut Context<'_>,
-    span: &Span,
-) -> Poll<Result<T, Fault>> {
-    let Some(call) = call.as_pin_mut() else {
-        return Poll::Pending;
-    };
-    let _entered = span.enter();
-    guarded(|| call.poll(task))?.map_err(Fault::Error)
+/// Calls one of the resource's plain functions. The error is its panic.
+pub(super) fn ask<T>(handler: Handler, code: impl FnOnce() -> T) -> Result<T, CallError> {
+    catch(code).map_err(|error| CallError { handler, error })
 }
 
-#[cold]
-fn panic_fault(payload: Box<dyn std::any::Any + Send>) -> Fault {
-    let message = payload
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or_else(|| payload.downcast_ref::<&str>().copied());
-    Fault::Panic(Error::unclassified(message.unwrap_or("(no message)")))
+/// Awaits `work`, and catches a panic in polling it or in dropping it unfinished.
+pub(super) async fn caught<T>(work: impl Future<Output = T>) -> Result<T, Error> {
+    let mut work = DropGuard(pin!(Some(work)));
+    poll_fn(|task| match work.0.as_mut().as_pin_mut() {
+        Some(work) => catch(|| work.poll(task))?.map(Ok),
+        None => std::task::Poll::Pending,
+    })
+    .await
 }
 
-/// Drops an unfinished call. A panic in that is left to the panic hook: the call has no result.
-#[cold]
-pub(super) fn abandon(mut call: Pin<&mut Option<impl Future>>) {
-    let _ = guarded(|| call.set(None));
+struct DropGuard<'a, F>(Pin<&'a mut Option<F>>);
+
+impl<F> Drop for DropGuard<'_, F> {
+    fn drop(&mut self) {
+        // The panic hook has reported it, and a dropped call has no result to spoil.
+        let _ = catch(|| self.0.set(None));
+    }
 }

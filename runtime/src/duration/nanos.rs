@@ -3,7 +3,7 @@ use std::time::Duration;
 
 /// A length of time, or a point in time counted from the start of an operation.
 ///
-/// Half the size of a `Duration` and far cheaper to add and compare. All arithmetic saturates.
+/// Unlike a `Duration`'s, all its arithmetic saturates, so no setting or reply can cause a panic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Nanos(u64);
 
@@ -13,15 +13,14 @@ impl Nanos {
     pub(crate) const NEVER: Self = Self(u64::MAX);
 
     /// The longest duration that Go can express, about 292 years. A clock can take two of these.
-    const LONGEST: u64 = i64::MAX.unsigned_abs();
+    pub(crate) const LONGEST: Self = Self(i64::MAX.unsigned_abs());
 
     /// Caps the duration at about 292 years.
-    #[inline]
     pub(crate) const fn of(duration: Duration) -> Self {
-        if duration.as_secs() <= Self::LONGEST / 1_000_000_000 {
-            Self(duration.as_nanos() as u64).at_most(Self(Self::LONGEST))
+        if duration.as_secs() <= Self::LONGEST.0 / 1_000_000_000 {
+            Self(duration.as_nanos() as u64).at_most(Self::LONGEST)
         } else {
-            Self(Self::LONGEST)
+            Self::LONGEST
         }
     }
 
@@ -34,16 +33,18 @@ impl Nanos {
         Self((seconds * 1e9) as u64)
     }
 
-    #[inline]
     pub(crate) const fn duration(self) -> Duration {
         Duration::from_nanos(self.0)
+    }
+
+    pub(crate) fn millis_rounded_up(self) -> u64 {
+        self.0.div_ceil(1_000_000)
     }
 
     pub(crate) fn as_secs_f64(self) -> f64 {
         self.0 as f64 / 1e9
     }
 
-    #[inline]
     pub(crate) fn doubled(self, times: u32) -> Self {
         Self(self.0.saturating_mul(1 << times.min(63)))
     }
@@ -62,7 +63,6 @@ impl Nanos {
 impl Add for Nanos {
     type Output = Self;
 
-    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
@@ -71,7 +71,6 @@ impl Add for Nanos {
 impl Sub for Nanos {
     type Output = Self;
 
-    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
@@ -88,7 +87,6 @@ impl Mul<f64> for Nanos {
 impl Div<u64> for Nanos {
     type Output = Self;
 
-    #[inline]
     fn div(self, parts: u64) -> Self {
         Self(self.0 / parts)
     }

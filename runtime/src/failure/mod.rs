@@ -55,6 +55,11 @@ pub(crate) struct Facts {
     pub(crate) unmatched: bool,
     pub(crate) operation: Option<Operation>,
     pub(crate) last_error: Option<CallError>,
+    pub(crate) last_progress: Option<Box<str>>,
+    /// What is left of the server's `Retry-After`.
+    pub(crate) retry_after: Option<Duration>,
+    /// The time spent waiting for a lock or for a turn to call.
+    pub(crate) queued: Duration,
 }
 
 /// What ended an operation.
@@ -72,7 +77,10 @@ pub(crate) enum Cause {
     OperationFailed(Box<str>),
     Gone,
     Immutable,
+    /// Another object has the ID that the spec chooses.
+    NameTaken(Box<str>),
     Store(Error),
+    TakenOver,
 }
 
 impl Cause {
@@ -113,7 +121,8 @@ pub enum FailureKind {
     Cancelled,
     /// A handler returned an error that is not retried.
     Refused,
-    /// The first create met a conflict: something like the object exists, and it is not ours.
+    /// A first create or a rename met a conflict: something like the object exists, and it is not
+    /// ours.
     Conflict,
     /// A create may have taken effect, and its ID is not known. This outranks whatever ended it.
     OutcomeUnknown,
@@ -131,6 +140,8 @@ pub enum FailureKind {
     Panicked,
     /// The store failed or did not answer.
     Store,
+    /// The store says that [someone else runs the record](crate::TakenOver) now.
+    TakenOver,
 }
 
 /// What an operation was doing when it failed.
@@ -143,6 +154,10 @@ pub enum FailureKind {
 pub enum Phase {
     /// Writing to the store.
     Storing,
+    /// Waiting for a lock, or for a turn to call the API.
+    Queued,
+    /// Checking that no other object has the ID that the spec chooses.
+    CheckingName,
     /// Waiting for an operation that an earlier run left unfinished.
     AwaitingEarlierOperation,
     /// Sending the create, update or delete.
@@ -153,6 +168,8 @@ pub enum Phase {
     AwaitingOperation,
     /// Reading or polling the object.
     Reading,
+    /// Running `configure`.
+    Configuring,
     /// Running `finish`.
     Finishing,
 }
@@ -162,11 +179,13 @@ impl Failure {
     pub fn kind(&self) -> FailureKind {
         match &self.0.cause {
             Cause::SeveralMatches(_) => FailureKind::SeveralMatches,
+            Cause::TakenOver => FailureKind::TakenOver,
             _ if self.0.in_doubt => FailureKind::OutcomeUnknown,
             Cause::Unresolved => FailureKind::OutcomeUnknown,
             Cause::TimedOut | Cause::RetryAfterPassesDeadline => FailureKind::TimedOut,
             Cause::Cancelled => FailureKind::Cancelled,
             cause if cause.is(Class::Conflict, Handler::Create) => FailureKind::Conflict,
+            Cause::NameTaken(_) => FailureKind::Conflict,
             Cause::Error(_) => FailureKind::Refused,
             Cause::Panicked(_) => FailureKind::Panicked,
             Cause::ObjectFailed(_) => FailureKind::ObjectFailed,
@@ -207,7 +226,7 @@ impl Failure {
         self.0.timeout
     }
 
-    /// How long the operation ran.
+    /// How long the operation ran, also before a restart that kept its deadline.
     pub fn elapsed(&self) -> Duration {
         self.0.elapsed
     }
@@ -229,6 +248,19 @@ impl Failure {
             Cause::Error(call) | Cause::Panicked(call) => Some(&call.error),
             Cause::Store(error) => Some(error),
             _ => self.0.last_error.as_ref().map(|call| &call.error),
+        }
+    }
+
+    /// What is left of the wait that the server last asked for. Try again no sooner.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// The ID of the object in the way, if the [chosen ID](crate::Resource::id) was taken.
+    pub fn taken_id(&self) -> Option<&str> {
+        match &self.0.cause {
+            Cause::NameTaken(id) => Some(id),
+            _ => None,
         }
     }
 

@@ -12,7 +12,12 @@ pub(super) struct Summary<'a>(pub(super) &'a Failure);
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let facts = &self.0.0;
-        write!(f, "{} of {}", facts.op, facts.resource)?;
+        let verb = if facts.adopting {
+            "import"
+        } else {
+            facts.op.as_str()
+        };
+        write!(f, "{verb} of {}", facts.resource)?;
         if let Some(id) = &facts.id {
             write!(f, " {id:?}")?;
         }
@@ -49,6 +54,8 @@ impl fmt::Display for Summary<'_> {
             Cause::OperationFailed(reason) => write!(f, ": the operation failed: {reason}"),
             Cause::Gone => f.write_str(": the object does not exist"),
             Cause::Immutable => f.write_str(": the resource has no `update`"),
+            Cause::NameTaken(id) => write!(f, ": {id:?} already exists"),
+            Cause::TakenOver => write!(f, ": {}", crate::TakenOver),
             Cause::Store(error) => write!(f, ": {}", WithSources(error)),
         }
     }
@@ -71,6 +78,9 @@ impl fmt::Display for Details<'_> {
                 "attempts"
             },
         )?;
+        if facts.queued > facts.elapsed / 10 {
+            write!(f, "; waited {} for its turn", format_rounded(facts.queued))?;
+        }
         match (&facts.last_status, &facts.cause) {
             // The summary has the reason.
             (Some(Condition::Failed(_)), Cause::ObjectFailed(_)) => {
@@ -78,6 +88,9 @@ impl fmt::Display for Details<'_> {
             }
             (Some(status), _) => write!(f, "; last status: {status}")?,
             (None, _) => {}
+        }
+        if let Some(line) = &facts.last_progress {
+            write!(f, "; last progress: {line}")?;
         }
         if let Some(operation) = &facts.operation {
             write!(f, "; unfinished operation: {:?}", operation.as_str())?;
@@ -100,6 +113,10 @@ impl fmt::Display for Advice<'_> {
         match (self.whole(), facts.op, &facts.id) {
             (Some(advice), ..) => f.write_str(advice),
             _ if facts.adopting => self.remedy_then(f, "try again"),
+            (None, Op::Create, None) if facts.operation.is_some() => {
+                f.write_str("The API is still making the object, so keep its record. ")?;
+                self.remedy_then(f, "resume or delete it")
+            }
             (None, Op::Create, None) => {
                 f.write_str("Nothing was created. ")?;
                 self.remedy_then(f, "try again")
@@ -126,14 +143,15 @@ impl Advice<'_> {
         Some(match self.0.kind() {
             FailureKind::OutcomeUnknown if facts.cause.is(Class::Conflict, Handler::Create) => {
                 "The conflict may be with this create's own object or with another. Look at the \
-                 existing object, and import it if it is the one you want."
+                 existing object, and import it if it is the one you want. Then abandon this record."
             }
             FailureKind::OutcomeUnknown if facts.can_resolve && facts.op != Op::Create => {
                 // Resuming may send the create, so it is advised only where nothing else works.
                 match (&facts.cause, facts.op) {
                     (Cause::Unresolved, Op::Delete) => {
                         "The object may exist. Keep the record and resume it, which resends the \
-                         create to learn the ID, then delete it."
+                         create to learn the ID, then delete it. If the API goes on refusing that, \
+                         look for the object yourself, and abandon the record."
                     }
                     (Cause::Unresolved, _) => {
                         "Keep the record and resume it, which completes the create, then try again."
@@ -141,18 +159,29 @@ impl Advice<'_> {
                     _ => "The object may exist. Keep the record and try again.",
                 }
             }
+            FailureKind::OutcomeUnknown
+                if facts.can_resolve && facts.cause.is(Class::Fatal, Handler::Create) =>
+            {
+                "An earlier attempt may have made the object. Fix the cause and resume the record, \
+                 which reuses the request key. If the refusal will last, look for the object \
+                 yourself, and abandon the record."
+            }
             FailureKind::OutcomeUnknown if facts.can_resolve => {
                 "The object may exist. Keep the record and resume it, which reuses the request \
                  key; a new create could make a duplicate."
             }
             FailureKind::OutcomeUnknown => {
-                "The object may exist, and the API offers no way to tell. Look for it, and import \
-                 or delete it before creating another."
+                "The object may exist, and the API offers no way to tell. Look for it, import or \
+                 delete it, and abandon this record before creating another."
             }
             FailureKind::SeveralMatches if facts.id.is_some() => {
                 "Delete all but the one in the record, then resume the record."
             }
             FailureKind::SeveralMatches => "Delete all but one of them, then resume the record.",
+            FailureKind::TakenOver => "Leave the object to its new owner.",
+            FailureKind::Conflict if facts.op == Op::Update => {
+                "Nothing was changed. Choose another name, or remove the object that has this one."
+            }
             FailureKind::Conflict => {
                 "Nothing was created. If the existing object is the one you want, import it; \
                  otherwise choose another name."
@@ -166,7 +195,9 @@ impl Advice<'_> {
             FailureKind::Immutable => "Replace the object to change it.",
             FailureKind::Gone if facts.adopting => "Check the ID.",
             FailureKind::Gone => "Read the record to confirm that, then create a new object.",
-            FailureKind::ObjectFailed | FailureKind::OperationFailed if facts.op == Op::Create => {
+            FailureKind::ObjectFailed | FailureKind::OperationFailed
+                if facts.op == Op::Create && facts.id.is_some() =>
+            {
                 "Keep the record: delete the object, then create a new one."
             }
             _ if facts.cause.is(Class::UnprovenNotFound, Handler::Read) => {
@@ -209,6 +240,9 @@ impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Storing => "storing the record",
+            Self::Queued => "waiting for its turn",
+            Self::CheckingName => "checking that the name is free",
+            Self::Configuring => "configuring the object",
             Self::AwaitingEarlierOperation => "waiting for an earlier operation",
             Self::Sending => "sending the request",
             Self::Finding => "looking for the object",

@@ -1,7 +1,7 @@
 //! Converts each handler's reply, in the function of the handler's name. The traits accept the
 //! several types that it may return, and word the error for any other.
 
-use crate::{Accepted, Done, Error, Operation, OperationStatus, Status, Updated};
+use crate::{Accepted, Deleted, Done, Error, Operation, OperationStatus, Status, Updated};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` doesn't say whether a failed call may be retried",
@@ -100,14 +100,14 @@ impl<const EXISTS: bool> SettledHandler<EXISTS> for Unneeded {}
 pub trait UpdateReply<State> {
     type Polling;
     type Settling;
-    fn convert(self) -> Updated<State>;
+    fn convert<Id>(self) -> Updated<Id, State>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<State, T: DeleteReply> UpdateReply<State> for T {
     type Polling = T::Polling;
     type Settling = Needed;
-    fn convert(self) -> Updated<State> {
+    fn convert<Id>(self) -> Updated<Id, State> {
         Updated::Accepted(DeleteReply::convert(self))
     }
 }
@@ -116,12 +116,12 @@ impl<State, T: DeleteReply> UpdateReply<State> for T {
 impl<State> UpdateReply<State> for Done<State> {
     type Polling = Unneeded;
     type Settling = Unneeded;
-    fn convert(self) -> Updated<State> {
+    fn convert<Id>(self) -> Updated<Id, State> {
         Updated::Done(self.0)
     }
 }
 
-pub fn update<State, T, const POLLS: bool, const SETTLES: bool>(reply: T) -> Updated<State>
+pub fn update<Id, State, T, const POLLS: bool, const SETTLES: bool>(reply: T) -> Updated<Id, State>
 where
     T: UpdateReply<State>,
     T::Polling: OperationHandler<POLLS>,
@@ -163,11 +163,11 @@ impl DeleteReply for Option<Operation> {
     }
 }
 
-pub fn delete<T: DeleteReply, const POLLS: bool>(reply: T) -> Option<Operation>
+pub fn delete<T: DeleteReply, const POLLS: bool>(reply: T) -> Deleted
 where
     T::Polling: OperationHandler<POLLS>,
 {
-    reply.convert()
+    Deleted::Accepted(reply.convert())
 }
 
 #[diagnostic::on_unimplemented(
@@ -185,8 +185,8 @@ impl OperationReply for OperationStatus {
     }
 }
 
-pub fn operation<T: OperationReply>(reply: T) -> OperationStatus {
-    reply.convert()
+pub fn operation<Id, T: OperationReply>(reply: T) -> (OperationStatus, Option<Id>) {
+    (reply.convert(), None)
 }
 
 #[diagnostic::on_unimplemented(

@@ -8,9 +8,9 @@ mod progress;
 use std::fmt;
 use std::time::SystemTime;
 
-pub(crate) use moment::Moment;
+pub(crate) use moment::{Epoch, Moment, wall_clock};
 pub use progress::Progress;
-pub(crate) use progress::{Change, Running};
+pub(crate) use progress::{Change, Creation, Running};
 
 use crate::{Condition, Op, Operation, RequestKey};
 
@@ -30,13 +30,25 @@ use crate::{Condition, Op, Operation, RequestKey};
 /// assert_eq!(record.unfinished(), None);
 /// assert!(!format!("{record:?}").contains("a password"));
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 #[must_use = "a record is the only reference to a remote object"]
 pub struct Record<Id, State> {
     pub(crate) id: Option<Id>,
     pub(crate) state: Option<State>,
     pub(crate) condition: Option<Condition>,
     pub(crate) progress: Progress,
+    pub(crate) tentative_id: Option<Id>,
+    /// Not serialized or compared.
+    pub(crate) stored: Stored,
+}
+
+/// How a store's copy of a record compares with the one in memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stored {
+    /// No store has been given the record.
+    Never,
+    Behind,
+    Current,
 }
 
 impl<Id, State> Record<Id, State> {
@@ -45,9 +57,25 @@ impl<Id, State> Record<Id, State> {
     pub fn new(id: Id) -> Self {
         Self {
             id: Some(id),
+            stored: Stored::Behind,
+            ..Self::blank(RequestKey::random(), None)
+        }
+    }
+
+    /// The record of a create that is about to begin.
+    pub(crate) fn unsent() -> Self {
+        Self::blank(RequestKey::random(), Some(Creation::Unsent))
+    }
+
+    /// A record that has no ID and has never been stored.
+    pub(crate) fn blank(key: RequestKey, creation: Option<Creation>) -> Self {
+        Self {
+            id: None,
             state: None,
             condition: None,
-            progress: Progress::new(RequestKey::random()),
+            progress: Progress::new(key, creation),
+            tentative_id: None,
+            stored: Stored::Never,
         }
     }
 
@@ -61,13 +89,8 @@ impl<Id, State> Record<Id, State> {
     /// ```
     pub fn in_doubt(key: RequestKey) -> Self {
         Self {
-            id: None,
-            state: None,
-            condition: None,
-            progress: Progress {
-                creating: true,
-                ..Progress::new(key)
-            },
+            stored: Stored::Behind,
+            ..Self::blank(key, Some(Creation::SENT_AT_SOME_TIME))
         }
     }
 
@@ -84,7 +107,19 @@ impl<Id, State> Record<Id, State> {
         self
     }
 
-    /// The object's ID. It is absent only while the outcome of a create is unknown.
+    /// Restores the [`tentative_id`](Self::tentative_id) of an earlier record of the same object.
+    pub fn with_tentative_id(mut self, id: Id) -> Self {
+        self.tentative_id = Some(id);
+        self
+    }
+
+    /// The [chosen ID](crate::Resource::id) that an unanswered create or rename may have given the
+    /// object. A host that keeps IDs in a format of its own must keep this one too.
+    pub fn tentative_id(&self) -> Option<&Id> {
+        self.tentative_id.as_ref()
+    }
+
+    /// The object's ID. It is absent until a create has learnt it.
     pub fn id(&self) -> Option<&Id> {
         self.id.as_ref()
     }
@@ -128,7 +163,24 @@ impl<Id, State> Record<Id, State> {
     pub(crate) fn is_gone(&self) -> bool {
         matches!(self.condition, Some(Condition::Gone))
     }
+
+    /// Notes a change to an ID or the state, which the runtime can't find by comparing.
+    pub(crate) fn touch(&mut self) {
+        if self.stored == Stored::Current {
+            self.stored = Stored::Behind;
+        }
+    }
 }
+
+impl<Id: PartialEq, State: PartialEq> PartialEq for Record<Id, State> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.id, &self.tentative_id) == (&other.id, &other.tentative_id)
+            && (&self.state, &self.condition) == (&other.state, &other.condition)
+            && self.progress == other.progress
+    }
+}
+
+impl<Id: Eq, State: Eq> Eq for Record<Id, State> {}
 
 impl<Id: fmt::Debug, State> fmt::Debug for Record<Id, State> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,65 +2,55 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use tokio::time::Instant;
+use crate::duration::Nanos;
 
-/// Stored in whole milliseconds, and compared so, so that a stored copy equals its original.
-#[derive(Clone, Copy)]
-pub(crate) struct WallTime(pub(crate) SystemTime);
-
-impl WallTime {
-    pub(crate) fn unix_ms(self) -> u64 {
-        let since_epoch = self.0.duration_since(UNIX_EPOCH).unwrap_or_default();
-        u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
-    }
-}
-
-impl PartialEq for WallTime {
-    fn eq(&self, other: &Self) -> bool {
-        self.unix_ms() == other.unix_ms()
-    }
-}
-
-impl Eq for WallTime {}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Moment {
-    pub(crate) wall: WallTime,
-    /// Preferred within one process, since the wall clock can jump and tests cannot pause it.
-    pub(crate) monotonic: Option<Instant>,
-}
+/// A time by the wall clock, in milliseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(transparent))]
+pub(crate) struct Moment(u64);
 
 impl Moment {
-    #[inline]
-    pub(crate) fn at(now: Instant) -> Self {
-        Self {
-            wall: WallTime(SystemTime::now()),
-            monotonic: Some(now),
-        }
+    pub(crate) fn of(time: SystemTime) -> Self {
+        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self(u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX))
     }
 
-    /// Zero for a moment in the future, as another machine's clock may have stored.
-    #[inline]
-    pub(crate) fn age(&self, now: Instant) -> Duration {
-        match self.monotonic {
-            Some(then) if then == now => Duration::ZERO,
-            Some(then) => now.saturating_duration_since(then),
-            None => {
-                let lost_in_storing = Duration::from_millis(1);
-                self.wall
-                    .0
-                    .elapsed()
-                    .unwrap_or_default()
-                    .saturating_sub(lost_in_storing)
-            }
-        }
+    pub(crate) fn system_time(self) -> Option<SystemTime> {
+        UNIX_EPOCH.checked_add(Duration::from_millis(self.0))
+    }
+
+    /// Zero if `earlier` is later.
+    pub(crate) fn since(self, earlier: Self) -> Nanos {
+        Nanos::from_millis(self.0.saturating_sub(earlier.0))
+    }
+
+    /// Where this moment is on a clock that has been set back from `from` to `to`.
+    pub(crate) fn set_back(self, from: Self, to: Self) -> Self {
+        Self(self.0.saturating_sub(from.0.saturating_sub(to.0)))
     }
 }
 
-impl PartialEq for Moment {
-    fn eq(&self, other: &Self) -> bool {
-        self.wall == other.wall
+/// When a run began. It converts between stored moments and the run's own time, which counts from
+/// zero on a steady clock, so the wall clock is read only once.
+#[derive(Clone, Copy)]
+pub(crate) struct Epoch(pub(crate) Moment);
+
+impl Epoch {
+    /// Rounded up, so that a wait counted from it never ends early.
+    pub(crate) fn moment(self, time: Nanos) -> Moment {
+        Moment(self.0.0.saturating_add(time.millis_rounded_up()))
+    }
+
+    /// The run's time at which `span` has passed since `moment`. Zero if that was before the run.
+    pub(crate) fn after(self, moment: Moment, span: Nanos) -> Nanos {
+        moment.since(self.0) + span - self.0.since(moment)
     }
 }
 
-impl Eq for Moment {}
+/// The system's time, moved along with tokio's clock where a test has paused that.
+pub(crate) fn wall_clock() -> SystemTime {
+    let (tokio, real) = (tokio::time::Instant::now(), std::time::Instant::now());
+    let tokio = tokio.into_std();
+    SystemTime::now() + tokio.duration_since(real) - real.duration_since(tokio)
+}

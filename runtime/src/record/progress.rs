@@ -1,11 +1,14 @@
+//! The runtime's own part of a record.
+
 use std::fmt;
 use std::time::SystemTime;
 
-use super::moment::{Moment, WallTime};
+use super::Moment;
+use crate::duration::Nanos;
 use crate::{Op, Operation, RequestKey};
 
-/// The runtime's own part of a [`Record`](crate::Record): the request key, the time of creation
-/// and any unfinished work. It holds nothing from a spec or state.
+/// The runtime's own part of a [`Record`](crate::Record): the request key, any unfinished work
+/// and its times. Of a spec or state it holds only what `uid` and `lock` return.
 ///
 /// A host that keeps IDs and states in a format of its own stores this beside them. With the
 /// `serde` feature it serializes with a format version.
@@ -21,15 +24,59 @@ use crate::{Op, Operation, RequestKey};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Progress {
     pub(crate) key: RequestKey,
-    pub(crate) created: Option<WallTime>,
+    /// When the create's ID was learnt.
+    pub(crate) created: Option<Moment>,
     /// Reads may miss the object for `consistency` from here.
     pub(crate) appeared: Option<Moment>,
     /// Whether any read has shown the object.
     pub(crate) sighted: bool,
-    /// The object has yet to be seen ready and given to `finish`.
-    pub(crate) creating: bool,
+    pub(crate) creation: Option<Creation>,
+    /// The create was sent again without idempotency, so `find` has yet to count its objects.
+    pub(crate) resent: bool,
     pub(crate) change: Option<Change>,
+    /// The object did not match the unfinished update's spec before, and nothing has refused that
+    /// update, so a read that matches proves that it has worked.
+    pub(crate) provable: bool,
     pub(crate) running: Option<Box<Running>>,
+    /// When the unfinished operation began. It is cleared when the operation fails, so it is set
+    /// only for one that is under way or was interrupted.
+    pub(crate) began: Option<Moment>,
+    /// The end of the server's `Retry-After`.
+    pub(crate) quiet_until: Option<Moment>,
+    /// The time of the last write to a store, which shows if the clock has stepped back since.
+    pub(crate) written: Option<Moment>,
+    /// The host's revision of the spec that was last sent.
+    pub(crate) revision: Option<Box<str>>,
+    pub(crate) uid: Option<Box<str>>,
+    /// The lock key of the last spec, for a delete that is given none.
+    pub(crate) lock: Option<Box<str>>,
+}
+
+/// How far an unfinished create has got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+pub(crate) enum Creation {
+    /// No attempt can have taken effect.
+    Unsent,
+    /// An attempt may have taken effect. A time that is not known counts as the present.
+    InDoubt {
+        /// When the first such attempt was sent, from which the API keeps an idempotency key.
+        first_sent_unix_ms: Option<Moment>,
+        /// When the last one ended, or will have at the latest.
+        ended_unix_ms: Option<Moment>,
+    },
+    /// The API has accepted it.
+    Accepted,
+    /// `configure` has run, or must not: only `finish` is left.
+    Configured,
+}
+
+impl Creation {
+    pub(crate) const SENT_AT_SOME_TIME: Self = Self::InDoubt {
+        first_sent_unix_ms: None,
+        ended_unix_ms: None,
+    };
 }
 
 /// An update or delete that has begun and not ended.
@@ -49,7 +96,8 @@ pub(crate) enum Change {
 pub(crate) struct Running {
     pub(crate) started_by: Op,
     pub(crate) handle: Operation,
-    /// The create's operation, if this one began beside it on an object that has never been seen.
+    /// The create's operation, if it was still running when this one began, and no read had shown
+    /// the object. It is polled again afterwards, since it may be why reads miss the object.
     #[cfg_attr(feature = "serde", serde(default))]
     pub(crate) displaced: Option<Operation>,
 }
@@ -65,16 +113,23 @@ impl Running {
 }
 
 impl Progress {
-    #[inline]
-    pub(crate) fn new(key: RequestKey) -> Self {
+    pub(crate) fn new(key: RequestKey, creation: Option<Creation>) -> Self {
         Self {
             key,
             created: None,
             appeared: None,
             sighted: false,
-            creating: false,
+            creation,
+            resent: false,
             change: None,
+            provable: false,
             running: None,
+            began: None,
+            quiet_until: None,
+            written: None,
+            revision: None,
+            uid: None,
+            lock: None,
         }
     }
 
@@ -85,7 +140,7 @@ impl Progress {
 
     /// See [`Record::created_at`](crate::Record::created_at).
     pub fn created_at(&self) -> Option<SystemTime> {
-        self.created.map(|time| time.0)
+        self.created?.system_time()
     }
 
     /// See [`Record::unfinished`](crate::Record::unfinished).
@@ -93,8 +148,28 @@ impl Progress {
         match self.change {
             Some(Change::UpdateBegun | Change::UpdateAccepted) => Some(Op::Update),
             Some(Change::DeleteBegun | Change::DeleteAccepted) => Some(Op::Delete),
-            None => self.creating.then_some(Op::Create),
+            None => self.is_creating().then_some(Op::Create),
         }
+    }
+
+    /// Whether the create is unfinished, also behind an unfinished update or delete.
+    pub fn is_creating(&self) -> bool {
+        self.creation.is_some()
+    }
+
+    /// Whether a create may have taken effect, though the API never said that it accepted one.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self.creation, Some(Creation::InDoubt { .. })) && self.running.is_none()
+    }
+
+    /// The object's [uid](crate::Resource::uid), once one has been seen.
+    pub fn uid(&self) -> Option<&str> {
+        self.uid.as_deref()
+    }
+
+    /// The revision of the spec that [`converge`](crate::Runner::converge) last sent.
+    pub fn revision(&self) -> Option<&str> {
+        self.revision.as_deref()
     }
 
     /// See [`Record::operation`](crate::Record::operation).
@@ -102,7 +177,6 @@ impl Progress {
         self.running.as_ref().map(|running| &running.handle)
     }
 
-    #[inline]
     pub(crate) fn is_running(&self, op: Op) -> bool {
         self.running
             .as_ref()
@@ -110,7 +184,6 @@ impl Progress {
     }
 
     /// Whether the create's operation may be why reads miss the object.
-    #[inline]
     pub(crate) fn is_being_made(&self) -> bool {
         self.running
             .as_ref()
@@ -119,11 +192,30 @@ impl Progress {
 
     /// Notes that an update or delete is wanted, so that resuming does that and nothing else.
     pub(crate) fn begin(&mut self, op: Op) {
+        if self.unfinished() == Some(Op::Update) {
+            // That update is given up, so the object may have any part of its spec.
+            self.revision = None;
+        }
         self.change = Some(match (op, self.change) {
             (Op::Delete, Some(Change::DeleteAccepted)) => Change::DeleteAccepted,
             (Op::Delete, _) => Change::DeleteBegun,
             _ => Change::UpdateBegun,
         });
+    }
+
+    /// The object is to be kept after all.
+    pub(crate) fn give_up_delete(&mut self) {
+        if self.unfinished() == Some(Op::Delete) {
+            (self.change, self.began) = (None, None);
+        }
+    }
+
+    /// Whether the API has accepted the unfinished update or delete.
+    pub(crate) fn is_accepted(&self) -> bool {
+        matches!(
+            self.change,
+            Some(Change::UpdateAccepted | Change::DeleteAccepted)
+        )
     }
 
     /// The API accepted an update or delete.
@@ -132,7 +224,6 @@ impl Progress {
             Op::Delete => Change::DeleteAccepted,
             _ => Change::UpdateAccepted,
         });
-        // Only a create's operation matters once superseded, as it explains a missing object.
         let displaced = self
             .running
             .take()
@@ -169,11 +260,38 @@ impl Progress {
     }
 
     /// Nothing is left to resume.
-    #[inline]
     pub(crate) fn conclude(&mut self) {
-        self.creating = false;
-        self.change = None;
-        self.running = None;
+        (self.creation, self.change, self.running) = (None, None, None);
+        (self.resent, self.provable) = (false, false);
+        (self.began, self.quiet_until) = (None, None);
+    }
+
+    /// If the record is from the future, the clock has stepped back or another machine's is ahead.
+    /// Moves its times back by as much, so that no wait or deadline grows by the difference.
+    pub(crate) fn allow_for_clock_step(&mut self, now: Moment) {
+        /// Less than this is rounding, and not worth a write.
+        const NOTICEABLE: Nanos = Nanos::from_millis(1000);
+
+        let latest = self.written.max(self.began).max(self.appeared);
+        let Some(latest) = latest.filter(|latest| latest.since(now) > NOTICEABLE) else {
+            return;
+        };
+        let mut times = vec![
+            &mut self.appeared,
+            &mut self.began,
+            &mut self.quiet_until,
+            &mut self.written,
+        ];
+        if let Some(Creation::InDoubt {
+            first_sent_unix_ms,
+            ended_unix_ms,
+        }) = &mut self.creation
+        {
+            times.extend([first_sent_unix_ms, ended_unix_ms]);
+        }
+        for time in times.into_iter().flatten() {
+            *time = time.set_back(latest, now);
+        }
     }
 }
 

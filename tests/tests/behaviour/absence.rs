@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_09_a_tombstone_is_gone() {
+async fn a_tombstone_is_gone() {
     let (api, runner) = plain();
     api.read.answers([gone()]);
     let mut record = old_record();
@@ -15,12 +15,12 @@ async fn scenario_09_a_tombstone_is_gone() {
         runner.update(&mut record, &2).await.unwrap_err().kind(),
         FailureKind::Gone
     );
-    assert_eq!(api.calls(), [Read]);
-    api.assert_no_time_passed();
+    assert_eq!(api.calls(), [Read, Read]);
+    api.assert_time("200ms");
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_21_early_404s_are_waited_out() {
+async fn early_404s_are_waited_out() {
     let (api, runner) = plain();
     api.read.answers([not_found(), not_found(), ready(1)]);
     assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
@@ -29,19 +29,19 @@ async fn scenario_21_early_404s_are_waited_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_27_deleting_what_is_gone_succeeds() {
+async fn deleting_what_is_gone_succeeds() {
     let (api, runner) = plain();
     api.delete.answers([not_found()]);
     api.read.answers([not_found()]);
     let mut record = old_record();
     runner.delete(&mut record).await.unwrap();
     assert_eq!(record.condition(), Some(&Condition::Gone));
-    assert_eq!(api.calls(), [Delete, Read]);
+    assert_eq!(api.calls(), [Read, Delete, Read]);
     api.assert_no_time_passed();
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_29_failing_reads_leave_the_record_intact() {
+async fn failing_reads_leave_the_record_intact() {
     let (api, runner) = plain();
     api.read
         .answers([fail(|| Error::ambiguous("504 Gateway Timeout"))]);
@@ -62,7 +62,7 @@ async fn a_create_never_drops_its_own_record() {
     assert_eq!(failure.kind(), FailureKind::Gone);
     assert_holds(&record, None);
     assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Gone);
-    api.assert_time("30s");
+    api.assert_time("30.2s");
 }
 
 #[tokio::test(start_paused = true)]
@@ -80,8 +80,11 @@ async fn a_404_from_deleting_a_new_object_is_no_acceptance() {
     api.delete.answers([not_found(), ok(None)]);
     api.read.answers([gone(), gone(), ready(1), gone()]);
     runner.delete(&mut record).await.unwrap();
-    assert_eq!(api.calls()[2..], [Delete, Read, Read, Read, Delete, Read]);
-    // Once a delete is accepted, absence is believed at once.
+    assert_eq!(
+        api.calls()[2..],
+        [Delete, Read, Read, Read, Delete, Read, Read]
+    );
+    // Once a delete is accepted, two reads are enough, however new the object is.
     api.assert_time_within("500ms", "2s");
 }
 

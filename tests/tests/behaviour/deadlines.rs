@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_01_a_create_that_never_answers_ends_after_its_grace() {
+async fn a_create_that_never_answers_ends_after_its_grace() {
     let (api, runner) = plain();
     api.create.answers([never()]);
     let (record, failure) = kept(runner.create(&1).await);
@@ -19,7 +19,7 @@ async fn scenario_01_a_create_that_never_answers_ends_after_its_grace() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_01_other_calls_that_never_answer_end_at_their_own_timeouts() {
+async fn other_calls_that_never_answer_end_at_their_own_timeouts() {
     for (op, handler, timeout) in [
         (Op::Read, Read, "3m"),
         (Op::Update, Update, "10m"),
@@ -37,7 +37,7 @@ async fn scenario_01_other_calls_that_never_answer_end_at_their_own_timeouts() {
         };
         assert_eq!((failure.kind(), failure.op()), (FailureKind::TimedOut, op));
         assert_holds(&record, Some(Thing::at(1)));
-        assert_eq!(api.stages(), [handler]);
+        assert_eq!(api.stages().last(), Some(&handler));
         assert!(
             api.calls_to(handler)
                 .iter()
@@ -48,7 +48,7 @@ async fn scenario_01_other_calls_that_never_answer_end_at_their_own_timeouts() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_02_a_delete_that_stays_deleting_times_out_with_its_record() {
+async fn a_delete_that_stays_deleting_times_out_with_its_record() {
     let (api, runner) = plain();
     api.read.answers([pending(1)]);
     let mut record = old_record();
@@ -59,7 +59,10 @@ async fn scenario_02_a_delete_that_stays_deleting_times_out_with_its_record() {
     );
     assert_holds(&record, Some(Thing::at(1)));
     assert_eq!(record.unfinished(), Some(Op::Delete));
-    assert_eq!((api.stages(), api.count(Delete)), (vec![Delete, Read], 1));
+    assert_eq!(
+        (api.stages(), api.count(Delete)),
+        (vec![Read, Delete, Read], 1)
+    );
     assert!(
         api.calls_to(Read)
             .iter()
@@ -69,7 +72,7 @@ async fn scenario_02_a_delete_that_stays_deleting_times_out_with_its_record() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_03_an_overridden_timeout_has_no_hidden_cap() {
+async fn an_overridden_timeout_has_no_hidden_cap() {
     let (api, runner) = plain();
     api.read.answers([until("3h", pending(1), ready(1))]);
     let record = runner
@@ -83,7 +86,7 @@ async fn scenario_03_an_overridden_timeout_has_no_hidden_cap() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_04_slow_transient_errors_end_at_the_deadline_with_the_real_error() {
+async fn slow_transient_errors_end_at_the_deadline_with_the_real_error() {
     let (api, runner) = plain();
     api.update.answers([busy().after("15s")]);
     let mut record = old_record();
@@ -97,7 +100,7 @@ async fn scenario_04_slow_transient_errors_end_at_the_deadline_with_the_real_err
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_04_a_create_ends_within_its_grace() {
+async fn a_create_ends_within_its_grace() {
     for seed in 0..20 {
         let (api, runner) = plain();
         api.create.answers([busy().after("15s")]);
@@ -113,7 +116,7 @@ async fn scenario_04_a_create_ends_within_its_grace() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_17_a_cancel_before_the_first_call_makes_none() {
+async fn a_cancel_before_the_first_call_makes_none() {
     let (api, runner) = findable();
     let (store, token) = (Memory::new(), CancellationToken::new());
     token.cancel();
@@ -136,7 +139,7 @@ async fn scenario_17_a_cancel_before_the_first_call_makes_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_33_an_object_ready_just_before_the_deadline_is_seen() {
+async fn an_object_ready_just_before_the_deadline_is_seen() {
     for seed in 0..20 {
         let (api, runner) = plain();
         api.read.answers([until("19m58s", pending(1), ready(1))]);

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_12_an_idempotent_create_is_resent_with_its_key() {
+async fn an_idempotent_create_is_resent_with_its_key() {
     let (api, runner) = idempotent();
     api.create.answers([lost_reply(), conflict(), accepted()]);
     let record = runner.create(&1).await.unwrap();
@@ -18,7 +18,7 @@ async fn scenario_12_an_idempotent_create_is_resent_with_its_key() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_12_a_findable_create_is_found() {
+async fn a_findable_create_is_found() {
     let (api, runner) = findable();
     api.create.answers([lost_reply()]);
     api.find.answers([until("29s", found(&[]), found(&[ID]))]);
@@ -31,7 +31,7 @@ async fn scenario_12_a_findable_create_is_found() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_12_any_other_create_has_an_unknown_outcome() {
+async fn any_other_create_has_an_unknown_outcome() {
     let (api, runner) = plain();
     api.create.answers([lost_reply(), accepted()]);
     let (mut record, failure) = kept(runner.create(&1).await);
@@ -56,7 +56,7 @@ async fn scenario_12_any_other_create_has_an_unknown_outcome() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_13_identical_specs_get_distinct_keys() {
+async fn identical_specs_get_distinct_keys() {
     let (api, runner) = idempotent();
     api.create.answers([
         accepted().after("1s"),
@@ -72,7 +72,7 @@ async fn scenario_13_identical_specs_get_distinct_keys() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_14_a_first_conflict_fails_with_an_import_hint() {
+async fn a_first_conflict_fails_with_an_import_hint() {
     let (api, runner) = idempotent_and_findable();
     api.create.answers([conflict()]);
     api.find.answers([found(&["someone-elses"])]);
@@ -84,7 +84,7 @@ async fn scenario_14_a_first_conflict_fails_with_an_import_hint() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_15_a_reply_within_the_grace_gives_a_timeout_with_the_id() {
+async fn a_reply_within_the_grace_gives_a_timeout_with_the_id() {
     let (api, runner) = plain();
     api.create
         .answers([busy().after("19m59.9s"), accepted().after("3s")]);
@@ -100,7 +100,7 @@ async fn scenario_15_a_reply_within_the_grace_gives_a_timeout_with_the_id() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_34_a_refused_resend_leaves_the_outcome_unknown() {
+async fn a_refused_resend_leaves_the_outcome_unknown() {
     let (api, runner) = idempotent();
     api.create.answers([
         lost_reply(),
@@ -128,9 +128,9 @@ async fn a_resend_needs_an_empty_find_that_started_after_consistency() {
     api.create.answers([lost_reply().after("10s"), accepted()]);
     // The first ends after 40s, but began before.
     api.find
-        .answers([found(&[]).after("29.9s"), busy(), found(&[])]);
+        .answers([found(&[]).after("29.9s"), busy(), found(&[]), found(&[ID])]);
     assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
-    assert_eq!(api.calls(), [Create, Find, Find, Find, Create, Read]);
+    assert_eq!(api.calls(), [Create, Find, Find, Find, Create, Read, Find]);
     assert!(api.calls_to(Find)[2].at >= span("40s"));
 }
 
@@ -229,7 +229,7 @@ async fn deleting_a_create_in_doubt_finds_the_object_or_rules_it_out() {
     api.find.answers([found(&[ID])]);
     api.read.answers([gone()]);
     runner.delete(&mut in_doubt()).await.unwrap();
-    assert_eq!(api.stages(), [Find, Delete, Read]);
+    assert_eq!(api.stages(), [Find, Read, Delete, Read]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ async fn a_failure_gives_every_fact_and_a_next_step() {
     assert_eq!(
         failure.to_string(),
         "create of Plain \"thing-1\" timed out while reading the object (limit 20s, elapsed 20s, \
-         4 attempts; last status: pending; last error: `read`: 502 Bad Gateway). The object \
+         5 attempts; last status: pending; last error: `read`: 502 Bad Gateway). The object \
          exists, so keep its record. Raise the `create` timeout if it is too short, then resume \
          or delete it.",
     );
@@ -27,7 +27,7 @@ async fn a_failure_gives_every_fact_and_a_next_step() {
         (failure.resource(), failure.op(), failure.phase()),
         ("Plain", Op::Create, Phase::Reading)
     );
-    assert_eq!((failure.id(), failure.attempts()), (Some(ID), 4));
+    assert_eq!((failure.id(), failure.attempts()), (Some(ID), 5));
     assert_eq!(
         (failure.timeout(), failure.elapsed()),
         (span("20s"), span("20s"))
@@ -98,7 +98,7 @@ async fn advice_fits_what_happened() {
         "Keep the record. Raise the `update` timeout if it is too short, then try again."
     );
 
-    api.read.answers([gone(), forbidden()]);
+    api.read.answers([gone(), gone(), forbidden()]);
     let vanished = runner.update(&mut old_record(), &2).await.unwrap_err();
     assert_eq!(vanished.kind(), FailureKind::Gone);
     assert_says(&vanished, &["404", "create a new object"]);

@@ -26,18 +26,27 @@ fn version_1_opens_whole() {
     );
     assert_eq!(record.unfinished(), Some(Op::Delete));
     assert_eq!(record.operation(), Some(&Operation::new("op-2")));
-    assert_eq!(
+    assert!(record.progress().is_creating());
+
+    let (old, new) = (
+        from_str::<Value>(VERSION_1).unwrap(),
         to_value(&record).unwrap(),
-        from_str::<Value>(VERSION_1).unwrap()
     );
+    for (field, value) in old["progress"].as_object().unwrap() {
+        assert!(
+            field == "version" || new["progress"][field] == *value,
+            "{field}"
+        );
+    }
+    assert_eq!(from_value::<Record>(new).unwrap(), record);
 }
 
 #[test]
 fn a_newer_version_is_refused_by_name() {
-    let newer = r#"{"version": 2, "id": {"a new": "shape"}}"#;
+    let newer = r#"{"version": 3, "id": {"a new": "shape"}}"#;
     assert_says(
         &from_str::<Record>(newer).unwrap_err(),
-        &["version 2", "newer release"],
+        &["version 3", "newer release"],
     );
 }
 

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_05_a_hung_poll_costs_one_attempt_limit() {
+async fn a_hung_poll_costs_one_attempt_limit() {
     let (api, runner) = plain();
     api.read.answers([pending(1), never(), ready(1)]);
     assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
@@ -12,7 +12,7 @@ async fn scenario_05_a_hung_poll_costs_one_attempt_limit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_06_slow_valid_reads_get_through() {
+async fn slow_valid_reads_get_through() {
     let (api, runner) = plain();
     api.read.answers([
         pending(1).after("45s"),
@@ -27,7 +27,7 @@ async fn scenario_06_slow_valid_reads_get_through() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_07_failing_polls_do_not_resend_the_create() {
+async fn failing_polls_do_not_resend_the_create() {
     let (api, runner) = plain();
     api.read
         .answers([until("2m", fail(|| Error::ambiguous("503")), ready(1))]);

@@ -1,6 +1,4 @@
 //! The runtime's guarantees, through the macro and the public API, on tokio's paused clock.
-//!
-//! Tests named `scenario_NN_*` reduce failures that provider authors and users have reported.
 
 mod absence;
 mod classes;

@@ -25,7 +25,7 @@ where
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_25_delete_waits_for_the_unfinished_operation() {
+async fn delete_waits_for_the_unfinished_operation() {
     let (api, runner) = plain();
     let mut record = timed_out(&api, &runner, until("20m20s", ok(Running), ok(Done))).await;
     api.read.answers([gone()]);
@@ -36,7 +36,7 @@ async fn scenario_25_delete_waits_for_the_unfinished_operation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_25_resume_goes_on_waiting_and_finishes() {
+async fn resume_goes_on_waiting_and_finishes() {
     let (api, runner) = configured();
     let mut record = timed_out(&api, &runner, until("25m", ok(Running), ok(Done))).await;
     api.read.answers([ready(1)]);
@@ -55,7 +55,7 @@ async fn scenario_25_resume_goes_on_waiting_and_finishes() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_26_an_expired_operation_falls_back_on_read() {
+async fn an_expired_operation_falls_back_on_read() {
     let (api, runner) = plain();
     let mut record = timed_out(&api, &runner, until("20m", ok(Running), not_found())).await;
     let before = api.calls().len();
@@ -67,7 +67,7 @@ async fn scenario_26_an_expired_operation_falls_back_on_read() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_35_a_stuck_operation_holds_delete_up_for_half_its_time() {
+async fn a_stuck_operation_holds_delete_up_for_half_its_time() {
     for stuck in [ok(Running), never(), busy()] {
         let (api, runner) = plain();
         let mut record = timed_out(&api, &runner, ok(Running)).await;
@@ -139,14 +139,17 @@ async fn a_delete_whose_operation_fails_succeeds_only_if_the_object_is_gone() {
     api.delete.answers([ok(Some(Operation::new("op-2")))]);
     api.operation
         .answers([ok(OperationStatus::Failed("in use".into()))]);
-    api.read.answers([ready(1), gone()]);
+    api.read.answers([ready(1), ready(1), gone()]);
     let mut record = old_record();
     assert_eq!(
         runner.delete(&mut record).await.unwrap_err().kind(),
         FailureKind::OperationFailed
     );
     runner.resume(&mut record, &1).await.unwrap();
-    assert_eq!(api.calls(), [Delete, Poll, Read, Delete, Poll, Read]);
+    assert_eq!(
+        api.calls(),
+        [Read, Delete, Poll, Read, Delete, Poll, Read, Read]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -154,7 +157,7 @@ async fn adopt_reads_and_finishes() {
     let (api, runner) = configured();
     let store = Memory::new();
     let runner = runner.with_store(store.clone());
-    api.read.answers([gone(), pending(1), ready(1)]);
+    api.read.answers([gone(), gone(), pending(1), ready(1)]);
     assert_eq!(
         runner.adopt(ID.into()).await.unwrap_err().kind(),
         FailureKind::Gone
@@ -173,8 +176,8 @@ async fn adopt_reads_and_finishes() {
         (adopted.state(), adopted.unfinished()),
         (early.state(), None)
     );
-    assert_eq!(api.calls(), [Read, Read, Read, Finish, Read, Finish]);
-    api.assert_no_time_passed();
+    assert_eq!(api.calls(), [Read, Read, Read, Read, Finish, Read, Finish]);
+    api.assert_time("200ms");
 }
 
 #[tokio::test(start_paused = true)]
@@ -231,7 +234,7 @@ async fn a_refused_delete_is_not_resumed() {
     let runner = runner.with_store(store.clone());
     runner.delete(&mut old_record()).await.unwrap_err();
     runner.resume(&mut store.only(), &1).await.unwrap();
-    assert_eq!(api.calls(), [Delete]);
+    assert_eq!(api.calls(), [Read, Delete]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_18_a_dropped_create_leaves_its_id_in_the_store() {
+async fn a_dropped_create_leaves_its_id_in_the_store() {
     let (api, runner) = plain();
     api.create.answers([accepted_with_secret()]);
     api.read.answers([pending(2), never()]);
@@ -25,7 +25,7 @@ async fn scenario_18_a_dropped_create_leaves_its_id_in_the_store() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_19_no_poll_follows_an_id_that_was_not_stored() {
+async fn no_poll_follows_an_id_that_was_not_stored() {
     for trouble in [Trouble::Fails, Trouble::Hangs, Trouble::Panics] {
         let (api, runner) = plain();
         let runner = runner.with_store(Memory::troubled(1..3, trouble));
@@ -57,7 +57,12 @@ async fn a_create_dropped_in_flight_leaves_its_key_in_the_store() {
     timeout(span("1s"), runner.with_store(store.clone()).create(&1))
         .await
         .unwrap_err();
-    assert_eq!(store.only(), Record::in_doubt(api.calls_to(Create)[0].key));
+    let record = store.only();
+    assert_eq!(
+        (record.id(), record.key()),
+        (None, api.calls_to(Create)[0].key)
+    );
+    assert!(record.progress().is_in_doubt());
 }
 
 #[tokio::test(start_paused = true)]
@@ -179,7 +184,7 @@ async fn an_id_found_in_the_grace_is_stored_before_the_reply_is_awaited() {
     let runner = runner.with_timeout(Op::Create, span("10s"));
     let runner = runner.with_store(store.clone());
     api.create.answers([never()]);
-    api.find.answers([found(&[ID])]);
+    api.find.answers([until("10s", found(&[]), found(&[ID]))]);
     let killed = tokio::time::timeout(span("11s"), runner.create(&1)).await;
     assert!(killed.is_err());
     assert_holds(&store.only(), None);

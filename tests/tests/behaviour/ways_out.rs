@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn scenario_08_a_failed_object_stays_a_record() {
+async fn a_failed_object_stays_a_record() {
     let (api, runner) = plain();
     api.read.answers([pending(1), failed("no capacity")]);
     let (mut record, failure) = kept(runner.create(&1).await);
@@ -23,7 +23,7 @@ async fn scenario_08_a_failed_object_stays_a_record() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_10_a_refused_follow_up_keeps_what_earlier_calls_returned() {
+async fn a_refused_follow_up_keeps_what_earlier_calls_returned() {
     let (api, runner) = configured();
     api.create.answers([accepted_with_secret()]);
     api.read.answers([ready(2)]);
@@ -39,7 +39,7 @@ async fn scenario_10_a_refused_follow_up_keeps_what_earlier_calls_returned() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_11_a_one_time_secret_survives_everything() {
+async fn a_one_time_secret_survives_everything() {
     let (api, runner) = plain();
     api.create.answers([accepted_with_secret()]);
     api.read
@@ -62,7 +62,7 @@ async fn scenario_11_a_one_time_secret_survives_everything() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_16_a_cancel_in_a_poll_sleep_ends_at_once() {
+async fn a_cancel_in_a_poll_sleep_ends_at_once() {
     let (api, runner) = plain();
     api.read.answers([pending(1)]);
     let (record, failure) = kept(
@@ -78,7 +78,7 @@ async fn scenario_16_a_cancel_in_a_poll_sleep_ends_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_16_a_cancel_in_flight_waits_for_the_reply() {
+async fn a_cancel_in_flight_waits_for_the_reply() {
     let (api, runner) = plain();
     api.create.answers([accepted().after("4s")]);
     let (record, failure) = kept(
@@ -94,7 +94,7 @@ async fn scenario_16_a_cancel_in_flight_waits_for_the_reply() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_20_a_panic_fails_only_its_own_operation() {
+async fn a_panic_fails_only_its_own_operation() {
     let (api, runner) = plain();
     api.read.answers([panics(), pending(1), ready(1)]);
     let (first, second) = tokio::join!(runner.create(&1), runner.create(&1));
@@ -114,7 +114,7 @@ async fn scenario_20_a_panic_fails_only_its_own_operation() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_22_confirm_outwaits_flapping_reads() {
+async fn confirm_outwaits_flapping_reads() {
     let (api, runner) = plain();
     api.read
         .answers([ready(1), ready(2), ready(1), ready(2), ready(2), ready(1)]);
@@ -130,7 +130,7 @@ async fn scenario_22_confirm_outwaits_flapping_reads() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_23_an_update_that_never_lands_keeps_the_old_value() {
+async fn an_update_that_never_lands_keeps_the_old_value() {
     let (api, runner) = plain();
     let mut record = old_record();
     let failure = runner.update(&mut record, &2).await.unwrap_err();
@@ -142,7 +142,7 @@ async fn scenario_23_an_update_that_never_lands_keeps_the_old_value() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn scenario_24_a_half_done_update_keeps_what_was_saved() {
+async fn a_half_done_update_keeps_what_was_saved() {
     let (api, runner) = plain();
     // Reads still show version 1, as a lagging API's would.
     api.update.answers([forbidden().saving(Thing::at(2))]);

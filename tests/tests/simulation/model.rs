@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crudline::{
-    Accepted, Capabilities, Cx, Error, Handler, Operation, OperationStatus, RequestKey, Resource,
-    Status, Updated,
+    Accepted, Capabilities, Cx, Deleted, Error, Handler, Operation, OperationStatus, RequestKey,
+    Resource, Status, Updated,
 };
 use tokio::time::sleep;
 
@@ -238,7 +238,7 @@ impl<const IDEMPOTENT: bool, const FIND: bool> Resource for Model<IDEMPOTENT, FI
         id: &usize,
         spec: &Spec,
         cx: &Cx<State>,
-    ) -> Result<Updated<State>, Error> {
+    ) -> Result<Updated<usize, State>, Error> {
         self.call(Handler::Update, cx, |world, at| {
             let (health, version) = world.objects[*id]
                 .at(at)
@@ -259,7 +259,7 @@ impl<const IDEMPOTENT: bool, const FIND: bool> Resource for Model<IDEMPOTENT, FI
         .await
     }
 
-    async fn delete(&self, id: &usize, cx: &Cx<State>) -> Result<Option<Operation>, Error> {
+    async fn delete(&self, id: &usize, _: Option<&Spec>, cx: &Cx<State>) -> Result<Deleted, Error> {
         self.call(Handler::Delete, cx, |world, at| {
             // The lookup may lag like any read.
             let looked_at = world.now().saturating_sub(world.lag());
@@ -278,7 +278,7 @@ impl<const IDEMPOTENT: bool, const FIND: bool> Resource for Model<IDEMPOTENT, FI
                     .min(ends_at)
                     .min(NEVER - Duration::from_secs(1));
             }
-            Ok(handle(operation))
+            Ok(Deleted::Accepted(handle(operation)))
         })
         .await
     }
@@ -287,17 +287,23 @@ impl<const IDEMPOTENT: bool, const FIND: bool> Resource for Model<IDEMPOTENT, FI
         &self,
         operation: &Operation,
         cx: &Cx<State>,
-    ) -> Result<OperationStatus, Error> {
+    ) -> Result<(OperationStatus, Option<usize>), Error> {
         let index: usize = operation.as_str().parse().unwrap();
         self.call(Handler::Operation, cx, |world, at| {
             world.operations[index]
                 .at(at)
+                .map(|status| (status, None))
                 .ok_or_else(|| Error::not_found("404"))
         })
         .await
     }
 
-    async fn find(&self, key: &RequestKey, cx: &Cx<State>) -> Result<Vec<usize>, Error> {
+    async fn find(
+        &self,
+        key: &RequestKey,
+        _: Option<&Spec>,
+        cx: &Cx<State>,
+    ) -> Result<Vec<usize>, Error> {
         self.call(Handler::Find, cx, |world, at| {
             let matches = |object: &Object| object.key == *key && object.at(at).is_some();
             Ok((0..world.objects.len())

@@ -97,6 +97,7 @@ impl Archive {
             .answer(Handler::Create, &self.0.create, cx)
             .await?
             .id()
+            .unwrap()
             .clone())
     }
 

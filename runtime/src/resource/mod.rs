@@ -1,10 +1,15 @@
 //! The trait that the attribute implements.
 
+mod capabilities;
+mod handler;
+
 use std::fmt;
 use std::future::ready;
 
+pub use self::capabilities::Capabilities;
+pub use self::handler::Handler;
 use crate::{
-    Accepted, Cx, Error, Operation, OperationStatus, RequestKey, Settings, Status, Updated,
+    Accepted, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Settings, Status, Updated,
 };
 
 /// A kind of remote object, as a set of plain API calls. A [`Runner`](crate::Runner) adds the
@@ -52,7 +57,7 @@ use crate::{
 /// # }
 /// ```
 ///
-/// The optional handlers, for an API that runs changes as operations:
+/// Some optional handlers, for an API that runs changes as operations:
 ///
 /// ```
 /// # use crudline::*;
@@ -74,7 +79,7 @@ use crate::{
 /// #   async fn read(&self, _: &u64, _: &Cx<u32>) -> Result<Status<u32>, Error> { todo!() }
 ///     const CAPABILITIES: Capabilities = Capabilities::new().update().operation().find().finish();
 ///
-///     async fn update(&self, id: &u64, size: &u32, _: &Cx<u32>) -> Result<Updated<u32>, Error> {
+///     async fn update(&self, id: &u64, size: &u32, _: &Cx<u32>) -> Result<Updated<u64, u32>, Error> {
 ///         Ok(Updated::Accepted(Some(self.api.resize(*id, *size).await?)))
 ///     }
 ///
@@ -82,15 +87,15 @@ use crate::{
 ///         size == seen
 ///     }
 ///
-///     async fn delete(&self, id: &u64, _: &Cx<u32>) -> Result<Option<Operation>, Error> {
-///         self.api.delete(*id).await.map(Some)
+///     async fn delete(&self, id: &u64, _: Option<&u32>, _: &Cx<u32>) -> Result<Deleted, Error> {
+///         Ok(Deleted::Accepted(Some(self.api.delete(*id).await?)))
 ///     }
 ///
-///     async fn operation(&self, operation: &Operation, _: &Cx<u32>) -> Result<OperationStatus, Error> {
-///         self.api.poll(operation.as_str()).await
+///     async fn operation(&self, operation: &Operation, _: &Cx<u32>) -> Result<(OperationStatus, Option<u64>), Error> {
+///         Ok((self.api.poll(operation.as_str()).await?, None))
 ///     }
 ///
-///     async fn find(&self, key: &RequestKey, _: &Cx<u32>) -> Result<Vec<u64>, Error> {
+///     async fn find(&self, key: &RequestKey, _: Option<&u32>, _: &Cx<u32>) -> Result<Vec<u64>, Error> {
 ///         self.api.labelled(key.to_string()).await
 ///     }
 ///
@@ -118,7 +123,8 @@ pub trait Resource: Send + Sync {
     /// The optional handlers that exist, and what the API promises.
     const CAPABILITIES: Capabilities = Capabilities::new();
 
-    /// Sends the create and returns as soon as the ID is known. It must not wait for the object.
+    /// Sends the create and returns as soon as the ID, or an operation that will give it, is
+    /// known. It must not wait for the object.
     fn create(
         &self,
         spec: &Self::Spec,
@@ -132,8 +138,8 @@ pub trait Resource: Send + Sync {
         cx: &Cx<Self::State>,
     ) -> impl Future<Output = Result<Status<Self::State>, Error>> + Send;
 
-    /// Whether the object has reached this spec. Asked after `update` only, because an object
-    /// often still reads as ready with its old values.
+    /// Whether the object has reached this spec. An object often still reads as ready with its
+    /// old values after a write. A create without `configure` never asks.
     fn settled(&self, spec: &Self::Spec, seen: &Self::State) -> bool;
 
     /// Sends a change. It must be safe to repeat.
@@ -142,44 +148,62 @@ pub trait Resource: Send + Sync {
         id: &Self::Id,
         spec: &Self::Spec,
         cx: &Cx<Self::State>,
-    ) -> impl Future<Output = Result<Updated<Self::State>, Error>> + Send {
+    ) -> impl Future<Output = Result<Updated<Self::Id, Self::State>, Error>> + Send {
         let _ = (id, spec, cx);
         unimplemented(Handler::Update)
     }
 
     /// Sends the delete. It must be safe to repeat. Required unless the resource is
-    /// [retained](Capabilities::retain).
+    /// [retained](Capabilities::retain). There is a spec if the host gave one.
     fn delete(
         &self,
         id: &Self::Id,
+        spec: Option<&Self::Spec>,
         cx: &Cx<Self::State>,
-    ) -> impl Future<Output = Result<Option<Operation>, Error>> + Send {
-        let _ = (id, cx);
+    ) -> impl Future<Output = Result<Deleted, Error>> + Send {
+        let _ = (id, spec, cx);
         unimplemented(Handler::Delete)
     }
 
-    /// Looks at an operation once.
+    /// Looks at an operation once. Give the ID of the object that it makes or renames as soon as
+    /// the API shows it, also if the operation has failed.
     fn operation(
         &self,
         operation: &Operation,
         cx: &Cx<Self::State>,
-    ) -> impl Future<Output = Result<OperationStatus, Error>> + Send {
+    ) -> impl Future<Output = Result<(OperationStatus, Option<Self::Id>), Error>> + Send {
         let _ = (operation, cx);
         unimplemented(Handler::Operation)
     }
 
-    /// Lists the objects made by the create that carried this key.
+    /// Lists the objects made by the create that carried this key. There is a spec if the
+    /// host gave one.
     fn find(
         &self,
         key: &RequestKey,
+        spec: Option<&Self::Spec>,
         cx: &Cx<Self::State>,
     ) -> impl Future<Output = Result<Vec<Self::Id>, Error>> + Send {
-        let _ = (key, cx);
+        let _ = (key, spec, cx);
         unimplemented(Handler::Find)
     }
 
-    /// Makes follow-up calls once a created or adopted object is ready, and returns the completed
-    /// state. It must be safe to repeat.
+    /// Makes the writes that a new object takes only once it is ready. It never runs for an
+    /// adopted object, and must be safe to repeat. The runtime then polls the operation, if there
+    /// is one, and the object.
+    fn configure(
+        &self,
+        id: &Self::Id,
+        spec: &Self::Spec,
+        state: Self::State,
+        cx: &Cx<Self::State>,
+    ) -> impl Future<Output = Result<Option<Operation>, Error>> + Send {
+        let _ = (id, spec, state, cx);
+        unimplemented(Handler::Configure)
+    }
+
+    /// Reads what only a ready object shows, and returns the completed state. It also runs for an
+    /// adopted object, so it must not write.
     fn finish(
         &self,
         id: &Self::Id,
@@ -189,112 +213,62 @@ pub trait Resource: Send + Sync {
         let _ = (id, state, cx);
         unimplemented(Handler::Finish)
     }
+
+    /// Turns what a user typed to import an object into its ID.
+    fn import(
+        &self,
+        text: &str,
+        cx: &Cx<Self::State>,
+    ) -> impl Future<Output = Result<Self::Id, Error>> + Send {
+        let _ = (text, cx);
+        unimplemented(Handler::Import)
+    }
+
+    /// Looks at several objects in one call, at most [`Settings::with_batch`] of them. An ID that
+    /// the reply lacks goes to `read`.
+    #[expect(clippy::type_complexity, reason = "an alias would hide the reply")]
+    fn read_many(
+        &self,
+        ids: &[Self::Id],
+    ) -> impl Future<Output = Result<Vec<(Self::Id, Status<Self::State>)>, Error>> + Send {
+        let _ = ids;
+        unimplemented(Handler::ReadMany)
+    }
+
+    /// Renews the client's credentials after an [unauthenticated](crate::Class::Unauthenticated)
+    /// error. One call serves all the operations that met such an error meanwhile.
+    fn reauthenticate(&self) -> impl Future<Output = Result<(), Error>> + Send {
+        unimplemented(Handler::Reauthenticate)
+    }
+
+    /// The ID that an object with this spec has, where the client chooses it.
+    fn id(&self, spec: &Self::Spec) -> Option<Self::Id> {
+        let _ = spec;
+        None
+    }
+
+    /// What tells this object from an earlier or later one with its ID. It is stored and may be
+    /// printed.
+    fn uid(&self, state: &Self::State) -> Option<String> {
+        let _ = state;
+        None
+    }
+
+    /// The key of a parent that takes one change at a time. It is stored and may be printed.
+    fn lock(&self, spec: &Self::Spec) -> Option<String> {
+        let _ = spec;
+        None
+    }
+
+    /// Whether two states are equal, if they can be compared. It spares the store needless writes.
+    fn states_equal(one: &Self::State, other: &Self::State) -> Option<bool> {
+        let _ = (one, other);
+        None
+    }
 }
 
 fn unimplemented<T>(handler: Handler) -> std::future::Ready<Result<T, Error>> {
     ready(Err(Error::fatal(format!(
         "the resource has no `{handler}` handler"
     ))))
-}
-
-/// The optional handlers that a [`Resource`] has, and what its API promises.
-///
-/// ```
-/// use crudline::Capabilities;
-///
-/// const CLUSTERS: Capabilities = Capabilities::new().update().operation().finish().find();
-/// const BACKUPS: Capabilities = Capabilities::new().idempotent_create().retain();
-/// assert!(CLUSTERS.has_find() && !BACKUPS.has_find());
-/// ```
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[must_use]
-pub struct Capabilities {
-    update: bool,
-    operation: bool,
-    find: bool,
-    finish: bool,
-    idempotent_create: bool,
-    retain: bool,
-}
-
-macro_rules! capabilities {
-    ($($(#[$doc:meta])* $flag:ident, $getter:ident;)*) => {$(
-        $(#[$doc])*
-        pub const fn $flag(mut self) -> Self {
-            self.$flag = true;
-            self
-        }
-
-        #[doc = concat!("Whether [`", stringify!($flag), "`](Self::", stringify!($flag), ") is set.")]
-        pub const fn $getter(self) -> bool {
-            self.$flag
-        }
-    )*};
-}
-
-impl Capabilities {
-    /// Only `create`, `read` and `delete`.
-    pub const fn new() -> Self {
-        Self {
-            update: false,
-            operation: false,
-            find: false,
-            finish: false,
-            idempotent_create: false,
-            retain: false,
-        }
-    }
-
-    capabilities! {
-        /// The resource has `update`. Without it, objects are immutable.
-        update, has_update;
-        /// The resource has `operation`. Without it, handles are ignored and objects are polled.
-        operation, has_operation;
-        /// The resource has `find`.
-        find, has_find;
-        /// The resource has `finish`.
-        finish, has_finish;
-        /// Sending `create` again with the same request key cannot make a second object.
-        idempotent_create, is_create_idempotent;
-        /// The resource has no `delete`: deleting forgets the object and leaves it in place.
-        retain, retains;
-    }
-}
-
-/// One of a resource's async handlers, as events and failures name it.
-///
-/// ```
-/// assert_eq!(crudline::Handler::Find.to_string(), "find");
-/// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Handler {
-    /// [`Resource::create`].
-    Create,
-    /// [`Resource::read`].
-    Read,
-    /// [`Resource::update`].
-    Update,
-    /// [`Resource::delete`].
-    Delete,
-    /// [`Resource::operation`].
-    Operation,
-    /// [`Resource::find`].
-    Find,
-    /// [`Resource::finish`].
-    Finish,
-}
-
-impl fmt::Display for Handler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Create => "create",
-            Self::Read => "read",
-            Self::Update => "update",
-            Self::Delete => "delete",
-            Self::Operation => "operation",
-            Self::Find => "find",
-            Self::Finish => "finish",
-        })
-    }
 }

@@ -1,0 +1,41 @@
+//! The part of a runner that doesn't depend on its types.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::record::wall_clock;
+use crate::{CancellationToken, Event, Settings, Traffic};
+
+type Observer = dyn Fn(&Event<'_>) + Send + Sync;
+type WallClock = dyn Fn() -> SystemTime + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub(crate) name: &'static str,
+    pub(crate) settings: Settings,
+    pub(crate) traffic: Traffic,
+    pub(crate) cancellation: Option<CancellationToken>,
+    pub(crate) observer: Option<Arc<Observer>>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) wall_clock: Option<Arc<WallClock>>,
+}
+
+impl Options {
+    pub(crate) fn new(name: &'static str, settings: Settings) -> Self {
+        Self {
+            name,
+            settings,
+            traffic: Traffic::new(),
+            cancellation: None,
+            observer: None,
+            seed: None,
+            wall_clock: None,
+        }
+    }
+
+    pub(crate) fn wall_clock(&self) -> SystemTime {
+        self.wall_clock
+            .as_ref()
+            .map_or_else(wall_clock, |clock| clock())
+    }
+}

@@ -1,0 +1,205 @@
+//! The serialized form of records. Whatever a release wrote, every later release must read.
+//!
+//! A version only adds fields, at the end, and they default to what an older record means.
+
+mod version;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use self::version::{Version, Versioned};
+use super::{Change, Creation, Moment, Progress, Record, Running, Stored};
+use crate::{Condition, RequestKey};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Record")]
+struct StoredRecord<Id, State, C, P> {
+    version: Version,
+    id: Option<Id>,
+    state: Option<StoredState<State>>,
+    condition: Option<C>,
+    progress: P,
+    #[serde(default = "none")]
+    tentative_id: Option<Id>,
+}
+
+/// Unlike `Default::default`, it doesn't make serde ask for `Id: Default`.
+fn none<T>() -> Option<T> {
+    None
+}
+
+impl<Id, State, C, P> Versioned for StoredRecord<Id, State, C, P> {
+    const NAME: &'static str = "Record";
+    const FIELDS: &'static [&'static str] = &[
+        "version",
+        "id",
+        "state",
+        "condition",
+        "progress",
+        "tentative_id",
+    ];
+    const FIELDS_IN_VERSION_1: usize = 5;
+}
+
+/// Keeps a state that serializes as null, such as `()`, apart from no state.
+#[derive(Serialize, Deserialize)]
+struct StoredState<State> {
+    value: State,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Progress")]
+struct StoredProgress {
+    version: Version,
+    key: RequestKey,
+    created_unix_ms: Option<Moment>,
+    appeared_unix_ms: Option<Moment>,
+    sighted: bool,
+    creating: bool,
+    change: Option<Change>,
+    operation: Option<Box<Running>>,
+    #[serde(default)]
+    creation: Option<Creation>,
+    #[serde(default)]
+    resent: bool,
+    #[serde(default)]
+    provable: bool,
+    #[serde(default)]
+    began_unix_ms: Option<Moment>,
+    #[serde(default)]
+    quiet_until_unix_ms: Option<Moment>,
+    #[serde(default)]
+    written_unix_ms: Option<Moment>,
+    #[serde(default)]
+    revision: Option<Box<str>>,
+    #[serde(default)]
+    uid: Option<Box<str>>,
+    #[serde(default)]
+    lock: Option<Box<str>>,
+}
+
+impl Versioned for StoredProgress {
+    const NAME: &'static str = "Progress";
+    const FIELDS: &'static [&'static str] = &[
+        "version",
+        "key",
+        "created_unix_ms",
+        "appeared_unix_ms",
+        "sighted",
+        "creating",
+        "change",
+        "operation",
+        "creation",
+        "resent",
+        "provable",
+        "began_unix_ms",
+        "quiet_until_unix_ms",
+        "written_unix_ms",
+        "revision",
+        "uid",
+        "lock",
+    ];
+    const FIELDS_IN_VERSION_1: usize = 8;
+}
+
+impl StoredProgress {
+    /// Version 1 says only that a create is unfinished, and not how far it has got.
+    fn creation(&self) -> Option<Creation> {
+        let implied = match (self.created_unix_ms, self.sighted) {
+            (Some(_), _) => Creation::Accepted,
+            // Seen, but never created: it was adopted.
+            (None, true) => Creation::Configured,
+            (None, false) => Creation::SENT_AT_SOME_TIME,
+        };
+        self.creating.then(|| self.creation.unwrap_or(implied))
+    }
+}
+
+impl<Id: Serialize, State: Serialize> Serialize for Record<Id, State> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredRecord {
+            version: Version::CURRENT,
+            id: self.id.as_ref(),
+            state: self.state.as_ref().map(|value| StoredState { value }),
+            condition: self.condition.as_ref(),
+            progress: &self.progress,
+            tentative_id: self.tentative_id.as_ref(),
+        }
+        .serialize(serializer)
+    }
+}
+
+impl<'de, Id: Deserialize<'de>, State: Deserialize<'de>> Deserialize<'de> for Record<Id, State> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored: StoredRecord<Id, State, Condition, Progress> = version::open(deserializer)?;
+        Ok(Self {
+            id: stored.id,
+            state: stored.state.map(|state| state.value),
+            condition: stored.condition,
+            progress: stored.progress,
+            tentative_id: stored.tentative_id,
+            stored: Stored::Current,
+        })
+    }
+}
+
+impl Serialize for Progress {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredProgress {
+            version: Version::CURRENT,
+            key: self.key,
+            created_unix_ms: self.created,
+            appeared_unix_ms: self.appeared,
+            sighted: self.sighted,
+            creating: self.is_creating(),
+            change: self.change,
+            operation: self.running.clone(),
+            creation: self.creation,
+            resent: self.resent,
+            provable: self.provable,
+            began_unix_ms: self.began,
+            quiet_until_unix_ms: self.quiet_until,
+            written_unix_ms: self.written,
+            revision: self.revision.clone(),
+            uid: self.uid.clone(),
+            lock: self.lock.clone(),
+        }
+        .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Progress {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored: StoredProgress = version::open(deserializer)?;
+        Ok(Self {
+            creation: stored.creation(),
+            key: stored.key,
+            created: stored.created_unix_ms,
+            appeared: stored.appeared_unix_ms,
+            sighted: stored.sighted,
+            resent: stored.resent,
+            change: stored.change,
+            provable: stored.provable,
+            running: stored.operation,
+            began: stored.began_unix_ms,
+            quiet_until: stored.quiet_until_unix_ms,
+            written: stored.written_unix_ms,
+            revision: stored.revision,
+            uid: stored.uid,
+            lock: stored.lock,
+        })
+    }
+}
+
+impl Serialize for RequestKey {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for RequestKey {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,84 @@
+//! One call that does whatever is needed.
+
+use super::Runner;
+use crate::decide::{Course, Start};
+use crate::record::Stored;
+use crate::{Failure, Record, Resource, Store};
+
+/// What [`Runner::converge`] is to bring about.
+///
+/// ```
+/// use crudline::Wanted;
+///
+/// let wanted = Wanted::Present { spec: &3, revision: "7" };
+/// let unwanted = Wanted::Absent { spec: Some(&3) };
+/// ```
+pub enum Wanted<'a, Spec: ?Sized> {
+    /// The object exists, is ready, and has been sent this spec.
+    Present {
+        /// What the object should be like.
+        spec: &'a Spec,
+        /// Any text that changes whenever the spec does, such as a counter. It shows an edit that
+        /// `read` can't, such as a new password. It is stored, so don't make it from a secret.
+        revision: &'a str,
+    },
+    /// The object does not exist.
+    Absent {
+        /// The last spec, if you have it. `delete` and `find` may ask for it, and an idempotent
+        /// create in doubt is sent again with it, to learn which object to delete.
+        spec: Option<&'a Spec>,
+    },
+}
+
+impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
+    /// Does whatever takes the object from its record, or from none, to what is wanted: create,
+    /// carry on, read, update or delete. It leaves `None` once there is no object.
+    ///
+    /// An operation that was interrupted, by a cancel or a crash, keeps its deadline. One that has
+    /// failed gets a new one. An object that has failed is reported, and never replaced.
+    ///
+    /// # Errors
+    ///
+    /// As for the operation that failed. Keep the record, and call again later, no sooner than
+    /// [`Failure::retry_after`].
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use crudline::{Failure, Record, Resource, Runner, Wanted};
+    ///
+    /// async fn reconcile<R: Resource>(
+    ///     runner: &Runner<R>,
+    ///     spec: &R::Spec,
+    ///     generation: u64,
+    ///     record: &mut Option<Record<R::Id, R::State>>,
+    /// ) -> Result<(), Failure> {
+    ///     runner.converge(Wanted::Present { spec, revision: &generation.to_string() }, record).await
+    /// }
+    /// ```
+    pub async fn converge(
+        &self,
+        wanted: Wanted<'_, R::Spec>,
+        slot: &mut Option<Record<R::Id, R::State>>,
+    ) -> Result<(), Failure> {
+        let (spec, revision) = match wanted {
+            Wanted::Present { spec, revision } => (Some(spec), Some(revision)),
+            Wanted::Absent { spec } => (spec, None),
+        };
+        let mut course = Course::new(revision, R::CAPABILITIES);
+        let mut next = course.first(slot.as_ref());
+        while let Some(goal) = next {
+            let record = slot.get_or_insert_with(Record::unsent);
+            let outcome = self
+                .run(goal, Start::Converge { revision }, spec, record)
+                .await;
+            // A record that the store still has is kept, so that the next call removes it.
+            let is_stored = self.store.is_some() && record.stored == Stored::Behind;
+            if (record.is_gone() && !is_stored) || (revision.is_none() && outcome.is_ok()) {
+                *slot = None;
+            }
+            next = course.after(goal, outcome, slot.as_ref())?;
+        }
+        Ok(())
+    }
+}
