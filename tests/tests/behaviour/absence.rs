@@ -250,3 +250,28 @@ async fn a_lasting_bare_404_ends_the_creates_operation() {
     assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Gone);
     api.assert_time_within("3m", "3m25s");
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_stray_404_drops_no_record_and_ends_no_delete() {
+    let (api, runner) = plain();
+    api.read.answers([not_found(), ready(1)]);
+    let mut record = old_record();
+    assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Ready);
+    assert_eq!(api.count(Read), 2);
+
+    api.read.answers([not_found(), until("30s", pending(1), gone())]);
+    runner.delete(&mut record).await.unwrap();
+    api.assert_time_within("30s", "36s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_short_delete_of_a_new_object_that_every_call_misses_succeeds() {
+    let (api, runner) = plain();
+    let mut record = runner.create(&1).await.unwrap();
+    api.delete.answers([not_found()]);
+    api.read.answers([not_found()]);
+    let runner = runner.with_timeout(Op::Delete, span("10s"));
+    runner.delete(&mut record).await.unwrap();
+    assert_eq!(record.condition(), Some(&Condition::Gone));
+    api.assert_time_within("8s", "10s");
+}

@@ -254,3 +254,127 @@ fn keys_are_distinct_version_4_uuids_across_threads() {
         assert_eq!(text.to_uppercase().parse(), Ok(key));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_id_is_an_ambiguous_reply() {
+    let empty = || ok(Accepted::new(String::new()));
+    let (api, runner) = plain();
+    api.create.answers([empty()]);
+    let (record, failure) = kept(runner.create(&1).await);
+    assert_eq!((failure.kind(), record.id()), (FailureKind::OutcomeUnknown, None));
+    assert_says(&failure, &["no ID, or an empty one"]);
+
+    let (api, runner) = findable();
+    api.create.answers([empty()]);
+    api.find.answers([found(&[""]), found(&[ID])]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    assert_eq!(api.calls(), [Create, Find, Find, Read]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_idempotent_create_looks_first() {
+    let (api, runner) = idempotent_and_findable();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([never()]);
+    kill_after("1s", runner.create(&1)).await;
+    api.find.answers([found(&[ID])]);
+    runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap();
+    assert_eq!(api.calls(), [Create, Find, Read]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_is_not_resent_once_the_api_may_have_forgotten_its_key() {
+    for (pause, resent) in [("59m", true), ("61m", false)] {
+        let (api, runner) = idempotent();
+        let store = Memory::new();
+        let runner = runner.with_store(store.clone());
+        api.create.answers([never(), accepted()]);
+        kill_after("1s", runner.create(&1)).await;
+        tokio::time::sleep(span(pause)).await;
+        let outcome = runner.resume(&mut store.reloaded().unwrap(), &1).await;
+        let unknown = outcome.is_err_and(|failure| failure.kind() == FailureKind::OutcomeUnknown);
+        assert_eq!((api.count(Create) == 2, unknown), (resent, !resent));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_killed_while_it_waits_out_a_429_is_not_in_doubt() {
+    let (api, runner) = plain();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([throttled_for("30s"), accepted()]);
+    kill_after("10s", runner.create(&1)).await;
+    let mut record = store.reloaded().unwrap();
+    runner.resume(&mut record, &1).await.unwrap();
+    assert_holds(&record, Some(Thing::at(1)));
+    assert!(api.calls_to(Create)[1].at >= span("29.99s"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_doubt_that_is_resumed_every_second_is_ruled_out_on_time() {
+    let (api, runner) = findable();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([never(), accepted()]);
+    api.find.answers([until("31.1s", found(&[]), found(&[ID]))]);
+    kill_after("1s", runner.create(&1)).await;
+    while api.count(Create) == 1 && api.now() < span("1m") {
+        let mut record = store.reloaded().unwrap();
+        let _ = tokio::time::timeout(span("1s"), runner.resume(&mut record, &1)).await;
+    }
+    assert_eq!(api.calls_to(Create)[1].at.as_secs(), 31);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_create_that_is_killed_is_not_ruled_out_by_its_age() {
+    let (api, runner) = findable();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([never()]);
+    api.find.answers([until("5m20s", found(&[]), found(&[ID]))]);
+    kill_after("5m", runner.create(&1)).await;
+    runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap();
+    assert_eq!(api.count(Create), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_taken_name_is_not_resent_for_the_whole_timeout_after_a_kill() {
+    let (api, runner) = idempotent();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([never(), conflict()]);
+    kill_after("1s", runner.create(&1)).await;
+    let failure = runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap_err();
+    assert_says(&failure, &["409", "import it"]);
+    api.assert_time_within("31s", "32s");
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_resumes_that_both_resend_are_reported() {
+    let (api, runner) = findable();
+    api.create.answers([accepted(), ok(Accepted::new("thing-2".to_owned()))]);
+    api.find.answers([until("35s", found(&[]), found(&[ID, "thing-2"]))]);
+    let mut one = Record::in_doubt(crudline::RequestKey::random());
+    let mut other = one.clone();
+    let (first, second) = tokio::join!(runner.resume(&mut one, &1), runner.resume(&mut other, &1));
+    assert_eq!(api.count(Create), 2);
+    for failure in [first.unwrap_err(), second.unwrap_err()] {
+        assert_eq!(failure.kind(), FailureKind::SeveralMatches);
+        assert_says(&failure, &[ID, "thing-2"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_doubt_that_a_lasting_refusal_keeps_open_can_be_abandoned() {
+    let (api, runner) = idempotent();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.create.answers([lost_reply(), forbidden()]);
+    let (mut record, failure) = kept(runner.create(&1).await);
+    assert_says(&failure.advice(), &["abandon the record"]);
+    let failure = runner.delete(&mut record).await.unwrap_err();
+    assert_says(&failure.advice(), &["abandon the record"]);
+    runner.abandon(&mut record).await.unwrap();
+    assert_eq!((store.records(), api.count(Create)), (vec![], 2));
+}

@@ -143,3 +143,42 @@ async fn a_delete_is_not_told_to_resume_the_create() {
     let failure = idempotent().1.delete(&mut in_doubt()).await.unwrap_err();
     assert_says(&failure.advice(), &["resume it", "then delete it"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_in_settled_is_named_and_a_line_of_progress_is_shown() {
+    struct Copies;
+
+    #[crudline::resource(retain)]
+    impl Copies {
+        async fn create(&self, (): &()) -> Result<u8, Error> {
+            Ok(7)
+        }
+
+        async fn read(&self, _: &u8, cx: &crudline::Cx<()>) -> Result<Status<()>, Error> {
+            cx.progress("copying, 40%");
+            Ok(if cx.op() == Op::Create { Status::Pending(()) } else { Status::Ready(()) })
+        }
+
+        async fn update(&self, _: &u8, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn settled((): &(), (): &()) -> bool {
+            panic!("a bug")
+        }
+    }
+
+    let lines = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let seen = lines.clone();
+    let runner = Runner::new(Copies).with_observer(move |event| {
+        if let crudline::EventKind::Progress(line) = event.kind {
+            seen.lock().unwrap().push(line.to_owned());
+        }
+    });
+    let (record, failure) = runner.create(&()).await.unwrap_err().into_parts();
+    assert_says(&failure, &["last progress: copying, 40%"]);
+    assert_eq!(*lines.lock().unwrap(), ["copying, 40%"]);
+
+    let failure = runner.update(&mut record.unwrap(), &()).await.unwrap_err();
+    assert_says(&failure, &["`settled` panicked: a bug"]);
+}

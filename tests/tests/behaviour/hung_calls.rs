@@ -120,3 +120,30 @@ async fn a_reply_that_find_overtook_still_gives_its_secret() {
     assert_eq!(failure.kind(), FailureKind::SeveralMatches);
     assert_says(&failure, &[ID, "thing-2"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_hung_call_fails_no_operation_however_short_its_timeout() {
+    for timeout in ["5s", "20s", "29s", "45s"] {
+        for polls_before in 0..5 {
+            let (api, runner) = plain();
+            let polls = std::iter::repeat_with(|| pending(1)).take(polls_before);
+            api.read.answers(polls.chain([never(), ready(1)]));
+            let created = runner.with_timeout(Op::Create, span(timeout)).create(&1).await;
+            assert_holds(&created.unwrap(), Some(Thing::at(1)));
+            assert_eq!(api.count(Read), polls_before + 2);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_takes_nearly_half_the_timeout_gets_through() {
+    for hangs in 0..3 {
+        let (api, runner) = plain();
+        let hung = std::iter::repeat_with(never).take(hangs);
+        api.update.answers(hung.chain([ok(None).after("9m")]));
+        api.read.answers([ready(2)]);
+        let runner = runner.with_timeout(Op::Update, span("20m"));
+        runner.update(&mut old_record(), &2).await.unwrap();
+        assert_eq!(api.count(Update), 5);
+    }
+}

@@ -1,7 +1,9 @@
 //! The runtime's guarantees, through the macro and the public API, on tokio's paused clock.
 
 mod absence;
+mod changes;
 mod classes;
+mod converging;
 mod deadlines;
 mod duplicates;
 mod durations;

@@ -258,3 +258,19 @@ async fn a_repair_outwaits_a_failure_that_the_record_never_saw() {
     api.operation.answers([oops()]);
     runner.update(&mut record, &4).await.unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_create_is_still_unfinished_after_a_delete_that_timed_out() {
+    let (api, runner) = configured();
+    let mut record = timed_out(&api, &runner, ok(Running)).await;
+    api.delete.answers([busy()]);
+    runner.delete(&mut record).await.unwrap_err();
+    assert!(record.progress().is_creating());
+
+    let deletes = api.count(Delete);
+    api.operation.answers([ok(Done)]);
+    api.read.answers([ready(1)]);
+    runner.resume_create(&mut record, &1).await.unwrap();
+    assert_eq!((api.count(Finish), api.count(Delete)), (1, deletes));
+    assert_eq!(record.unfinished(), None);
+}

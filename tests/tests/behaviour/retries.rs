@@ -4,10 +4,6 @@ use std::collections::HashSet;
 
 use crate::support::*;
 
-fn throttled<T>() -> Answer<T> {
-    fail(|| Error::transient("429 Too Many Requests").retry_after(span("30s")))
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_blocked_delete_is_retried_and_names_the_blocker() {
     let blocked = || fail(|| Error::conflict("still used by subnet-7"));
@@ -29,8 +25,8 @@ async fn a_blocked_delete_is_retried_and_names_the_blocker() {
 #[tokio::test(start_paused = true)]
 async fn retry_after_sets_the_wait() {
     let (api, runner) = plain();
-    api.create.answers([throttled(), accepted()]);
-    api.read.answers([throttled(), ready(1)]);
+    api.create.answers([throttled_for("30s"), accepted()]);
+    api.read.answers([throttled_for("30s"), ready(1)]);
     assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
     assert_eq!(api.calls(), [Create, Create, Read, Read]);
     assert!(api.calls_to(Create)[1].at >= span("30s"));
@@ -90,8 +86,8 @@ async fn a_window_does_not_license_a_blind_resend() {
 #[tokio::test(start_paused = true)]
 async fn a_retry_after_past_the_deadline_fails_at_once() {
     let (api, runner) = plain();
-    api.create.answers([throttled()]);
-    api.delete.answers([throttled()]);
+    api.create.answers([throttled_for("30s")]);
+    api.delete.answers([throttled_for("30s")]);
     let runner = runner
         .with_timeout(Op::Create, span("20s"))
         .with_timeout(Op::Delete, span("20s"));
@@ -203,4 +199,48 @@ async fn errors_of_an_earlier_operation_are_not_held_against_the_change() {
         runner.delete(&mut record).await.unwrap();
         api.assert_time_within(earliest, latest);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_wait_is_the_longer_of_retry_after_and_the_back_off() {
+    let (api, runner) = plain();
+    api.update.answers([throttled_for("1s")]);
+    runner.update(&mut old_record(), &2).await.unwrap_err();
+    let calls = api.calls_to(Update);
+    let waits: Vec<_> = calls.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
+    assert!(waits[0] >= span("1s") && waits[8] >= span("15s"), "{waits:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_passes_on_what_is_left_of_retry_after() {
+    let (api, runner) = plain();
+    api.delete.answers([throttled_for("1h"), forbidden()]);
+    let failure = runner.delete(&mut old_record()).await.unwrap_err();
+    assert_eq!(failure.retry_after(), Some(span("1h")));
+    let failure = runner.delete(&mut old_record()).await.unwrap_err();
+    assert_eq!(failure.retry_after(), None);
+}
+
+fn wrong_url<T>() -> Answer<T> {
+    fail(|| Error::transient("404 from a gateway").maybe_misconfigured())
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_looks_like_a_wrong_url_is_given_up_within_a_minute_if_nothing_has_worked() {
+    let (api, runner) = plain();
+    api.read.answers([wrong_url()]);
+    let mut record = old_record();
+    let failure = runner.read(&mut record).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Refused);
+    assert_says(&failure, &["404 from a gateway"]);
+    assert_holds(&record, Some(Thing::at(1)));
+    api.assert_time_within("30s", "1m");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_error_is_ridden_out_once_a_call_has_worked() {
+    let (api, runner) = plain();
+    api.read.answers([until("10m", wrong_url(), ready(1))]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+    api.assert_time_within("10m", "11m");
 }

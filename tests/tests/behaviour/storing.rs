@@ -201,3 +201,61 @@ async fn the_advice_after_a_failed_last_write_brings_the_store_up_to_date() {
     runner.read(&mut record).await.unwrap();
     assert_eq!(store.only(), record);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_create_waits_for_a_slow_write_of_its_key() {
+    let (api, runner) = plain();
+    let store = Memory::slow("6s");
+    let runner = runner.with_store(store.clone());
+    let (record, _) = kept(runner.create(&1).await);
+    assert_holds(&record, None);
+    assert_eq!(api.calls_to(Create)[0].at.as_secs(), 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_whose_write_lands_unanswered_is_taken_back() {
+    let (api, runner) = plain();
+    let store = Memory::troubled(0..1, Trouble::LandsUnanswered);
+    let failure = nothing_made(runner.with_store(store.clone()).create(&1).await);
+    assert_eq!((failure.kind(), api.calls()), (FailureKind::Store, vec![]));
+    assert_eq!((store.writes(), store.records()), (2, vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_write_is_idle() {
+    let (api, runner) = configured();
+    let store = Memory::new();
+    let runner = runner.with_store(store.clone());
+    api.read.answers([until("20s", pending(1), ready(1))]);
+    let mut record = runner.create(&1).await.unwrap();
+    assert!(api.count(Read) > 10);
+    // The key, the ID, pending, ready and finished.
+    assert_eq!(store.writes(), 5);
+
+    runner.read(&mut record).await.unwrap();
+    api.read.answers([until("40s", ready(1), ready(2))]);
+    runner.update(&mut record, &2).await.unwrap();
+    api.read.answers([until("1m", pending(2), gone())]);
+    runner.delete(&mut record).await.unwrap();
+    assert_eq!(store.idle_writes(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_sent_or_written_once_the_record_is_taken_over() {
+    for (write, calls) in [(0, vec![]), (1, vec![Create]), (2, vec![Create, Read])] {
+        let (api, runner) = plain();
+        api.read.answers([pending(1)]);
+        let store = Memory::troubled(write..9, Trouble::TakenOver);
+        let failure = runner.with_store(store.clone()).create(&1).await.unwrap_err();
+        assert_eq!(failure.kind(), FailureKind::TakenOver);
+        assert_eq!((api.calls(), store.writes()), (calls, write + 1));
+    }
+
+    let (api, runner) = plain();
+    let runner = runner.with_store(Memory::troubled(0..9, Trouble::TakenOver));
+    let mut record = old_record();
+    let update = runner.update(&mut record, &2).await.unwrap_err();
+    let delete = runner.delete(&mut record).await.unwrap_err();
+    assert_eq!([update.kind(), delete.kind()], [FailureKind::TakenOver; 2]);
+    assert_eq!(api.calls(), []);
+}

@@ -182,6 +182,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         };
         if goes_on {
             self.retry(Handler::Create, Setback::Error(class, call));
+            if class == Class::Conflict {
+                self.calls.due = self.calls.due.min(self.attempts.own_conflicts_until);
+            }
         } else {
             self.failure = Some(Cause::Error(call).into());
         }

@@ -139,6 +139,10 @@ pub fn conflict<T>() -> Answer<T> {
     fail(|| Error::conflict("409 Conflict"))
 }
 
+pub fn throttled_for<T>(wait: &'static str) -> Answer<T> {
+    by_time(move |_| Err(Error::transient("429 Too Many Requests").retry_after(span(wait))))
+}
+
 pub fn busy<T>() -> Answer<T> {
     fail(|| Error::transient("the server is busy"))
 }

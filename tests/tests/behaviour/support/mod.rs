@@ -10,7 +10,7 @@ pub use api::*;
 pub use crudline::Handler::{Create, Delete, Find, Finish, Read, Update};
 pub use crudline::{
     Accepted, CancellationToken, Condition, Error, Failure, FailureKind, Op, Operation,
-    OperationStatus, Phase, Resource, Runner, Status,
+    OperationStatus, Phase, Resource, Runner, Status, Wanted,
 };
 pub use resources::*;
 pub use store::*;
@@ -61,6 +61,18 @@ pub fn assert_says(text: &impl ToString, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is not in {text:?}");
     }
 }
+
+/// Drops the operation after this long, as a kill would.
+pub async fn kill_after(wait: &str, operation: impl Future) {
+    let outcome = tokio::time::timeout(span(wait), operation).await;
+    assert!(outcome.is_err(), "it ended before the kill");
+}
+
+pub fn present<'a>(spec: &'a u32, revision: &'a str) -> Wanted<'a, u32> {
+    Wanted::Present { spec, revision }
+}
+
+pub const ABSENT: Wanted<'static, u32> = Wanted::Absent { spec: None };
 
 pub fn cancel_after(wait: &str) -> CancellationToken {
     let (token, wait) = (CancellationToken::new(), span(wait));

@@ -12,12 +12,16 @@ pub enum Trouble {
     Fails,
     Hangs,
     Panics,
+    TakenOver,
+    /// The write lands at once, and is never answered.
+    LandsUnanswered,
 }
 
 #[derive(Default)]
 pub struct Memory {
     records: Mutex<HashMap<RequestKey, Record>>,
     writes: Mutex<usize>,
+    idle_writes: Mutex<usize>,
     trouble: Option<(Range<usize>, Trouble)>,
     latency: Option<Duration>,
 }
@@ -52,7 +56,24 @@ impl Memory {
         record
     }
 
-    async fn admit(&self) -> Result<(), BoxError> {
+    /// The only record, as a restarted host would read it.
+    pub fn reloaded(&self) -> Option<Record> {
+        let text = serde_json::to_string(&self.records()).unwrap();
+        let mut records: Vec<Record> = serde_json::from_str(&text).unwrap();
+        assert!(records.len() <= 1, "{records:?}");
+        records.pop()
+    }
+
+    pub fn writes(&self) -> usize {
+        *self.writes.lock().unwrap()
+    }
+
+    /// Writes that changed nothing, or only the time of the last write.
+    pub fn idle_writes(&self) -> usize {
+        *self.idle_writes.lock().unwrap()
+    }
+
+    async fn write(&self, effect: impl FnOnce(&mut HashMap<RequestKey, Record>)) -> Result<(), BoxError> {
         // Like any real store, it needs more than one poll.
         match self.latency {
             Some(latency) => tokio::time::sleep(latency).await,
@@ -63,32 +84,42 @@ impl Memory {
             *writes += 1;
             *writes - 1
         };
-        match self
-            .trouble
-            .clone()
-            .filter(|(writes, _)| writes.contains(&write))
-        {
-            None => Ok(()),
-            Some((_, Trouble::Fails)) => Err("the disk is full".into()),
-            Some((_, Trouble::Hangs)) => std::future::pending().await,
-            Some((_, Trouble::Panics)) => panic!("a bug in the store"),
+        let trouble = self.trouble.clone().filter(|(writes, _)| writes.contains(&write));
+        match trouble.map(|(_, trouble)| trouble) {
+            None => {
+                effect(&mut self.records.lock().unwrap());
+                Ok(())
+            }
+            Some(Trouble::Fails) => Err("the disk is full".into()),
+            Some(Trouble::Hangs) => std::future::pending().await,
+            Some(Trouble::Panics) => panic!("a bug in the store"),
+            Some(Trouble::TakenOver) => Err(crudline::TakenOver.into()),
+            Some(Trouble::LandsUnanswered) => {
+                effect(&mut self.records.lock().unwrap());
+                std::future::pending().await
+            }
         }
     }
 }
 
+fn content(record: &Record) -> serde_json::Value {
+    let mut content = serde_json::to_value(record).unwrap();
+    content["progress"]["written_unix_ms"].take();
+    content
+}
+
 impl Store<String, Thing> for Memory {
     async fn save(&self, record: &Record) -> Result<(), BoxError> {
-        self.admit().await?;
-        self.records
-            .lock()
-            .unwrap()
-            .insert(record.key(), record.clone());
-        Ok(())
+        self.write(|records| {
+            let before = records.insert(record.key(), record.clone());
+            if before.is_some_and(|before| content(&before) == content(record)) {
+                *self.idle_writes.lock().unwrap() += 1;
+            }
+        })
+        .await
     }
 
     async fn remove(&self, record: &Record) -> Result<(), BoxError> {
-        self.admit().await?;
-        self.records.lock().unwrap().remove(&record.key());
-        Ok(())
+        self.write(|records| drop(records.remove(&record.key()))).await
     }
 }
