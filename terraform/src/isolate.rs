@@ -10,8 +10,8 @@ use std::thread;
 use std::time::Duration;
 
 use crudline::{
-    Accepted, Capabilities, Class, Cx, Error, Operation, OperationStatus, RequestKey, Resource,
-    Settings, Status, Updated,
+    Accepted, Capabilities, Class, Cx, Deleted, Error, Operation, OperationStatus, RequestKey,
+    Resource, Settings, Status, Updated,
 };
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
@@ -236,7 +236,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
         id: &R::Id,
         spec: &Self::Spec,
         cx: &Cx<R::State>,
-    ) -> Result<Updated<R::State>, Error> {
+    ) -> Result<Updated<R::Id, R::State>, Error> {
         let (id, spec) = (id.clone(), spec.clone());
         let update = |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move {
             inner.update(&id, &spec, &cx).await
@@ -248,17 +248,24 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
         Ok(updated)
     }
 
-    async fn delete(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Option<Operation>, Error> {
-        let id = id.clone();
-        self.call(cx, |inner, cx| async move { inner.delete(&id, &cx).await })
-            .await
+    async fn delete(
+        &self,
+        id: &R::Id,
+        spec: Option<&Self::Spec>,
+        cx: &Cx<R::State>,
+    ) -> Result<Deleted, Error> {
+        let (id, spec) = (id.clone(), spec.cloned());
+        self.call(cx, |inner, cx| async move {
+            inner.delete(&id, spec.as_deref(), &cx).await
+        })
+        .await
     }
 
     async fn operation(
         &self,
         operation: &Operation,
         cx: &Cx<R::State>,
-    ) -> Result<OperationStatus, Error> {
+    ) -> Result<(OperationStatus, Option<R::Id>), Error> {
         let operation = operation.clone();
         self.call(cx, |inner, cx| async move {
             inner.operation(&operation, &cx).await
@@ -266,10 +273,17 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
         .await
     }
 
-    async fn find(&self, key: &RequestKey, cx: &Cx<R::State>) -> Result<Vec<R::Id>, Error> {
-        let key = *key;
-        self.call(cx, |inner, cx| async move { inner.find(&key, &cx).await })
-            .await
+    async fn find(
+        &self,
+        key: &RequestKey,
+        spec: Option<&Self::Spec>,
+        cx: &Cx<R::State>,
+    ) -> Result<Vec<R::Id>, Error> {
+        let (key, spec) = (*key, spec.cloned());
+        self.call(cx, |inner, cx| async move {
+            inner.find(&key, spec.as_deref(), &cx).await
+        })
+        .await
     }
 
     async fn finish(

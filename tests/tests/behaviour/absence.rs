@@ -259,7 +259,8 @@ async fn one_stray_404_drops_no_record_and_ends_no_delete() {
     assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Ready);
     assert_eq!(api.count(Read), 2);
 
-    api.read.answers([not_found(), until("30s", pending(1), gone())]);
+    api.read
+        .answers([not_found(), until("30s", pending(1), gone())]);
     runner.delete(&mut record).await.unwrap();
     api.assert_time_within("30s", "36s");
 }

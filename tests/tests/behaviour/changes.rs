@@ -17,11 +17,17 @@ async fn a_delete_fails_on_the_reading_that_shows_its_object_failed() {
 #[tokio::test(start_paused = true)]
 async fn a_delete_outwaits_the_failure_that_its_object_had_before() {
     let (api, runner) = plain();
-    api.read.answers([until("45s", failed("no capacity"), gone())]);
+    api.read
+        .answers([until("45s", failed("no capacity"), gone())]);
     runner.delete(&mut old_record()).await.unwrap();
 
     for next in [pending(1), failed("still attached")] {
-        api.read.answers([failed("no capacity"), failed("no capacity"), next, failed("still attached")]);
+        api.read.answers([
+            failed("no capacity"),
+            failed("no capacity"),
+            next,
+            failed("still attached"),
+        ]);
         let failure = runner.delete(&mut old_record()).await.unwrap_err();
         assert_says(&failure, &["the object has failed: still attached"]);
     }
@@ -65,7 +71,8 @@ async fn a_half_done_update_that_is_refused_again_is_no_success() {
 #[tokio::test(start_paused = true)]
 async fn an_update_that_reads_cannot_show_is_watched_in_case_it_starts_late() {
     let (api, runner) = plain();
-    api.read.answers([until("2s", ready(1), until("62s", pending(1), ready(1)))]);
+    api.read
+        .answers([until("2s", ready(1), until("62s", pending(1), ready(1)))]);
     runner.update(&mut old_record(), &1).await.unwrap();
     api.assert_time_within("62s", "69s");
 
@@ -84,6 +91,9 @@ async fn an_update_that_says_when_it_is_done_is_not_watched() {
     let (api, runner) = plain();
     api.update.answers([ok(Some(Operation::new("op-2")))]);
     runner.update(&mut old_record(), &1).await.unwrap();
-    Runner::new(Quota(api.clone())).update(&mut old_record(), &1).await.unwrap();
+    Runner::new(Quota(api.clone()))
+        .update(&mut old_record(), &1)
+        .await
+        .unwrap();
     api.assert_no_time_passed();
 }

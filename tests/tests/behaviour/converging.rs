@@ -17,7 +17,10 @@ async fn it_creates_reads_updates_and_deletes() {
     assert_eq!(api.calls(), [Create, Read]);
 
     let writes = store.writes();
-    runner.converge(present(&1, "a"), &mut store.reloaded()).await.unwrap();
+    runner
+        .converge(present(&1, "a"), &mut store.reloaded())
+        .await
+        .unwrap();
     assert_eq!((api.calls().len(), store.writes()), (3, writes));
 
     api.read.answers([ready(1), ready(2), gone()]);
@@ -46,9 +49,16 @@ async fn a_spec_edited_during_a_doubt_reaches_the_api() {
     let store = Memory::new();
     let runner = runner.with_store(store.clone());
     api.create.answers([never(), accepted()]);
-    kill_after("1s", runner.converge(present(&1, "old password"), &mut None)).await;
+    kill_after(
+        "1s",
+        runner.converge(present(&1, "old password"), &mut None),
+    )
+    .await;
     let mut slot = store.reloaded();
-    runner.converge(present(&1, "new password"), &mut slot).await.unwrap();
+    runner
+        .converge(present(&1, "new password"), &mut slot)
+        .await
+        .unwrap();
     assert_eq!((api.count(Create), api.count(Update)), (2, 1));
     assert_eq!(slot.unwrap().progress().revision(), Some("new password"));
 }
@@ -57,8 +67,14 @@ async fn a_spec_edited_during_a_doubt_reaches_the_api() {
 async fn an_accepted_update_that_never_lands_is_sent_again() {
     let (api, runner) = plain();
     let mut slot = Some(old_record());
-    let failure = runner.converge(present(&2, "b"), &mut slot).await.unwrap_err();
-    assert_eq!((failure.kind(), api.count(Update)), (FailureKind::TimedOut, 1));
+    let failure = runner
+        .converge(present(&2, "b"), &mut slot)
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (failure.kind(), api.count(Update)),
+        (FailureKind::TimedOut, 1)
+    );
     api.read.answers([ready(1), ready(2)]);
     runner.converge(present(&2, "b"), &mut slot).await.unwrap();
     assert_eq!(api.count(Update), 2);
@@ -67,9 +83,13 @@ async fn an_accepted_update_that_never_lands_is_sent_again() {
 #[tokio::test(start_paused = true)]
 async fn an_update_that_outlasts_its_timeout_is_not_started_over() {
     let (api, runner) = plain();
-    api.read.answers([ready(1), until("15m", pending(1), ready(2))]);
+    api.read
+        .answers([ready(1), until("15m", pending(1), ready(2))]);
     let mut slot = Some(old_record());
-    runner.converge(present(&2, "b"), &mut slot).await.unwrap_err();
+    runner
+        .converge(present(&2, "b"), &mut slot)
+        .await
+        .unwrap_err();
     runner.converge(present(&2, "b"), &mut slot).await.unwrap();
     assert_eq!(api.count(Update), 1);
 }
@@ -77,7 +97,8 @@ async fn an_update_that_outlasts_its_timeout_is_not_started_over() {
 #[tokio::test(start_paused = true)]
 async fn an_object_deleted_during_an_update_is_created_again() {
     let (api, runner) = plain();
-    api.read.answers([ready(1), gone(), gone(), gone(), gone(), ready(2)]);
+    api.read
+        .answers([ready(1), gone(), gone(), gone(), gone(), ready(2)]);
     let mut slot = Some(old_record());
     let old_key = slot.as_ref().unwrap().key();
     runner.converge(present(&2, "b"), &mut slot).await.unwrap();
@@ -90,7 +111,10 @@ async fn an_object_that_never_shows_is_not_created_twice_in_one_call() {
     let (api, runner) = plain();
     api.read.answers([gone()]);
     let mut slot = None;
-    let failure = runner.converge(present(&1, "a"), &mut slot).await.unwrap_err();
+    let failure = runner
+        .converge(present(&1, "a"), &mut slot)
+        .await
+        .unwrap_err();
     assert_eq!((failure.kind(), api.count(Create)), (FailureKind::Gone, 1));
     assert_holds(&slot.unwrap(), None);
 }
@@ -101,7 +125,10 @@ async fn a_failed_object_is_reported_and_an_edit_may_repair_it() {
     api.read.answers([failed("bad size")]);
     let mut slot = None;
     for _ in 0..2 {
-        let failure = runner.converge(present(&1, "a"), &mut slot).await.unwrap_err();
+        let failure = runner
+            .converge(present(&1, "a"), &mut slot)
+            .await
+            .unwrap_err();
         assert_eq!(failure.kind(), FailureKind::ObjectFailed);
     }
     api.read.answers([ready(2)]);
@@ -114,7 +141,10 @@ async fn an_edit_to_an_immutable_object_is_refused() {
     let runner = Runner::new(Archive(Api::new()));
     let mut slot = Some(old_record());
     runner.converge(present(&1, "a"), &mut slot).await.unwrap();
-    let failure = runner.converge(present(&2, "b"), &mut slot).await.unwrap_err();
+    let failure = runner
+        .converge(present(&2, "b"), &mut slot)
+        .await
+        .unwrap_err();
     assert_eq!(failure.kind(), FailureKind::Immutable);
 }
 
@@ -136,7 +166,10 @@ async fn an_unwanted_idempotent_create_in_doubt_is_resent_to_be_deleted() {
     let mut slot = None;
     kill_after("1s", runner.converge(present(&1, "a"), &mut slot)).await;
     api.read.answers([ready(1), gone()]);
-    runner.converge(Wanted::Absent { spec: Some(&1) }, &mut slot).await.unwrap();
+    runner
+        .converge(Wanted::Absent { spec: Some(&1) }, &mut slot)
+        .await
+        .unwrap();
     assert_eq!((api.stages(), slot), (vec![Create, Delete, Read], None));
 }
 
@@ -151,9 +184,15 @@ async fn time_out_across_restarts(step_back_at_each_restart: Duration) -> Durati
         let runner = runner.clone().with_store(store.clone());
         let runner = runner.with_wall_clock(move || wall + began.elapsed() - behind);
         let runner = runner.with_cancellation(cancel_after("3m"));
-        let failure = runner.converge(present(&1, "a"), &mut store.reloaded()).await.unwrap_err();
+        let failure = runner
+            .converge(present(&1, "a"), &mut store.reloaded())
+            .await
+            .unwrap_err();
         if failure.kind() == FailureKind::TimedOut {
-            assert_eq!((failure.elapsed().as_secs_f64().round(), api.count(Create)), (1200.0, 1));
+            assert_eq!(
+                (failure.elapsed().as_secs_f64().round(), api.count(Create)),
+                (1200.0, 1)
+            );
             break;
         }
     }
@@ -178,13 +217,18 @@ async fn a_deadline_that_passed_during_an_outage_allows_a_last_look() {
         kill_after("1m", runner.converge(present(&1, "a"), &mut None)).await;
         sleep(span("1h")).await;
         api.read.answers([answer]);
-        let outcome = runner.converge(present(&1, "a"), &mut store.reloaded()).await;
+        let outcome = runner
+            .converge(present(&1, "a"), &mut store.reloaded())
+            .await;
         assert_eq!(outcome.is_ok(), succeeds);
         api.assert_time("1h1m");
 
         // The failure has been reported, so the next call has a deadline of its own.
         api.read.answers([until("1h3m", pending(1), ready(1))]);
-        runner.converge(present(&1, "a"), &mut store.reloaded()).await.unwrap();
+        runner
+            .converge(present(&1, "a"), &mut store.reloaded())
+            .await
+            .unwrap();
     }
 }
 
@@ -195,10 +239,16 @@ async fn a_retry_after_longer_than_the_timeout_holds_across_restarts() {
     let runner = runner.with_store(store.clone());
     api.create.answers([throttled_for("1h"), accepted()]);
     for _ in 0..3 {
-        let failure = runner.converge(present(&1, "a"), &mut store.reloaded()).await.unwrap_err();
+        let failure = runner
+            .converge(present(&1, "a"), &mut store.reloaded())
+            .await
+            .unwrap_err();
         assert!(failure.retry_after().unwrap() > span("59m"));
     }
     sleep(span("50m")).await;
-    runner.converge(present(&1, "a"), &mut store.reloaded()).await.unwrap();
+    runner
+        .converge(present(&1, "a"), &mut store.reloaded())
+        .await
+        .unwrap();
     assert_eq!(api.calls_to(Create)[1].at.as_secs_f64().round(), 3600.0);
 }

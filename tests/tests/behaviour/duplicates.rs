@@ -261,7 +261,10 @@ async fn an_empty_id_is_an_ambiguous_reply() {
     let (api, runner) = plain();
     api.create.answers([empty()]);
     let (record, failure) = kept(runner.create(&1).await);
-    assert_eq!((failure.kind(), record.id()), (FailureKind::OutcomeUnknown, None));
+    assert_eq!(
+        (failure.kind(), record.id()),
+        (FailureKind::OutcomeUnknown, None)
+    );
     assert_says(&failure, &["no ID, or an empty one"]);
 
     let (api, runner) = findable();
@@ -279,7 +282,10 @@ async fn a_resumed_idempotent_create_looks_first() {
     api.create.answers([never()]);
     kill_after("1s", runner.create(&1)).await;
     api.find.answers([found(&[ID])]);
-    runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap();
+    runner
+        .resume(&mut store.reloaded().unwrap(), &1)
+        .await
+        .unwrap();
     assert_eq!(api.calls(), [Create, Find, Read]);
 }
 
@@ -334,7 +340,10 @@ async fn a_long_create_that_is_killed_is_not_ruled_out_by_its_age() {
     api.create.answers([never()]);
     api.find.answers([until("5m20s", found(&[]), found(&[ID]))]);
     kill_after("5m", runner.create(&1)).await;
-    runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap();
+    runner
+        .resume(&mut store.reloaded().unwrap(), &1)
+        .await
+        .unwrap();
     assert_eq!(api.count(Create), 1);
 }
 
@@ -345,7 +354,10 @@ async fn a_taken_name_is_not_resent_for_the_whole_timeout_after_a_kill() {
     let runner = runner.with_store(store.clone());
     api.create.answers([never(), conflict()]);
     kill_after("1s", runner.create(&1)).await;
-    let failure = runner.resume(&mut store.reloaded().unwrap(), &1).await.unwrap_err();
+    let failure = runner
+        .resume(&mut store.reloaded().unwrap(), &1)
+        .await
+        .unwrap_err();
     assert_says(&failure, &["409", "import it"]);
     api.assert_time_within("31s", "32s");
 }
@@ -353,8 +365,10 @@ async fn a_taken_name_is_not_resent_for_the_whole_timeout_after_a_kill() {
 #[tokio::test(start_paused = true)]
 async fn two_resumes_that_both_resend_are_reported() {
     let (api, runner) = findable();
-    api.create.answers([accepted(), ok(Accepted::new("thing-2".to_owned()))]);
-    api.find.answers([until("35s", found(&[]), found(&[ID, "thing-2"]))]);
+    api.create
+        .answers([accepted(), ok(Accepted::new("thing-2".to_owned()))]);
+    api.find
+        .answers([until("35s", found(&[]), found(&[ID, "thing-2"]))]);
     let mut one = Record::in_doubt(crudline::RequestKey::random());
     let mut other = one.clone();
     let (first, second) = tokio::join!(runner.resume(&mut one, &1), runner.resume(&mut other, &1));

@@ -156,7 +156,11 @@ async fn a_panic_in_settled_is_named_and_a_line_of_progress_is_shown() {
 
         async fn read(&self, _: &u8, cx: &crudline::Cx<()>) -> Result<Status<()>, Error> {
             cx.progress("copying, 40%");
-            Ok(if cx.op() == Op::Create { Status::Pending(()) } else { Status::Ready(()) })
+            Ok(if cx.op() == Op::Create {
+                Status::Pending(())
+            } else {
+                Status::Ready(())
+            })
         }
 
         async fn update(&self, _: &u8, (): &()) -> Result<(), Error> {

@@ -83,8 +83,14 @@ async fn a_creation_time_in_the_future_delays_belief_in_absence_only_by_consiste
 fn version_2_opens_whole() {
     let record: Record = from_str(VERSION_2).unwrap();
     assert_eq!(record.tentative_id().unwrap(), "thing-2");
-    assert_eq!((record.progress().revision(), record.progress().uid()), (Some("7"), Some("oid-16384")));
-    assert_eq!(to_value(&record).unwrap(), from_str::<Value>(VERSION_2).unwrap());
+    assert_eq!(
+        (record.progress().revision(), record.progress().uid()),
+        (Some("7"), Some("oid-16384"))
+    );
+    assert_eq!(
+        to_value(&record).unwrap(),
+        from_str::<Value>(VERSION_2).unwrap()
+    );
 }
 
 #[test]
@@ -94,7 +100,12 @@ fn a_version_1_create_with_no_id_is_in_doubt() {
     for field in ["created_unix_ms", "appeared_unix_ms", "change", "operation"] {
         stored["progress"][field] = Value::Null;
     }
-    assert!(from_value::<Record>(stored).unwrap().progress().is_in_doubt());
+    assert!(
+        from_value::<Record>(stored)
+            .unwrap()
+            .progress()
+            .is_in_doubt()
+    );
 }
 
 #[test]
@@ -102,11 +113,20 @@ fn both_versions_open_from_a_format_without_field_names() {
     let key = "0f8fad5b-d9cb-469f-a165-70867728950e";
     let times = (Some(1_767_225_600_000_u64), Some(1_767_225_660_000_u64));
     let progress = (1_u32, key, times, true, false, None::<()>, None::<()>);
-    let version_1 = (1_u32, Some(ID), Some((Thing::at(1),)), Some(Condition::Ready), progress);
+    let version_1 = (
+        1_u32,
+        Some(ID),
+        Some((Thing::at(1),)),
+        Some(Condition::Ready),
+        progress,
+    );
     let bytes = postcard::to_allocvec(&(version_1, "what follows")).unwrap();
     let (record, rest): (Record, &str) = postcard::from_bytes(&bytes).unwrap();
     assert_holds(&record, Some(Thing::at(1)));
-    assert_eq!((record.key().to_string().as_str(), rest), (key, "what follows"));
+    assert_eq!(
+        (record.key().to_string().as_str(), rest),
+        (key, "what follows")
+    );
 
     let record: Record = from_str(VERSION_2).unwrap();
     let bytes = postcard::to_allocvec(&record).unwrap();

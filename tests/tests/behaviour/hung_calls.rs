@@ -128,7 +128,10 @@ async fn one_hung_call_fails_no_operation_however_short_its_timeout() {
             let (api, runner) = plain();
             let polls = std::iter::repeat_with(|| pending(1)).take(polls_before);
             api.read.answers(polls.chain([never(), ready(1)]));
-            let created = runner.with_timeout(Op::Create, span(timeout)).create(&1).await;
+            let created = runner
+                .with_timeout(Op::Create, span(timeout))
+                .create(&1)
+                .await;
             assert_holds(&created.unwrap(), Some(Thing::at(1)));
             assert_eq!(api.count(Read), polls_before + 2);
         }

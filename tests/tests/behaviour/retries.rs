@@ -207,8 +207,14 @@ async fn the_wait_is_the_longer_of_retry_after_and_the_back_off() {
     api.update.answers([throttled_for("1s")]);
     runner.update(&mut old_record(), &2).await.unwrap_err();
     let calls = api.calls_to(Update);
-    let waits: Vec<_> = calls.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
-    assert!(waits[0] >= span("1s") && waits[8] >= span("15s"), "{waits:?}");
+    let waits: Vec<_> = calls
+        .windows(2)
+        .map(|pair| pair[1].at - pair[0].at)
+        .collect();
+    assert!(
+        waits[0] >= span("1s") && waits[8] >= span("15s"),
+        "{waits:?}"
+    );
 }
 
 #[tokio::test(start_paused = true)]

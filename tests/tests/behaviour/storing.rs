@@ -246,7 +246,11 @@ async fn nothing_is_sent_or_written_once_the_record_is_taken_over() {
         let (api, runner) = plain();
         api.read.answers([pending(1)]);
         let store = Memory::troubled(write..9, Trouble::TakenOver);
-        let failure = runner.with_store(store.clone()).create(&1).await.unwrap_err();
+        let failure = runner
+            .with_store(store.clone())
+            .create(&1)
+            .await
+            .unwrap_err();
         assert_eq!(failure.kind(), FailureKind::TakenOver);
         assert_eq!((api.calls(), store.writes()), (calls, write + 1));
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use crudline::{Accepted, Capabilities, Cx, Error, Operation, Resource, Settings, Status, Updated};
+use crudline::{Accepted, Capabilities, Cx, Deleted, Error, Resource, Settings, Status, Updated};
 
 use crate::{Schema, Value, settled};
 
@@ -94,7 +94,7 @@ impl<Spec: Schema + Sync, State: Schema + Clone + Send + Sync> Resource for Obje
         _: &String,
         spec: &Spec,
         _: &Cx<State>,
-    ) -> Result<Updated<State>, Error> {
+    ) -> Result<Updated<String, State>, Error> {
         let before = self.cloud.lock().unwrap().object.clone();
         let mut cloud = self.write("update", spec.to_value());
         let lagging = vec![before; cloud.lag];
@@ -106,10 +106,10 @@ impl<Spec: Schema + Sync, State: Schema + Clone + Send + Sync> Resource for Obje
         settled(spec, seen)
     }
 
-    async fn delete(&self, _: &String, _: &Cx<State>) -> Result<Option<Operation>, Error> {
+    async fn delete(&self, _: &String, _: Option<&Spec>, _: &Cx<State>) -> Result<Deleted, Error> {
         let mut cloud = self.cloud.lock().unwrap();
         cloud.writes.push("delete");
         cloud.object = Value::Null;
-        Ok(None)
+        Ok(Deleted::Accepted(None))
     }
 }

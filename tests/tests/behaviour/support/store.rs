@@ -73,7 +73,10 @@ impl Memory {
         *self.idle_writes.lock().unwrap()
     }
 
-    async fn write(&self, effect: impl FnOnce(&mut HashMap<RequestKey, Record>)) -> Result<(), BoxError> {
+    async fn write(
+        &self,
+        effect: impl FnOnce(&mut HashMap<RequestKey, Record>),
+    ) -> Result<(), BoxError> {
         // Like any real store, it needs more than one poll.
         match self.latency {
             Some(latency) => tokio::time::sleep(latency).await,
@@ -84,7 +87,10 @@ impl Memory {
             *writes += 1;
             *writes - 1
         };
-        let trouble = self.trouble.clone().filter(|(writes, _)| writes.contains(&write));
+        let trouble = self
+            .trouble
+            .clone()
+            .filter(|(writes, _)| writes.contains(&write));
         match trouble.map(|(_, trouble)| trouble) {
             None => {
                 effect(&mut self.records.lock().unwrap());
@@ -120,6 +126,7 @@ impl Store<String, Thing> for Memory {
     }
 
     async fn remove(&self, record: &Record) -> Result<(), BoxError> {
-        self.write(|records| drop(records.remove(&record.key()))).await
+        self.write(|records| drop(records.remove(&record.key())))
+            .await
     }
 }
