@@ -2,8 +2,12 @@
 
 #[path = "private/checks.rs"]
 mod checks;
-#[path = "private/replies.rs"]
-mod replies;
+#[path = "private/parameters.rs"]
+mod parameters;
+#[path = "private/reply.rs"]
+pub mod reply;
+#[path = "private/write_reply.rs"]
+mod write_reply;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -16,7 +20,9 @@ pub use crudline_macros::resume_resource;
 use pin_project_lite::pin_project;
 
 pub use self::checks::*;
-pub use self::replies::*;
+pub use self::parameters::*;
+pub use self::reply::classify;
+pub use self::write_reply::AsId;
 use crate::Error;
 
 /// Converts a handler's result. Unlike an `async` wrapper, it adds no state machine of its own.
@@ -38,6 +44,23 @@ where
         classify,
     }
 }
+
+/// Two states. `equal` is the inherent method where they can be compared, else the trait's.
+pub struct Pair<'a, State>(pub &'a State, pub &'a State);
+
+impl<State: PartialEq> Pair<'_, State> {
+    pub fn equal(self) -> Option<bool> {
+        Some(self.0 == self.1)
+    }
+}
+
+pub trait Incomparable: Sized {
+    fn equal(self) -> Option<bool> {
+        None
+    }
+}
+
+impl<State> Incomparable for Pair<'_, State> {}
 
 pin_project! {
     pub struct Adapt<F, T, E, U> {

@@ -15,15 +15,19 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
     let runtime = settings.runtime();
     let mut value = quote!(#runtime::Settings::new());
     for (kind, limit) in &settings.timeouts {
-        let operation = match kind {
-            Kind::Create => quote!(Create),
-            Kind::Read => quote!(Read),
-            Kind::Update => quote!(Update),
-            _ => quote!(Delete),
-        };
-        let duration = duration(*limit);
+        let (operation, duration) = (operation(*kind), duration(*limit));
         value.extend(quote!(.with_timeout(#runtime::Op::#operation, #duration)));
     }
+    for (kind, usual) in &settings.expected {
+        let (operation, duration) = (operation(*kind), duration(*usual));
+        value.extend(quote!(.with_expected(#runtime::Op::#operation, #duration)));
+    }
+    if let Some(promise) = settings.idempotent_create {
+        let forever = promise.keyless.then(|| quote!(::core::time::Duration::MAX));
+        let lifetime = forever.or(promise.within.map(duration));
+        value.extend(lifetime.map(|lifetime| quote!(.with_key_lifetime(#lifetime))));
+    }
+    value.extend(settings.batch.map(|(_, ids)| quote!(.with_batch(#ids))));
     for (method, limit) in [
         ("with_default_timeout", settings.default_timeout),
         ("with_attempt", settings.attempt),
@@ -63,18 +67,28 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
 
 pub fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
     let runtime = settings.runtime();
-    let handlers = [Kind::Update, Kind::Operation, Kind::Find, Kind::Finish]
-        .map(|kind| (kind.name(), handlers.has(kind)));
+    let handlers = handlers
+        .present
+        .iter()
+        .map(|handler| (handler.kind.name(), !handler.kind.is_implied()));
     let flags = [
-        ("idempotent_create", settings.idempotent_create),
+        ("idempotent_create", settings.idempotent_create.is_some()),
         ("retain", settings.retain.is_some()),
     ];
     let methods = handlers
-        .into_iter()
         .chain(flags)
         .filter(|(_, on)| *on)
         .map(|(name, _)| Ident::new(name, Span::call_site()));
     quote!(#runtime::Capabilities::new() #(.#methods())*)
+}
+
+fn operation(kind: Kind) -> TokenStream {
+    match kind {
+        Kind::Create => quote!(Create),
+        Kind::Read => quote!(Read),
+        Kind::Update => quote!(Update),
+        _ => quote!(Delete),
+    }
 }
 
 fn duration(limit: Limit) -> TokenStream {

@@ -25,6 +25,8 @@ pub const TOP_LEVEL: &Keys = &[
     ("confirm", "confirm = 2"),
     ("backoff", r#"backoff(min = "250ms", max = "30s")"#),
     ("poll", r#"poll(min = "200ms", max = "15s")"#),
+    ("expect", r#"expect(create = "8m")"#),
+    ("batch", "batch = 50"),
     ("idempotent_create", "idempotent_create"),
     ("retain", "retain"),
     ("crate", "crate = ::crudline"),
@@ -36,6 +38,12 @@ pub const TIMEOUTS: &Keys = &[
     ("delete", r#"delete = "20m""#),
     ("default", r#"default = "20m""#),
 ];
+pub const EXPECT: &Keys = &[
+    ("create", r#"create = "8m""#),
+    ("update", r#"update = "2m""#),
+    ("delete", r#"delete = "2m""#),
+];
+pub const IDEMPOTENT: &Keys = &[("within", r#"within = "24h""#), ("keyless", "keyless")];
 pub const BACKOFF: &Keys = &[("min", r#"min = "250ms""#), ("max", r#"max = "30s""#)];
 pub const POLL: &Keys = &[
     ("min", r#"min = "200ms""#),
@@ -137,7 +145,11 @@ fn unknown_key_help(typed: &str, meant: Option<&(&str, &str)>, keys: &Keys) -> S
     };
     if let Some((key, _)) = meant {
         format!("did you mean `{key}`?")
-    } else if let Some(example) = find(TIMEOUTS, typed.trim_end_matches("_timeout")) {
+    } else if let Some(example) = find(IDEMPOTENT, typed) {
+        format!("it goes inside `idempotent_create`: `idempotent_create({example})`")
+    } else if keys != EXPECT
+        && let Some(example) = find(TIMEOUTS, typed.trim_end_matches("_timeout"))
+    {
         format!("a timeout goes inside `timeouts`: `timeouts({example})`")
     } else if let Some(example) = find(TOP_LEVEL, typed) {
         format!("it goes outside these parentheses: `#[resource({example})]`")

@@ -7,6 +7,7 @@ use super::body::{self, Findings};
 use super::kind::Kind;
 use super::report::Report;
 use super::signature::{self, Shape};
+use super::syntax::is_named;
 
 pub struct Handler {
     pub kind: Kind,
@@ -57,6 +58,15 @@ impl Handlers {
 
     pub fn has(&self, kind: Kind) -> bool {
         self.get(kind).is_some()
+    }
+
+    /// Whether anything may give the ID after a create that did not.
+    pub fn may_learn_id(&self) -> bool {
+        let only_status = self
+            .shape(Kind::Operation)
+            .and_then(Shape::success)
+            .is_some_and(|ty| is_named(ty, "OperationStatus"));
+        !only_status || self.has(Kind::Id) || self.has(Kind::Find)
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {

@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 
 use super::handler::{Handler, Handlers};
 use super::kind::{Kind, Role};
-use super::signature::Shape;
+use super::signature::{Parameter, Shape};
 use super::syntax::{argument, is_named, last_segment, referent, respan, text};
 use super::types::Types;
 
@@ -33,6 +33,13 @@ impl ToTokens for Methods<'_> {
         if self.handlers.shape(Kind::Settled).is_none() {
             tokens.extend(stub(Kind::Settled, self.runtime));
         }
+        let runtime = self.runtime;
+        tokens.extend(quote! {
+            fn states_equal(one: &Self::State, other: &Self::State) -> ::core::option::Option<::core::primitive::bool> {
+                use #runtime::__private::Incomparable as _;
+                #runtime::__private::Pair(one, other).equal()
+            }
+        });
     }
 }
 
@@ -44,7 +51,7 @@ impl Methods<'_> {
         let mut arguments: Vec<_> = shape
             .parameters
             .iter()
-            .map(|(role, ty)| self.argument(*role, ty))
+            .map(|parameter| self.argument(handler.kind, parameter))
             .collect();
         let (last, conditions) = (arguments.pop(), &shape.last_conditions);
         // The author's inherent function hides the trait's method of the same name.
@@ -54,37 +61,68 @@ impl Methods<'_> {
         if handler.kind == Kind::Settled {
             return quote!(#signature { #call });
         }
+        let reply = self.conversion(handler.kind, shape);
+        if handler.kind.is_plain() {
+            let converted = quote_spanned!(shape.output.span()=> #reply(reply));
+            let name = Ident::new("reply", shape.output.span());
+            return quote!(#signature { let #name = #call; #converted });
+        }
 
-        // After an error, a handler that seems absent may only be misspelt.
-        let has = |kind| self.has_errors || self.handlers.has(kind);
-        let (polls, settles) = (has(Kind::Operation), has(Kind::Settled));
-        let generics = match handler.kind {
-            Kind::Create => quote!(Self::Id, Self::State, _),
-            Kind::Update => quote!(Self::Id, Self::State, _, #polls, #settles),
-            Kind::Delete => quote!(_, #polls),
-            Kind::Find | Kind::Operation => quote!(Self::Id, _),
-            _ => quote!(Self::State, _),
-        };
         let runtime = self.runtime;
-        let reply = respan(
-            quote!(#runtime::__private::#name::<#generics>),
-            shape.success().unwrap_or(&shape.output).span(),
-        );
         let classify = respan(
             quote!(#runtime::__private::classify),
             self.error_span(shape),
         );
         let adapt = respan(quote!(#runtime::__private::adapt), at);
-        let adapted = quote_spanned!(at=> #adapt(#call, #reply, #classify));
-        if shape.names_lifetimes {
-            // A lifetime that two parameters share has no name here, so the future can't be returned.
+        let future = if shape.is_async {
+            call
+        } else {
+            quote!(::core::future::ready(#call))
+        };
+        let adapted = quote_spanned!(at=> #adapt(#future, #reply, #classify));
+        if needs_async_block(shape) {
             return quote!(#signature { async move { #adapted.await } });
         }
         quote!(#signature { #adapted })
     }
 
-    fn argument(&self, role: Role, ty: &Type) -> TokenStream {
-        let name = parameter_name(role, Span::call_site().located_at(ty.span()));
+    /// The function that turns the handler's reply into the trait's.
+    fn conversion(&self, kind: Kind, shape: &Shape) -> TokenStream {
+        let runtime = self.runtime;
+        // After an error, a handler that seems absent may only be misspelt.
+        let has = |kind| self.has_errors || self.handlers.has(kind);
+        let (polls, settles) = (has(Kind::Operation), has(Kind::Settled));
+        let generics = match kind {
+            Kind::Create => {
+                let learns_id = self.has_errors || self.handlers.may_learn_id();
+                // Left to inference, an `Operation` that serves as the ID would be ambiguous.
+                let is_id = shape
+                    .success()
+                    .is_some_and(|ty| text(ty) == text(self.types.id));
+                let form = if is_id {
+                    quote!(#runtime::__private::AsId)
+                } else {
+                    quote!(_)
+                };
+                quote!(Self::Id, Self::State, _, #form, #polls, #learns_id)
+            }
+            Kind::Update => quote!(Self::Id, Self::State, _, _, #polls, #settles),
+            Kind::Delete | Kind::Configure => quote!(_, #polls),
+            Kind::Find | Kind::Operation | Kind::Id | Kind::Import => quote!(Self::Id, _),
+            Kind::Read | Kind::Finish => quote!(Self::State, _),
+            Kind::ReadMany => quote!(Self::Id, Self::State, _),
+            Kind::Uid | Kind::Lock => quote!(_, _),
+            Kind::Reauthenticate | Kind::Settled => quote!(_),
+        };
+        let name = format_ident!("{}", kind.name());
+        respan(
+            quote!(#runtime::__private::reply::#name::<#generics>),
+            shape.success().unwrap_or(&shape.output).span(),
+        )
+    }
+
+    fn argument(&self, kind: Kind, Parameter { role, ty, .. }: &Parameter) -> TokenStream {
+        let name = parameter_name(*role, Span::call_site().located_at(ty.span()));
         let (agreed, associated) = match role {
             Role::Id => (text(self.types.id), quote!(Id)),
             Role::Spec => (text(self.types.spec), quote!(Spec)),
@@ -92,7 +130,19 @@ impl Methods<'_> {
             Role::Cx => return self.supplied(name, ty, "Cx"),
             Role::Key => return self.supplied(name, ty, "RequestKey"),
             Role::Operation => return self.supplied(name, ty, "Operation"),
+            Role::Text => return self.supplied(name, ty, "str"),
+            Role::Ids => return self.checked(&name, ty),
+            Role::GivenSpec => return self.given_spec(kind, &name, ty),
+            Role::State if kind == Kind::Configure => return self.checked(&name, ty),
             Role::State => return name.into_token_stream(),
+        };
+        // `configure` is handed the state, and may only want to borrow it.
+        let value = match (kind, role) {
+            (Kind::Configure, Role::Seen) => {
+                let state = parameter_name(Role::State, name.span());
+                quote!(&#state)
+            }
+            _ => name.to_token_stream(),
         };
         match referent(ty) {
             // Spelt differently, so perhaps a different type. The helper's error explains the rule.
@@ -100,9 +150,9 @@ impl Methods<'_> {
                 let runtime = self.runtime;
                 let lend = respan(quote!(#runtime::__private::#name), borrowed.span());
                 let arguments = respan(quote!(::<Self::#associated, #borrowed>), borrowed.span());
-                quote!(#lend #arguments(#name))
+                quote!(#lend #arguments(#value))
             }
-            _ => name.into_token_stream(),
+            _ => value,
         }
     }
 
@@ -111,11 +161,25 @@ impl Methods<'_> {
         if referent(ty).is_some_and(|borrowed| is_named(borrowed, usual)) {
             return name.into_token_stream();
         }
+        self.checked(&name, ty)
+    }
+
+    /// Passes an argument through the helper that words the error for a wrong type.
+    fn checked(&self, name: &Ident, ty: &Type) -> TokenStream {
         let runtime = self.runtime;
         let at = referent(ty).unwrap_or(ty).span();
         let helper = format_ident!("{name}_parameter");
         let pass = respan(quote!(#runtime::__private::#helper), at);
         quote_spanned!(at=> #pass(#name))
+    }
+
+    /// Fails the call if the handler needs a spec and the host gave none.
+    fn given_spec(&self, kind: Kind, spec: &Ident, ty: &Type) -> TokenStream {
+        let (runtime, handler) = (self.runtime, kind.name());
+        let at = referent(ty).unwrap_or(ty).span();
+        let cx = parameter_name(Role::Cx, spec.span());
+        let pass = respan(quote!(#runtime::__private::spec_or_cx), at);
+        quote_spanned!(at=> #pass(#spec, #cx, #handler)?)
     }
 
     /// Where this handler's error type is first named. The compiler prints identical errors once,
@@ -138,6 +202,17 @@ impl Methods<'_> {
     }
 }
 
+/// Whether the handler's own future can't be returned as it is.
+fn needs_async_block(shape: &Shape) -> bool {
+    // A lifetime that two parameters share has no name in the trait's method.
+    shape.names_lifetimes
+        // Like any handler, a plain `import` runs only when it is polled.
+        || !shape.is_async
+        // A missing spec is an error, and a lent state needs an owner.
+        || shape.parameter(Role::GivenSpec).is_some()
+        || shape.parameter(Role::Seen).is_some()
+}
+
 /// A method that only completes the trait.
 pub fn stub(kind: Kind, runtime: &TokenStream) -> TokenStream {
     let signature = signature(kind, runtime, Span::call_site());
@@ -150,42 +225,55 @@ pub fn stub(kind: Kind, runtime: &TokenStream) -> TokenStream {
 /// `at` is where to report a future that isn't `Send`.
 fn signature(kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
     let name = Ident::new(kind.name(), Span::call_site());
-    let parameters = kind.roles().iter().map(|role| {
+    let option = quote!(::core::option::Option);
+    let spec = kind.may_take_spec().then_some(&Role::GivenSpec);
+    let cx = kind.has_cx().then_some(&Role::Cx);
+    let parameters = kind.roles().iter().chain(spec).chain(cx).map(|role| {
         let name = parameter_name(*role, Span::call_site());
         match role {
             Role::Id => quote!(#name: &Self::Id),
+            Role::Ids => quote!(#name: &[Self::Id]),
             Role::Spec => quote!(#name: &Self::Spec),
+            Role::GivenSpec => quote!(#name: #option<&Self::Spec>),
             Role::Seen => quote!(#name: &Self::State),
             Role::State => quote!(#name: Self::State),
+            Role::Text => quote!(#name: &::core::primitive::str),
             Role::Operation => quote!(#name: &#runtime::Operation),
             Role::Key => quote!(#name: &#runtime::RequestKey),
             Role::Cx => quote!(#name: &#runtime::Cx<Self::State>),
         }
     });
-    let success = match kind {
-        Kind::Settled => {
-            return quote!(fn #name(&self, #(#parameters),*) -> ::core::primitive::bool);
-        }
+    let mut output = match kind {
         Kind::Create => quote!(#runtime::Accepted<Self::Id, Self::State>),
         Kind::Read => quote!(#runtime::Status<Self::State>),
         Kind::Update => quote!(#runtime::Updated<Self::Id, Self::State>),
         Kind::Delete => quote!(#runtime::Deleted),
-        Kind::Operation => quote!((#runtime::OperationStatus, ::core::option::Option<Self::Id>)),
+        Kind::Settled => quote!(::core::primitive::bool),
+        Kind::Operation => quote!((#runtime::OperationStatus, #option<Self::Id>)),
         Kind::Find => quote!(#runtime::__private::Vec<Self::Id>),
+        Kind::Configure => quote!(#option<#runtime::Operation>),
         Kind::Finish => quote!(Self::State),
+        Kind::Id => quote!(#option<Self::Id>),
+        Kind::Uid | Kind::Lock => quote!(#option<#runtime::__private::String>),
+        Kind::Import => quote!(Self::Id),
+        Kind::ReadMany => {
+            quote!(#runtime::__private::Vec<(Self::Id, #runtime::Status<Self::State>)>)
+        }
+        Kind::Reauthenticate => quote!(()),
     };
-    let output = quote!(::core::result::Result<#success, #runtime::Error>);
-    let future =
-        quote_spanned!(at=> impl ::core::future::Future<Output = #output> + ::core::marker::Send);
-    let spec = matches!(kind, Kind::Delete | Kind::Find)
-        .then(|| quote!(_: ::core::option::Option<&Self::Spec>,));
-    quote!(fn #name(&self, #(#parameters,)* #spec cx: &#runtime::Cx<Self::State>) -> #future)
+    if !kind.is_plain() {
+        let result = quote!(::core::result::Result<#output, #runtime::Error>);
+        output = quote_spanned!(at=> impl ::core::future::Future<Output = #result> + ::core::marker::Send);
+    }
+    quote!(fn #name(&self, #(#parameters),*) -> #output)
 }
 
 fn parameter_name(role: Role, span: Span) -> Ident {
     let name = match role {
         Role::Id => "id",
-        Role::Spec => "spec",
+        Role::Ids => "ids",
+        Role::Spec | Role::GivenSpec => "spec",
+        Role::Text => "text",
         Role::Seen => "seen",
         Role::State => "state",
         Role::Operation => "operation",

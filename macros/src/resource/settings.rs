@@ -2,10 +2,10 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Path;
 use syn::spanned::Spanned;
+use syn::{Meta, Path};
 
-use super::entry::{BACKOFF, Entry, Limit, POLL, TIMEOUTS, TOP_LEVEL, entries};
+use super::entry::{BACKOFF, EXPECT, Entry, IDEMPOTENT, Limit, POLL, TIMEOUTS, TOP_LEVEL, entries};
 use super::kind::Kind;
 use super::report::Report;
 
@@ -21,6 +21,16 @@ pub enum Place {
 pub struct Range {
     pub min: Option<Limit>,
     pub max: Option<Limit>,
+}
+
+/// The promise that resending a create makes no second object.
+#[derive(Clone, Copy)]
+pub struct Idempotent {
+    pub key: Span,
+    /// How long the API remembers a request key.
+    pub within: Option<Limit>,
+    /// The create is repeatable by nature, with no request key.
+    pub keyless: bool,
 }
 
 #[derive(Default)]
@@ -39,7 +49,9 @@ pub struct Settings {
     pub backoff: Range,
     pub poll: Range,
     pub poll_factor: Option<f64>,
-    pub idempotent_create: bool,
+    pub expected: Vec<(Kind, Limit)>,
+    pub batch: Option<(Span, usize)>,
+    pub idempotent_create: Option<Idempotent>,
     pub retain: Option<Span>,
     /// Whether `retain` is known to be on or off, as opposed to lost in a mistake.
     pub knows_retain: bool,
@@ -107,7 +119,17 @@ impl Settings {
                     self.poll_factor = factor.factor(report);
                 }
             }
-            "idempotent_create" => self.idempotent_create = entry.flag(report) == Some(true),
+            "expect" => {
+                for entry in entry.nested("`expect` setting", EXPECT, report) {
+                    self.expected
+                        .extend(Kind::named(entry.key).zip(entry.limit(report)));
+                }
+            }
+            "batch" => {
+                let ids = entry.value("a whole number, at least 2", |ids| *ids > 1, report);
+                self.batch = ids.map(|ids| (entry.meta.path().span(), ids));
+            }
+            "idempotent_create" => self.idempotent_create = idempotent(entry, report),
             "retain" => {
                 let flag = entry.flag(report);
                 self.knows_retain = flag.is_some();
@@ -130,6 +152,31 @@ impl Settings {
             .as_ref()
             .map_or_else(|| quote!(::crudline), ToTokens::to_token_stream)
     }
+}
+
+fn idempotent(entry: &Entry, report: &mut Report) -> Option<Idempotent> {
+    let mut promise = Idempotent {
+        key: entry.meta.path().span(),
+        within: None,
+        keyless: false,
+    };
+    if !matches!(entry.meta, Meta::List(_)) {
+        return entry.flag(report)?.then_some(promise);
+    }
+    for entry in entry.nested("`idempotent_create` setting", IDEMPOTENT, report) {
+        match entry.key {
+            "within" => promise.within = entry.limit(report),
+            _ => promise.keyless = entry.flag(report) == Some(true),
+        }
+    }
+    if let (Some(within), true) = (promise.within, promise.keyless) {
+        report.at(
+            within.key,
+            "`within` is never used: a `keyless` create has no key to expire",
+            "remove `within`, or remove `keyless` and send `cx.request_key()`",
+        );
+    }
+    Some(promise)
 }
 
 fn range(entries: &[Entry], report: &mut Report) -> Range {

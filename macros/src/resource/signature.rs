@@ -1,8 +1,10 @@
 //! Checks a handler's signature.
 
+use proc_macro2::Ident;
 use syn::parse::{ParseStream, Parser};
 use syn::{
-    Attribute, FnArg, GenericParam, Receiver, ReceiverKind, ReturnType, Signature, Type, Visibility,
+    Attribute, FnArg, GenericParam, Pat, Receiver, ReceiverKind, ReturnType, Signature, Type,
+    Visibility,
 };
 
 use super::block::Function;
@@ -10,21 +12,36 @@ use super::kind::{Kind, Role};
 use super::report::Report;
 use super::syntax::{argument, borrows_per_call, is_named, is_unit, last_segment, peel, referent};
 
+pub const RENAME_HELPER: &str = "\nnote: if this function is only a helper, give it another name";
+
 /// A signature that the runtime can call.
 pub struct Shape {
+    pub is_async: bool,
     pub takes_self: bool,
     pub names_lifetimes: bool,
-    pub parameters: Vec<(Role, Type)>,
+    pub parameters: Vec<Parameter>,
     /// Any `#[cfg]` on the last parameter, where an optional `cx` goes.
     pub last_conditions: Vec<Attribute>,
     pub output: Type,
 }
 
+pub struct Parameter {
+    pub role: Role,
+    pub ty: Type,
+    /// `None` for `_` or any other pattern.
+    pub name: Option<Ident>,
+}
+
 impl Shape {
+    pub fn parameter(&self, role: Role) -> Option<&Parameter> {
+        self.parameters
+            .iter()
+            .find(|parameter| parameter.role == role)
+    }
+
     /// The type that the parameter with this role borrows.
     pub fn borrowed(&self, role: Role) -> Option<&Type> {
-        let (_, ty) = self.parameters.iter().find(|(found, _)| *found == role)?;
-        referent(ty)
+        referent(&self.parameter(role)?.ty)
     }
 
     /// The `T` of `Result<T, E>`, unless an alias hides it.
@@ -40,16 +57,23 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Sha
         .parse2(function.signature.clone())
         .map_err(|error| report.push(error))
         .ok()?;
-    check_private(kind, &visibility, report);
+    let roles = roles(kind, &signature, report);
+    if roles.is_none() && kind.may_be_helper() {
+        // If it is a helper, the rest of a handler's rules are beside the point.
+        return None;
+    }
+    check_private(kind, &visibility, &signature, report);
 
     let before = report.count();
     check_qualifiers(kind, &signature, report);
     if let Some(receiver) = signature.receiver() {
         check_receiver(kind, receiver, report);
     }
-    let parameters = parameters(kind, &signature, report);
+    let parameters = roles.map(|roles| parameters(kind, &roles, &signature, report));
     let output = output(kind, &signature, report)?;
+    let parameters = parameters?;
     (report.count() == before).then(|| Shape {
+        is_async: signature.asyncness.is_some(),
         takes_self: signature.receiver().is_some(),
         names_lifetimes: signature.generics.lifetimes().next().is_some(),
         parameters,
@@ -58,14 +82,15 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Sha
     })
 }
 
-fn check_private(kind: Kind, visibility: &Visibility, report: &mut Report) {
+fn check_private(kind: Kind, visibility: &Visibility, signature: &Signature, report: &mut Report) {
     let private = match visibility {
         Visibility::Inherited => true,
         Visibility::Restricted(restricted) => restricted.path.is_ident("self"),
         Visibility::Public(_) => false,
     };
-    // `settled` makes no call, so calling it directly evades nothing.
-    if !private && kind != Kind::Settled {
+    // Where a handler makes no call, calling it directly evades nothing.
+    let makes_no_call = kind.is_plain() || (kind == Kind::Import && signature.asyncness.is_none());
+    if !private && !makes_no_call {
         report.over(
             visibility,
             format!("the `{}` handler must be private: a direct call would have no deadline and no retries", kind.name()),
@@ -82,7 +107,13 @@ fn check_qualifiers(kind: Kind, signature: &Signature, report: &mut Report) {
             "`settled` can't be `async`: it only compares the spec with what `read` returned",
             "remove `async`, and make any API call in `read`",
         ),
-        (Kind::Settled, None) | (_, Some(_)) => {}
+        (_, Some(keyword)) if kind.is_plain() => report.over(
+            keyword,
+            format!("`{name}` can't be `async`: it only looks at its argument"),
+            format!("write `{}`{RENAME_HELPER}", kind.example()),
+        ),
+        (_, Some(_)) | (Kind::Import, None) => {}
+        (_, None) if kind.is_plain() => {}
         (_, None) => report.at(
             signature.ident.span(),
             format!("the `{name}` handler must be `async`, or its deadline could not interrupt it"),
@@ -127,36 +158,74 @@ fn check_receiver(kind: Kind, receiver: &Receiver, report: &mut Report) {
     }
 }
 
-fn parameters(kind: Kind, signature: &Signature, report: &mut Report) -> Vec<(Role, Type)> {
-    let types: Vec<&Type> = signature
-        .inputs
-        .iter()
-        .filter_map(|input| match input {
-            FnArg::Typed(typed) => Some(&*typed.ty),
-            FnArg::Receiver(_) => None,
-        })
-        .collect();
+fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    })
+}
+
+/// What each parameter is for, by its position. `None` if there are too many or too few.
+fn roles(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Vec<Role>> {
+    let count = typed_inputs(signature).count();
+    let named_cx = typed_inputs(signature).position(|input| is_named(pointee(&input.ty), "Cx"));
+    let offers_cx = kind.has_cx() && (kind != Kind::Import || signature.asyncness.is_some());
 
     let mut roles = kind.roles().to_vec();
-    let named_cx = types.iter().position(|ty| is_named(pointee(ty), "Cx"));
-    if kind != Kind::Settled && types.len() > roles.len() {
+    if kind.may_take_spec() && count > roles.len() + usize::from(named_cx.is_some()) {
+        // It may yet be the context under an alias, which only the compiler can tell.
+        roles.push(Role::GivenSpec);
+    }
+    if offers_cx && count > roles.len() {
         // Under an alias, the context is known by coming last.
         roles.insert(named_cx.unwrap_or(roles.len()).min(roles.len()), Role::Cx);
     }
-    if types.len() != roles.len() || (named_cx.is_some() && !roles.contains(&Role::Cx)) {
-        let optional = if kind == Kind::Settled {
-            ""
-        } else {
-            "; `cx: &Cx<State>` may follow"
-        };
-        report.at(
-            signature.paren_token.span.join(),
-            format!("`{}` has the wrong parameters", kind.name()),
-            format!("write `{}`{optional}", kind.example()),
-        );
-        return Vec::new();
+    if count == roles.len() && (named_cx.is_none() || roles.contains(&Role::Cx)) {
+        return Some(roles);
     }
-    for (role, ty) in roles.iter().zip(&types) {
+    let optional = match kind {
+        Kind::Find | Kind::Delete => "; `spec: &Spec` and `cx: &Cx<State>` may follow",
+        Kind::Import => "; if it is `async`, `cx: &Cx<State>` may follow",
+        Kind::ReadMany | Kind::Reauthenticate => "; it serves many operations, so it has no `cx`",
+        _ if kind.has_cx() => "; `cx: &Cx<State>` may follow",
+        _ => "",
+    };
+    let helper = if kind.may_be_helper() {
+        RENAME_HELPER
+    } else {
+        ""
+    };
+    report.at(
+        signature.paren_token.span.join(),
+        format!("the `{}` handler has the wrong parameters", kind.name()),
+        format!("write `{}`{optional}{helper}", kind.example()),
+    );
+    None
+}
+
+fn parameters(
+    kind: Kind,
+    roles: &[Role],
+    signature: &Signature,
+    report: &mut Report,
+) -> Vec<Parameter> {
+    let parameter = |(&role, input): (&Role, &syn::PatType)| Parameter {
+        role: match role {
+            Role::State if kind == Kind::Configure && referent(&input.ty).is_some() => Role::Seen,
+            role => role,
+        },
+        ty: (*input.ty).clone(),
+        name: match &*input.pat {
+            Pat::Ident(pattern) => Some(pattern.ident.clone()),
+            _ => None,
+        },
+    };
+    let parameters: Vec<_> = roles
+        .iter()
+        .zip(typed_inputs(signature))
+        .map(parameter)
+        .collect();
+    for Parameter { role, ty, .. } in &parameters {
         check_parameter(kind, *role, ty, report);
         // These two parameters name the resource's types.
         if matches!(
@@ -173,7 +242,7 @@ fn parameters(kind: Kind, signature: &Signature, report: &mut Report) -> Vec<(Ro
             );
         }
     }
-    roles.into_iter().zip(types.into_iter().cloned()).collect()
+    parameters
 }
 
 fn last_conditions(signature: &Signature) -> Vec<Attribute> {
@@ -205,7 +274,7 @@ fn check_parameter(kind: Kind, role: Role, ty: &Type, report: &mut Report) {
             "name a concrete type",
         );
     } else if role == Role::State {
-        if is_reference {
+        if is_reference && kind == Kind::Finish {
             report.over(
                 ty,
                 format!("`{name}` takes the state by value, and returns it"),
@@ -234,10 +303,11 @@ fn check_parameter(kind: Kind, role: Role, ty: &Type, report: &mut Report) {
 fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type> {
     let name = kind.name();
     let usual = || format!("write `{}`", kind.example());
-    let wanted = if kind == Kind::Settled {
-        "`bool`"
-    } else {
-        "a `Result`"
+    let wanted = match kind {
+        Kind::Settled => "`bool`",
+        Kind::Id => "the ID",
+        Kind::Uid | Kind::Lock => "something to print",
+        _ => "a `Result`",
     };
     let ReturnType::Type(_, ty) = &signature.output else {
         report.at(
@@ -247,11 +317,16 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
         );
         return None;
     };
-    if kind == Kind::Settled {
-        if is_named(ty, "Result") {
-            report.over(ty, "`settled` must return `bool`", usual());
+    if kind.is_plain() {
+        // With `async`, it is more likely a helper, and that error says so.
+        if is_named(ty, "Result") && (kind == Kind::Settled || signature.asyncness.is_none()) {
+            report.over(
+                ty,
+                format!("`{name}` must return {wanted}, and can't fail"),
+                usual(),
+            );
         }
-    } else if signature.asyncness.is_none() {
+    } else if signature.asyncness.is_none() && kind != Kind::Import {
         // It may return a future. Asking for `async` has covered that.
     } else if is_plainly_not_result(ty) {
         report.over(ty, format!("`{name}` must return {wanted}"), usual());

@@ -2,6 +2,10 @@
 
 #![deny(warnings, clippy::pedantic)]
 
+mod fleets;
+mod late_ids;
+mod names;
+
 use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
