@@ -81,6 +81,12 @@ impl Function {
     pub fn kind(&self) -> Option<Kind> {
         Kind::named(&self.name.unraw().to_string())
     }
+
+    /// Whether the body calls the block's function of this name.
+    pub fn calls(&self, name: &str) -> bool {
+        let body: String = self.body.to_string().split_whitespace().collect();
+        body.contains(&format!("self.{name}(")) || body.contains(&format!("Self::{name}("))
+    }
 }
 
 impl Block {

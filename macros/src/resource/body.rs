@@ -1,20 +1,33 @@
 //! The checks that read a handler's body, and the way to allow them.
 
 use darling::ast::NestedMeta;
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use syn::spanned::Spanned;
 use syn::{ExprPath, Meta};
 
 use super::block::Function;
-use super::kind::Kind;
+use super::kind::{Kind, Role};
 use super::report::{Report, is_typo, one_of};
 use super::scan::{Blocking, Scan};
+use super::signature::Shape;
 use super::syntax::{flatten, is_punct, is_word, text};
 
 const BLOCKING: &str = "blocking";
 const POLLING: &str = "polling";
 pub const NO_OP: &str = "no_op";
 pub const UNPOLLED_OPERATION: &str = "unpolled_operation";
-pub const CHECKS: [&str; 4] = [BLOCKING, POLLING, NO_OP, UNPOLLED_OPERATION];
+pub const UNUSED_KEY: &str = "unused_key";
+pub const CX_IN_READ: &str = "cx_in_read";
+pub const DIRECT_CALL: &str = "direct_call";
+pub const CHECKS: [&str; 7] = [
+    BLOCKING,
+    POLLING,
+    NO_OP,
+    UNPOLLED_OPERATION,
+    UNUSED_KEY,
+    CX_IN_READ,
+    DIRECT_CALL,
+];
 
 /// What is a mistake only in the light of the settings or the other handlers.
 #[derive(Default)]
@@ -23,9 +36,22 @@ pub struct Findings {
     pub is_no_op: bool,
     /// Where the body attaches an operation to an `Accepted`.
     pub attaches_operation: Option<Span>,
+    /// Where the body makes an `Accepted` that has only an operation.
+    pub omits_id: Option<Span>,
+    /// The key of a `find` that takes the spec and never uses the key.
+    pub ignores_key: Option<Span>,
+    /// The method by which `read` asks its `cx` for something that may change its answer.
+    pub asks_cx: Option<Ident>,
+    /// The checks that the author has turned off for this handler.
+    pub allowed: Vec<&'static str>,
 }
 
-pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Findings {
+pub fn check(
+    kind: Kind,
+    function: &Function,
+    shape: Option<&Shape>,
+    report: &mut Report,
+) -> Findings {
     let allowed = allowed_checks(function, report);
     let printed = function.body.to_string();
     let finds_polling = kind == Kind::Create && !allowed.contains(&POLLING);
@@ -45,6 +71,7 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Findings {
             report_blocking(call, at, kind, report);
         }
     }
+    let checked = |handler, check| shape.filter(|_| kind == handler && !allowed.contains(&check));
     Findings {
         is_no_op: !allowed.contains(&NO_OP)
             && printed.contains("Ok")
@@ -52,7 +79,42 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Findings {
         attaches_operation: scan
             .attaches_operation
             .filter(|_| !allowed.contains(&UNPOLLED_OPERATION)),
+        omits_id: scan.omits_id,
+        ignores_key: checked(Kind::Find, UNUSED_KEY).and_then(|shape| ignored_key(shape, &printed)),
+        asks_cx: checked(Kind::Read, CX_IN_READ)
+            .and_then(|shape| shape.parameter(Role::Cx)?.name.as_ref())
+            .and_then(|cx| question_to(&cx.to_string(), function.body.stream())),
+        allowed,
     }
+}
+
+/// It goes by the printed body, since a format string may name the key too.
+fn ignored_key(find: &Shape, printed: &str) -> Option<Span> {
+    find.parameter(Role::GivenSpec)?;
+    let key = find.parameter(Role::Key)?;
+    let is_used = printed
+        .split(|character: char| !character.is_alphanumeric() && character != '_')
+        .any(|word| {
+            let is_stub = word == "todo" || word == "unimplemented";
+            is_stub || word == "request_key" || key.name.as_ref().is_some_and(|name| name == word)
+        });
+    (!is_used).then(|| key.name.as_ref().map_or(key.ty.span(), Ident::span))
+}
+
+/// The first `cx.last_state` or `cx.op`, at any depth.
+fn question_to(cx: &str, body: TokenStream) -> Option<Ident> {
+    let tokens = flatten(body);
+    (0..tokens.len()).find_map(|at| match &tokens[at..] {
+        [TokenTree::Group(group), ..] => question_to(cx, group.stream()),
+        [name, dot, TokenTree::Ident(method), ..]
+            if is_word(name, cx)
+                && is_punct(dot, '.')
+                && (method == "last_state" || method == "op") =>
+        {
+            Some(method.clone())
+        }
+        _ => None,
+    })
 }
 
 fn report_blocking(call: Blocking, at: Span, kind: Kind, report: &mut Report) {

@@ -41,11 +41,12 @@ impl Handlers {
             if function.condition.is_some() && decided.next() == Some(&false) {
                 handlers.removed.push(kind);
             } else if !handlers.has(kind) {
+                let shape = signature::check(kind, function, report);
                 handlers.present.push(Handler {
                     kind,
                     span: function.name.span(),
-                    shape: signature::check(kind, function, report),
-                    body: body::check(kind, function, report),
+                    body: body::check(kind, function, shape.as_ref(), report),
+                    shape,
                 });
             }
         }
@@ -60,13 +61,13 @@ impl Handlers {
         self.get(kind).is_some()
     }
 
-    /// Whether anything may give the ID after a create that did not.
-    pub fn may_learn_id(&self) -> bool {
+    /// Whether anything may give the ID after a create or update that did not.
+    pub fn may_learn_id(&self, after: Kind) -> bool {
         let only_status = self
             .shape(Kind::Operation)
-            .and_then(Shape::success)
+            .and_then(Shape::likely_success)
             .is_some_and(|ty| is_named(ty, "OperationStatus"));
-        !only_status || self.has(Kind::Id) || self.has(Kind::Find)
+        !only_status || self.has(Kind::Id) || (after == Kind::Create && self.has(Kind::Find))
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {

@@ -94,7 +94,7 @@ impl Methods<'_> {
         let (polls, settles) = (has(Kind::Operation), has(Kind::Settled));
         let generics = match kind {
             Kind::Create => {
-                let learns_id = self.has_errors || self.handlers.may_learn_id();
+                let learns_id = self.has_errors || self.handlers.may_learn_id(kind);
                 // Left to inference, an `Operation` that serves as the ID would be ambiguous.
                 let is_id = shape
                     .success()

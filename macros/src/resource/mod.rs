@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Parse | `settings` and `entry` for the arguments, `block`, `attributes` and `handler` for the item |
 //! | Wait for what only the compiler knows | `relay` |
-//! | Check | `signature`, `body` and `scan` within a handler, `check` across settings and handlers |
+//! | Check | `signature`, `body` and `scan` within a handler, `check/` across settings and handlers |
 //! | Expand | `expand`, with `types`, `constants` and `methods` |
 //!
 //! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.

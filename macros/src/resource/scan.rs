@@ -26,6 +26,8 @@ pub struct Scan {
     pub waiting_loop: Option<Span>,
     /// Where the body attaches an operation to an `Accepted`.
     pub attaches_operation: Option<Span>,
+    /// Where the body makes an `Accepted` that has only an operation.
+    pub omits_id: Option<Span>,
     finds_polling: bool,
     has_interval: bool,
     imports_thread_sleep: bool,
@@ -49,7 +51,7 @@ impl Scan {
             ..Self::default()
         };
         // Searching text is far cheaper than walking tokens, and rules out nearly every body.
-        let words = ["sleep", "block_on", "with_operation"];
+        let words = ["sleep", "block_on", "with_operation", "without_id"];
         if scan.has_interval || words.iter().any(|word| printed.contains(word)) {
             let compact: String = printed.split_whitespace().collect();
             scan.imports_thread_sleep = compact.contains("thread::sleep;");
@@ -150,6 +152,8 @@ impl Scan {
             }
         } else if is_word(name, "block_on") && !is_awaited && may_be_future(arguments) {
             self.blocking.push((Blocking::BlockOn, name.span()));
+        } else if is_word(name, "without_id") && is_qualified_by(before, "Accepted") {
+            self.omits_id = self.omits_id.or(Some(name.span()));
         } else if is_word(name, "new") && is_qualified_by(before, "Accepted") {
             let mut methods = after[1..]
                 .chunks(3)

@@ -48,6 +48,12 @@ impl Shape {
     pub fn success(&self) -> Option<&Type> {
         argument(&self.output, "Result", 0)
     }
+
+    /// The same, but also the `T` of an alias such as `ApiResult<T>`, which may mean something else.
+    pub fn likely_success(&self) -> Option<&Type> {
+        let alias = last_segment(&self.output)?.ident.to_string();
+        argument(&self.output, &alias, 0)
+    }
 }
 
 pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Shape> {

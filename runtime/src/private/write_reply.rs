@@ -33,7 +33,7 @@ impl SettledHandler<true> for Needed {}
 impl<const EXISTS: bool> SettledHandler<EXISTS> for Unneeded {}
 
 #[diagnostic::on_unimplemented(
-    message = "`create` returns only an `Operation`, and nothing gives the new object's ID",
+    message = "`create` returns only an `Operation`, and nothing gives the object's ID",
     label = "have `operation` return `(OperationStatus, Option<Id>)`, or add `id` or `find`"
 )]
 pub trait IdSource<const EXISTS: bool> {}

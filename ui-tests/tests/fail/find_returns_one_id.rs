@@ -1,11 +1,11 @@
-use crudline::{Error, RequestKey, Status, resource};
+use crudline::{Cx, Error, RequestKey, Status, resource};
 use crudline_ui_tests::api::{self, Cluster};
 
 struct Clusters;
 
 #[resource(timeouts(default = "20m"))]
 impl Clusters {
-    async fn create(&self, name: &str) -> Result<u64, Error> {
+    async fn create(&self, name: &str, _cx: &Cx<Cluster>) -> Result<u64, Error> {
         api::create(name).await
     }
 

@@ -1,7 +1,7 @@
 use crudline::{Error, Status, resource};
 use crudline_ui_tests::api::{self, Cluster};
 
-#[resource(idempotent_create, retain)]
+#[resource(idempotent_create(keyless), retain)]
 struct Clusters;
 
 #[resource]

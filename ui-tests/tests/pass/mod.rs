@@ -5,6 +5,7 @@
 mod attributes;
 mod bodies;
 mod names;
+mod optional_handlers;
 mod placement;
 mod types;
 

@@ -88,7 +88,7 @@ struct Counters;
 
 #[resource(retain, poll(factor = 2))]
 impl Counters {
-    async fn create(&self, _spec: &u8) -> Result<u32, Error> {
+    async fn create(&self, _spec: &u8, _cx: &Cx<u8>) -> Result<u32, Error> {
         Err(Error::ambiguous("the reply was lost"))
     }
 

@@ -1,0 +1,160 @@
+//! Checks that each timeout, limit and expected duration can have an effect.
+
+use std::time::Duration;
+
+use proc_macro2::Span;
+
+use super::Check;
+use crate::resource::body::{NO_OP, how_to_allow};
+use crate::resource::kind::Kind;
+use crate::resource::syntax::is_named;
+
+// The runtime's defaults, for operations with no declared timeout.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+
+impl Check<'_> {
+    pub(super) fn timed_handler(&mut self, kind: Kind) {
+        let name = kind.name();
+        match (self.handlers.get(kind), self.settings.timeout(kind)) {
+            (Some(handler), Some(timeout)) if handler.body.is_no_op => self.report.at(
+                timeout.key,
+                format!(
+                    "the `{name}` timeout is never used: the `{name}` handler is only `Ok(())`"
+                ),
+                format!(
+                    "make the API call in `{name}`, or remove this timeout\nnote: {}",
+                    how_to_allow(NO_OP, kind)
+                ),
+            ),
+            (Some(_), _) => {}
+            (None, Some(timeout)) => self.timeout_without_handler(kind, timeout.key),
+            (None, None) => self.absent_handler(kind),
+        }
+    }
+
+    fn timeout_without_handler(&mut self, kind: Kind, key: Span) {
+        let (name, resource, example) = (kind.name(), self.block.type_name(), kind.example());
+        let absent = format!("`{resource}` has no `{name}` handler");
+        let (reason, help) = if kind == Kind::Delete && self.settings.retain.is_some() {
+            (
+                "with `retain`, nothing is deleted".to_owned(),
+                "remove this timeout".to_owned(),
+            )
+        } else if self.handlers.removed.contains(&kind) {
+            (
+                format!("`#[cfg]` removes the `{name}` handler from this build"),
+                "remove the `#[cfg]`, or choose the settings under the same condition with `#[cfg_attr]`".to_owned(),
+            )
+        } else if let Some(misnamed) = self.misnamed(kind) {
+            (
+                absent,
+                format!("if `{misnamed}` is that handler, rename it to `{name}`"),
+            )
+        } else {
+            let otherwise = match kind {
+                Kind::Update => ", or remove this timeout",
+                Kind::Delete => ", or replace this timeout with `retain`",
+                _ => "",
+            };
+            (absent, format!("add `{example}`{otherwise}"))
+        };
+        self.report.at(
+            key,
+            format!("the `{name}` timeout is never used: {reason}"),
+            help,
+        );
+    }
+
+    pub(super) fn default_timeout(&mut self) {
+        let Some(default) = self.settings.default_timeout else {
+            return;
+        };
+        if self
+            .operations()
+            .all(|kind| self.settings.timeout(kind).is_some())
+        {
+            let problem =
+                "the `default` timeout is never used: every operation has a timeout of its own";
+            self.report.at(default.key, problem, "remove `default`");
+        }
+    }
+
+    pub(super) fn attempt(&mut self) {
+        let Some(attempt) = self.settings.attempt else {
+            return;
+        };
+        if self
+            .operations()
+            .all(|kind| self.timeout_in_force(kind) <= attempt.duration)
+        {
+            self.report.at(
+                attempt.key,
+                "the `attempt` limit is never reached: every operation times out first",
+                "`attempt` limits one call within an operation, so make it shorter than the timeouts",
+            );
+        }
+    }
+
+    pub(super) fn expectations(&mut self) {
+        for &(kind, usual) in &self.settings.expected {
+            let name = kind.name();
+            let timeout = self.timeout_in_force(kind);
+            if let Some(reason) = self.why_never_polled(kind) {
+                let problem = format!("`expect({name})` is never used: {reason}");
+                self.report
+                    .at(usual.key, problem, format!("remove `{name}` from `expect`"));
+            } else if usual.duration >= timeout {
+                self.report.at(
+                    usual.key,
+                    format!(
+                        "`{name}` is expected to take {}s, but times out after {}s",
+                        usual.duration.as_secs_f64(),
+                        timeout.as_secs_f64()
+                    ),
+                    format!("set `timeouts({name} = \"…\")` well above the usual duration"),
+                );
+            }
+        }
+    }
+
+    fn why_never_polled(&self, kind: Kind) -> Option<String> {
+        let name = kind.name();
+        if !self.handlers.has(kind) {
+            return Some(format!(
+                "`{}` has no `{name}` handler",
+                self.block.type_name()
+            ));
+        }
+        // After `Done`, an update is still polled if `settled` disagrees.
+        let may_disagree = kind == Kind::Update && self.handlers.has(Kind::Settled);
+        let is_done = self.success(kind).is_some_and(|ty| is_named(ty, "Done"));
+        (is_done && !may_disagree).then(|| format!("`{name}` returns `Done`, so nothing is polled"))
+    }
+
+    fn timeout_in_force(&self, kind: Kind) -> Duration {
+        let built_in = if kind == Kind::Read {
+            DEFAULT_READ_TIMEOUT
+        } else {
+            DEFAULT_TIMEOUT
+        };
+        let declared = self
+            .settings
+            .timeout(kind)
+            .or(self.settings.default_timeout);
+        declared.map_or(built_in, |limit| limit.duration)
+    }
+
+    fn operations(&self) -> impl Iterator<Item = Kind> {
+        Kind::TIMED
+            .into_iter()
+            .filter(|kind| self.handlers.has(*kind))
+    }
+}
+
+#[test]
+fn defaults_are_the_runtimes() {
+    let defaults = crudline::Settings::new();
+    assert_eq!(defaults.timeout(crudline::Op::Create), DEFAULT_TIMEOUT);
+    assert_eq!(defaults.timeout(crudline::Op::Read), DEFAULT_READ_TIMEOUT);
+}

@@ -1,0 +1,24 @@
+use crudline::{Done, Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(expect(delete = "2m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Result<Done, Error> {
+        api::delete(*id).await.map(Done)
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}

@@ -1,0 +1,25 @@
+use crudline::{Cx, Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(batch = 50, retain)]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64, cx: &Cx<Cluster>) -> Result<Status<Cluster>, Error> {
+        let cluster = api::get(*id).await?;
+        Ok(Status::Ready(cx.last_state().unwrap_or(cluster)))
+    }
+
+    async fn read_many(&self, _ids: &[u64]) -> Result<Vec<(u64, Status<Cluster>)>, Error> {
+        Ok(Vec::new())
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}
