@@ -58,17 +58,32 @@ use proc_macro::TokenStream;
 ///
 /// | Name | Takes | Returns `Ok` of | Needed |
 /// | --- | --- | --- | --- |
-/// | `create` | `&Spec` | `Id` or `Accepted<Id, State>` | always |
+/// | `create` | `&Spec` | `Id`, `Accepted<Id, State>` or `Operation` | always |
 /// | `read` | `&Id` | `Status<State>` | always |
-/// | `update` | `&Id, &Spec` | `()`, `Operation`, `Option<Operation>` or `Done<State>` | unless objects are immutable |
-/// | `delete` | `&Id` | `()`, `Operation` or `Option<Operation>` | unless `retain` is set |
-/// | `operation` | `&Operation` | `OperationStatus` | if a handler returns an `Operation` |
+/// | `update` | `&Id, &Spec` | `()`, `Operation`, `Option<Operation>`, `Done<State>`, or a new `Id` or `Accepted<Id, State>` | unless objects are immutable |
+/// | `delete` | `&Id` | `()`, `Operation`, `Option<Operation>` or `Done` | unless `retain` is set |
+/// | `operation` | `&Operation` | `OperationStatus` or `(OperationStatus, Option<Id>)` | if a handler returns an `Operation` |
 /// | `find` | `&RequestKey` | `Vec<Id>` or `Option<Id>` | to recover from a lost create reply |
-/// | `finish` | `&Id, State` | `State` | for follow-up calls once ready |
+/// | `configure` | `&Id, &Spec, &State` | `()`, `Operation` or `Option<Operation>` | for writes once a new object is ready |
+/// | `finish` | `&Id, State` | `State` | for reads once the object is ready |
+/// | `import` | `&str` | `Id` | to import by something other than the ID |
+/// | `read_many` | `&[Id]` | a collection of `(Id, Status<State>)` | with `batch`, to merge reads |
+/// | `reauthenticate` | nothing | `()` | if credentials expire |
 ///
-/// Each is private and `async`, takes `&self`, and may also take `cx: &Cx<State>`. Its error type is
-/// anything that converts into `crudline::Error`. An `update` that doesn't return `Done` also needs
-/// `fn settled(spec: &Spec, seen: &State) -> bool`. Other items in the block are left alone.
+/// Each is private and `async`, though `import` need not be, and takes `&self`. Its error type is
+/// anything that converts into `crudline::Error`. All but the last two may also take
+/// `cx: &Cx<State>`, and `find` and `delete` may take `&Spec` or `Option<&Spec>` before it.
+///
+/// Four more make no call, and are plain functions:
+///
+/// | Signature | Needed |
+/// | --- | --- |
+/// | `fn settled(spec: &Spec, seen: &State) -> bool` | by an `update` that doesn't return `Done` |
+/// | `fn id(spec: &Spec) -> Id` | if the client chooses IDs |
+/// | `fn uid(state: &State) -> impl Display`, or an `Option` of it | if the API reuses IDs |
+/// | `fn lock(spec: &Spec) -> impl Display`, or an `Option` of it | if a parent takes one change at a time |
+///
+/// Other items in the block are left alone.
 ///
 /// # Settings
 ///
@@ -81,7 +96,11 @@ use proc_macro::TokenStream;
 /// | `confirm` | `1` | agreeing reads in a row that end a wait |
 /// | `backoff(min, max)` | `"250ms"`, `"30s"` | the wait after an error |
 /// | `poll(min, max, factor)` | `"200ms"`, `"15s"`, `0.75` | the wait between polls: `factor`·√(elapsed seconds) |
+/// | `expect(create, update, delete)` | | the usual duration, around which polls are dense |
+/// | `batch` | | the most IDs in one `read_many` |
 /// | `idempotent_create` | off | resending with the same request key makes no second object |
+/// | `idempotent_create(within)` | `"1h"` | the same, and how long the API remembers a key |
+/// | `idempotent_create(keyless)` | | resending makes no second object, even without a key |
 /// | `retain` | off | destroying forgets the object, and there is no `delete` |
 /// | `crate` | `::crudline` | the path of this crate, if it is renamed |
 ///
@@ -104,7 +123,7 @@ use proc_macro::TokenStream;
 /// ```
 ///
 /// The checks that read a handler's body can be turned off for one handler, with
-/// `#[resource(allow(…))]` on it: `blocking`, `polling`, `no_op` and `unpolled_operation`.
+/// `#[resource(allow(…))]` on it. Each such error gives the name to allow.
 #[proc_macro_attribute]
 pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {
     resource::attribute(settings.into(), item.into()).into()

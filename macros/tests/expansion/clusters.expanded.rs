@@ -92,7 +92,14 @@ impl ::crudline::Resource for Clusters {
     > + ::core::marker::Send {
         ::crudline::__private::adapt(
             Self::create(self, spec, cx),
-            ::crudline::__private::create::<Self::Id, Self::State, _>,
+            ::crudline::__private::reply::create::<
+                Self::Id,
+                Self::State,
+                _,
+                ::crudline::__private::AsId,
+                false,
+                true,
+            >,
             ::crudline::__private::classify,
         )
     }
@@ -108,7 +115,7 @@ impl ::crudline::Resource for Clusters {
     > + ::core::marker::Send {
         ::crudline::__private::adapt(
             Self::read(self, id),
-            ::crudline::__private::read::<Self::State, _>,
+            ::crudline::__private::reply::read::<Self::State, _>,
             ::crudline::__private::classify,
         )
     }
@@ -119,34 +126,46 @@ impl ::crudline::Resource for Clusters {
         cx: &::crudline::Cx<Self::State>,
     ) -> impl ::core::future::Future<
         Output = ::core::result::Result<
-            ::crudline::Updated<Self::State>,
+            ::crudline::Updated<Self::Id, Self::State>,
             ::crudline::Error,
         >,
     > + ::core::marker::Send {
         ::crudline::__private::adapt(
             Self::update(self, id, spec),
-            ::crudline::__private::update::<Self::State, _, false, true>,
+            ::crudline::__private::reply::update::<
+                Self::Id,
+                Self::State,
+                _,
+                _,
+                false,
+                true,
+            >,
             ::crudline::__private::classify,
         )
     }
     fn delete(
         &self,
         id: &Self::Id,
+        spec: ::core::option::Option<&Self::Spec>,
         cx: &::crudline::Cx<Self::State>,
     ) -> impl ::core::future::Future<
-        Output = ::core::result::Result<
-            ::core::option::Option<::crudline::Operation>,
-            ::crudline::Error,
-        >,
+        Output = ::core::result::Result<::crudline::Deleted, ::crudline::Error>,
     > + ::core::marker::Send {
         ::crudline::__private::adapt(
             Self::delete(self, id),
-            ::crudline::__private::delete::<_, false>,
+            ::crudline::__private::reply::delete::<_, false>,
             ::crudline::__private::classify,
         )
     }
     fn settled(&self, spec: &Self::Spec, seen: &Self::State) -> ::core::primitive::bool {
         Self::settled(spec, seen)
+    }
+    fn states_equal(
+        one: &Self::State,
+        other: &Self::State,
+    ) -> ::core::option::Option<::core::primitive::bool> {
+        use ::crudline::__private::Incomparable as _;
+        ::crudline::__private::Pair(one, other).equal()
     }
 }
 impl ::crudline::__private::HasHandlers for Clusters {}
