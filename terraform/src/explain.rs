@@ -225,7 +225,7 @@ pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crudline::{Error, RequestKey, Runner, Status, resource};
+    use crudline::{Cx, Error, RequestKey, Runner, Status, resource};
     use tokio::sync::Notify;
 
     use super::*;
@@ -235,7 +235,7 @@ mod tests {
 
     #[resource(attempt = "1ms", retain)]
     impl Twins {
-        async fn create(&self, (): &()) -> Result<String, Error> {
+        async fn create(&self, (): &(), _: &Cx<()>) -> Result<String, Error> {
             self.0.notified().await;
             Ok("replied".to_owned())
         }
