@@ -200,7 +200,7 @@ impl Settings {
     }
 
     /// Sets how long the operation usually takes, so that polls are sparse before that time and
-    /// dense around it.
+    /// dense around it. The sparse ones may be up to three times the longest interval apart.
     pub const fn with_expected(mut self, op: Op, usual: Duration) -> Self {
         self.expected[op as usize] = Some(Nanos::of(usual));
         self

@@ -26,7 +26,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     pub(crate) fn hear(&mut self, input: Input<Id, State>) {
         match input {
             Input::Locked => self.start(),
-            Input::Admitted => self.calls.has_turn = true,
+            Input::Admitted => (self.calls.has_turn, self.calls.phase) = (true, self.phase()),
             Input::Stored(outcome) => self.on_stored(outcome),
             Input::Answered(handler, answer) => self.on_answer(handler, answer),
         }

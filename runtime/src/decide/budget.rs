@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
+use crate::traffic::poll_interval;
 use crate::{Class, Error, Handler, Op, Settings};
 
 /// How long before the deadline the last poll is due.
@@ -200,14 +201,14 @@ impl<'a> Budget<'a> {
     }
 
     /// When the next poll is due, in a wait that began at `since`.
-    ///
-    /// An interval proportional to the square root of the time waited gives the least total lag
-    /// for a given number of polls when completion times spread over orders of magnitude.
-    pub(super) fn poll_at(&mut self, since: Nanos) -> Nanos {
-        let waited = (self.now - since).as_secs_f64();
-        let seconds = self.settings.poll_factor * waited.sqrt() * (0.9 + 0.2 * self.jitter.f64());
-        let interval = Nanos::from_secs_f64(seconds);
-        self.after(interval.clamp(self.settings.poll_min, self.settings.poll_max))
+    pub(super) fn poll_at(&mut self, since: Nanos, expected: Option<Nanos>) -> Nanos {
+        let jitter = 0.9 + 0.2 * self.jitter.f64();
+        self.after(poll_interval(
+            self.settings,
+            self.now - since,
+            expected,
+            jitter,
+        ))
     }
 
     /// Leaves the last poll time to be answered, on an API whose calls take this long.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::budget::Budget;
 use super::create::Attempts;
-use super::read::Watch;
+use super::read::{Reading, Watch};
 use super::saving::Saving;
 use super::{Call, Found, Goal, Job, Premises, Start, Step, Time};
 use crate::duration::Nanos;
@@ -362,7 +362,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
         self.calls.phase = self.phase();
     }
 
-    fn phase(&self) -> Phase {
+    pub(super) fn phase(&self) -> Phase {
         match self.stage {
             Stage::Locking => Phase::Queued,
             Stage::CheckingName => Phase::CheckingName,
@@ -388,12 +388,35 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
     /// Schedules the next poll of a wait.
     pub(super) fn poll(&mut self, stage: Stage) {
         self.enter(stage);
+        let (since, expected) = (self.watch.since, self.expected());
         let (began, budget) = (self.calls.last_began, &mut self.budget);
         budget.allow_for_latency(budget.now - began);
         // A poll that was under way when the last one fell due may have looked too early.
         if !(began < budget.last_call_at && budget.last_call_at <= budget.now) {
-            self.calls.due = budget.poll_at(self.watch.since);
+            self.calls.due = budget.poll_at(since, expected);
         }
+    }
+
+    /// How long the present wait usually lasts, if it is the operation's main one.
+    fn expected(&self) -> Option<Nanos> {
+        let usual = self.job.settings.expected[self.op() as usize]?;
+        let waits = matches!(
+            self.stage,
+            Stage::AwaitingId | Stage::Operation | Stage::Reading
+        );
+        let confirms = matches!(self.watch.last, Some(Reading::Ready | Reading::Failed));
+        (waits && !confirms && !self.is_configured()).then_some(usual - self.calls.spent)
+    }
+
+    /// Whether the next call is a poll or refresh, as opposed to a read that decides on a write.
+    pub(crate) fn is_polling_object(&self) -> bool {
+        self.stage == Stage::Reading && !self.is_create_in_flight()
+    }
+
+    /// How long the poll that is due could wait with little harm.
+    pub(crate) fn slack(&self) -> Nanos {
+        let now = self.budget.now;
+        ((now - self.calls.last_began) / 10).min(self.budget.last_call_at - now)
     }
 
     /// The present, in the form that a record stores.

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::guard::{ask, caught};
 use crate::decide::{Call, Fault, Goal, Premises, Reply, Seen};
 use crate::failure::CallError;
+use crate::traffic::Batches;
 use crate::{Accepted, Cx, Deleted, Error, Handler, Record, Resource, Status, Updated};
 
 pub(super) type Answer<R> = Result<Reply<<R as Resource>::Id, <R as Resource>::State>, Fault>;
@@ -12,6 +13,7 @@ pub(super) type Answer<R> = Result<Reply<<R as Resource>::Id, <R as Resource>::S
 /// A resource, and what the caller gave its handlers to work with.
 pub(crate) struct Handlers<'a, R: Resource> {
     pub(crate) resource: &'a R,
+    pub(crate) batches: Option<&'a Batches<R::Id, R::State>>,
     pub(crate) spec: Option<&'a R::Spec>,
     /// What a user typed to import the object.
     pub(crate) import: Option<&'a str>,
@@ -59,12 +61,9 @@ impl<R: Resource> Handlers<'_, R> {
         let seen = |state, compare| self.seen(state, compare, record).map_err(Fault::Panic);
         let calling = async {
             Ok(match call.handler {
-                Handler::Read => Reply::Read(match resource.read(given(id)?, cx).await? {
-                    Status::Ready(state) => Status::Ready(seen(state, call.compare)?),
-                    Status::Pending(state) => Status::Pending(seen(state, false)?),
-                    Status::Failed(state, reason) => Status::Failed(seen(state, false)?, reason),
-                    Status::Gone => Status::Gone,
-                }),
+                Handler::Read => {
+                    self.status(resource.read(given(id)?, cx).await?, call.compare, record)?
+                }
                 Handler::Update => match resource.update(given(id)?, given(spec)?, cx).await? {
                     Updated::Accepted(operation) => Reply::Accepted {
                         id: None,
@@ -115,6 +114,21 @@ impl<R: Resource> Handlers<'_, R> {
     pub(super) async fn reauthenticate(&self) -> Result<(), Fault> {
         let renewing = async { Ok(self.resource.reauthenticate().await?) };
         named(Handler::Reauthenticate, caught(renewing).await)
+    }
+
+    pub(super) fn status(
+        &self,
+        status: Status<R::State>,
+        compare: bool,
+        record: &Record<R::Id, R::State>,
+    ) -> Answer<R> {
+        let seen = |state, compare| self.seen(state, compare, record).map_err(Fault::Panic);
+        Ok(Reply::Read(match status {
+            Status::Ready(state) => Status::Ready(seen(state, compare)?),
+            Status::Pending(state) => Status::Pending(seen(state, false)?),
+            Status::Failed(state, reason) => Status::Failed(seen(state, false)?, reason),
+            Status::Gone => Status::Gone,
+        }))
     }
 
     fn accepted(&self, accepted: Accepted<R::Id, R::State>) -> Reply<R::Id, R::State> {

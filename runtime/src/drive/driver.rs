@@ -5,30 +5,34 @@ use std::sync::Arc;
 
 use tracing::{Instrument, Span};
 
-use super::call::Handlers;
+use super::call::{Answer, Handlers};
 use super::clock::Clock;
 use super::guard::{ask, caught};
 use crate::decide::{Call, Fault, Input, Machine, Reply, Write};
 use crate::duration::Nanos;
 use crate::options::Options;
-use crate::traffic::{Held, Renewals, Turn};
+use crate::traffic::{Held, Lane, Presence, Renewals, Seat, Turn};
 use crate::{Cx, Error, Handler, Resource, Store};
 
-type Heard<R> = Input<<R as Resource>::Id, <R as Resource>::State>;
+pub(super) type Heard<R> = Input<<R as Resource>::Id, <R as Resource>::State>;
 
 pub(super) struct Driver<'a, 't, R: Resource> {
     pub(super) machine: Machine<'a, R::Id, R::State>,
     pub(super) clock: Clock<'a, 't>,
-    handlers: &'a Handlers<'a, R>,
-    options: &'a Options,
-    span: &'a Span,
+    pub(super) handlers: &'a Handlers<'a, R>,
+    pub(super) options: &'a Options,
+    pub(super) span: &'a Span,
     /// The contexts of the last create and of the last other call.
     create_cx: Option<Arc<Cx<R::State>>>,
     call_cx: Option<Box<Cx<R::State>>>,
     locks: Vec<Held>,
-    turn: Option<Turn>,
+    _presence: Presence<'a>,
+    pub(super) turn: Option<Turn<'a>>,
+    pub(super) seat: Option<Box<Seat<'a, R::Id, R::State>>>,
+    /// The last batch said nothing of this object, so `read` is asked until it answers.
+    pub(super) batch_failed: bool,
     /// Which credentials the last call had.
-    renewals: Renewals,
+    pub(super) renewals: Renewals,
 }
 
 impl<'a, 't, R: Resource> Driver<'a, 't, R> {
@@ -48,7 +52,10 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
             create_cx: None,
             call_cx: None,
             locks: Vec::new(),
+            _presence: options.traffic.enter(),
             turn: None,
+            seat: None,
+            batch_failed: false,
             renewals: options.traffic.renewals(),
         }
     }
@@ -65,12 +72,20 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
 
     /// Takes a turn if one is free at once.
     pub(super) fn try_turn(&mut self, handler: Handler) -> bool {
-        self.turn = self.options.traffic.try_turn(handler);
+        self.turn = self.options.traffic.try_turn(self.lane(handler));
         self.turn.is_some()
     }
 
     pub(super) fn give_up_turn(&mut self) {
-        self.turn = None;
+        (self.turn, self.seat) = (None, None);
+    }
+
+    fn lane(&self, handler: Handler) -> Lane {
+        match handler.writes() {
+            true => Lane::Write,
+            false if self.machine.is_create_in_flight() => Lane::BesideCreate,
+            false => Lane::Read,
+        }
     }
 
     pub(super) async fn queue(
@@ -79,8 +94,9 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         until: Nanos,
         create: Pin<&mut Option<impl Future<Output = Heard<R>>>>,
     ) -> Option<Heard<R>> {
+        let lane = self.lane(handler);
         let queueing = pin!(async {
-            self.turn = Some(self.options.traffic.turn(handler).await);
+            self.turn = Some(self.options.traffic.turn(lane).await);
             Input::Admitted
         });
         self.clock
@@ -121,8 +137,9 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         let (handlers, turn) = (self.handlers, self.turn.take());
         self.renewals = self.options.traffic.renewals();
         let creating = async move {
-            let _turn = turn;
-            Input::Answered(Handler::Create, handlers.create(&cx).await)
+            let answer = handlers.create(&cx).await;
+            end_turn::<R>(turn, &answer);
+            Input::Answered(Handler::Create, answer)
         };
         creating.instrument(self.span.clone())
     }
@@ -134,7 +151,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
     ) -> Option<Heard<R>> {
         let (record, traffic) = (self.machine.record(), &self.options.traffic);
         let cx = self.call_cx.insert(Box::new(self.cx(call.attempt)));
-        let _turn = self.turn.take();
+        let turn = self.turn.take();
         if let Err(panic) = ask(call.handler, || cx.state.clone_from(&record.state)) {
             return Some(Input::Answered(call.handler, Err(Fault::Panic(panic))));
         }
@@ -148,6 +165,8 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
                     .call(call, self.machine.subject(), record, cx)
                     .await
             };
+            end_turn::<R>(turn, &answer);
+            self.batch_failed = false;
             Input::Answered(call.handler, answer)
         };
         let calling = pin!(calling.instrument(self.span.clone()));
@@ -188,6 +207,14 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
 impl<R: Resource> Drop for Driver<'_, '_, R> {
     fn drop(&mut self) {
         self.pass_on_remarks();
+    }
+}
+
+fn end_turn<R: Resource>(turn: Option<Turn<'_>>, answer: &Answer<R>) {
+    match (turn, answer) {
+        (Some(turn), Ok(_)) => turn.end(None),
+        (Some(turn), Err(Fault::Error(error))) => turn.end(Some(error)),
+        _ => {}
     }
 }
 

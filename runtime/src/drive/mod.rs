@@ -1,5 +1,6 @@
 //! The async side: it carries out the steps that [`crate::decide`] asks for, and decides nothing.
 
+mod batch;
 mod call;
 mod clock;
 mod driver;
@@ -63,6 +64,9 @@ pub(crate) async fn drive<R: Resource>(
         }
         let input = match step {
             Step::Lock(keys) => Box::pin(driver.lock(keys)).await,
+            Step::Queue { until, .. } if driver.reads_in_batch() => {
+                Box::pin(driver.board(until)).await
+            }
             Step::Queue { handler, .. } if driver.try_turn(handler) => {
                 driver.machine.hear(Input::Admitted);
                 continue;
@@ -78,6 +82,7 @@ pub(crate) async fn drive<R: Resource>(
                     .bound(until, pin!(beside(create.as_mut(), pending())))
                     .await
             }
+            Step::Call(call) if driver.seat.is_some() => Box::pin(driver.read_in_batch(call)).await,
             Step::Call(call) => driver.call(call, create.as_mut()).await,
             Step::Wait { until } => {
                 driver.give_up_turn();

@@ -224,8 +224,12 @@ pub trait Resource: Send + Sync {
         unimplemented(Handler::Import)
     }
 
-    /// Looks at several objects in one call, at most [`Settings::with_batch`] of them. An ID that
-    /// the reply lacks goes to `read`.
+    /// Looks at several objects in one call, at most [`Settings::with_batch`] of them. It serves
+    /// the polls and refreshes that fall due together. `read` still gets a lone ID, an ID that the
+    /// reply lacks, and each ID of a call that fails for any reason but a rate limit.
+    ///
+    /// Each state replaces the record's, and there is no [`Cx`]. So leave out an object whose
+    /// `read` needs one, such as to carry a secret forward.
     #[expect(clippy::type_complexity, reason = "an alias would hide the reply")]
     fn read_many(
         &self,

@@ -9,12 +9,14 @@ use std::time::{Duration, SystemTime};
 
 pub use self::converge::Wanted;
 use crate::options::Options;
+use crate::traffic::Batches;
 use crate::{CancellationToken, Event, NoStore, Op, Resource, Settings, Store, Traffic};
 
 /// Runs a [`Resource`]'s life cycle, one deadline to an operation.
 ///
 /// A runner is cheap to clone and may run any number of operations at once, on different records.
 /// To give one operation a timeout or a token of its own, clone the runner and change the clone.
+/// Clones share their [`Traffic`] and their batches of reads.
 ///
 /// Its futures are `Send`, and need a tokio runtime with the time driver enabled.
 ///
@@ -51,8 +53,9 @@ use crate::{CancellationToken, Event, NoStore, Op, Resource, Settings, Store, Tr
 ///     Ok(())
 /// }
 /// ```
-pub struct Runner<R, S = NoStore> {
+pub struct Runner<R: Resource, S = NoStore> {
     resource: Arc<R>,
+    batches: Option<Arc<Batches<R::Id, R::State>>>,
     store: Option<S>,
     options: Options,
 }
@@ -62,6 +65,7 @@ impl<R: Resource> Runner<R> {
     pub fn new(resource: R) -> Self {
         Self {
             resource: Arc::new(resource),
+            batches: (R::CAPABILITIES.has_read_many()).then(|| Arc::new(Batches::new())),
             store: None,
             options: Options::new(R::NAME, R::SETTINGS),
         }
@@ -124,6 +128,7 @@ impl<R: Resource, S> Runner<R, S> {
     pub fn with_store<T: Store<R::Id, R::State>>(self, store: T) -> Runner<R, T> {
         Runner {
             resource: self.resource,
+            batches: self.batches,
             store: Some(store),
             options: self.options,
         }
@@ -196,6 +201,45 @@ impl<R: Resource, S> Runner<R, S> {
         self
     }
 
+    /// [Declares a rate limit](Traffic::with_rate) on this runner's [`Traffic`], and so for its
+    /// clones too.
+    ///
+    /// ```
+    /// # fn gentle<R: crudline::Resource>(runner: crudline::Runner<R>) {
+    /// let runner = runner.with_rate(10, std::time::Duration::from_secs(1)).with_concurrency(4);
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn with_rate(mut self, calls: u32, per: Duration) -> Self {
+        self.options.traffic = self.options.traffic.with_rate(calls, per);
+        self
+    }
+
+    /// [Limits the calls in flight](Traffic::with_concurrency) on this runner's [`Traffic`], and
+    /// so for its clones too.
+    #[must_use]
+    pub fn with_concurrency(mut self, calls: usize) -> Self {
+        self.options.traffic = self.options.traffic.with_concurrency(calls);
+        self
+    }
+
+    /// Swaps the resource and keeps all else, for a host that wraps it anew for each operation.
+    ///
+    /// The runner still shares batches with its clones, and any one's `read_many` may answer for
+    /// them all. So their resources must use the same API and account.
+    ///
+    /// ```
+    /// # use crudline::{Resource, Runner};
+    /// fn for_one_operation<R: Resource>(shared: &Runner<R>, wrapper: R) -> Runner<R> {
+    ///     shared.clone().with_resource(wrapper)
+    /// }
+    /// ```
+    #[must_use]
+    pub fn with_resource(mut self, resource: R) -> Self {
+        self.resource = Arc::new(resource);
+        self
+    }
+
     /// The resource that this runner drives.
     pub fn resource(&self) -> &R {
         &self.resource
@@ -207,17 +251,18 @@ impl<R: Resource, S> Runner<R, S> {
     }
 }
 
-impl<R, S: Clone> Clone for Runner<R, S> {
+impl<R: Resource, S: Clone> Clone for Runner<R, S> {
     fn clone(&self) -> Self {
         Self {
             resource: Arc::clone(&self.resource),
+            batches: self.batches.clone(),
             store: self.store.clone(),
             options: self.options.clone(),
         }
     }
 }
 
-impl<R, S> fmt::Debug for Runner<R, S> {
+impl<R: Resource, S> fmt::Debug for Runner<R, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Runner")
             .field("resource", &self.options.name)

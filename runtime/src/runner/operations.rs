@@ -261,6 +261,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         };
         let handlers = Handlers {
             resource: &*self.resource,
+            batches: self.batches.as_deref(),
             spec: None,
             import,
         };
@@ -285,6 +286,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     ) -> impl Future<Output = Result<Found, Failure>> + Send {
         let handlers = Handlers {
             resource: &*self.resource,
+            batches: self.batches.as_deref(),
             spec,
             import: None,
         };

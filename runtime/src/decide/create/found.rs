@@ -48,7 +48,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         };
         if self.calls.last_began < shows_by {
             if !self.may_send() || self.is_create_in_flight() {
-                self.calls.due = self.budget.poll_at(self.watch.since).min(shows_by);
+                self.calls.due = self.budget.poll_at(self.watch.since, None).min(shows_by);
             }
         } else if !confirmed {
             self.calls.due = self.budget.now + self.job.settings.poll_min;
