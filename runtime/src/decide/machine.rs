@@ -71,6 +71,8 @@ pub(crate) struct Machine<'a, Id, State> {
     pub(super) credentials: Credentials,
     pub(super) calls: Calls,
     locks: Vec<String>,
+    /// The spec's lock, which becomes the record's once an update has moved the object.
+    pub(super) next_lock: Option<Box<str>>,
 }
 
 /// The calls of this run, and what a failure says of them.
@@ -126,6 +128,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
                 last_progress: None,
             },
             locks: Vec::new(),
+            next_lock: None,
         };
         machine.tick(time);
         machine.emit(EventKind::Started {
@@ -177,8 +180,9 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
             self.locks.sort();
             self.locks.dedup();
         }
-        if let Some(lock) = premises.lock {
-            progress.lock = Some(lock.into());
+        self.next_lock = premises.lock.map(Into::into);
+        if self.next_lock.is_some() && (progress.lock.is_none() || self.record.id.is_none()) {
+            progress.lock = self.next_lock.take();
         }
         self.note_intent(premises.differs);
         if self.locks.is_empty() {
@@ -358,6 +362,10 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
     /// The stage's first call is due at once.
     pub(super) fn enter(&mut self, stage: Stage) {
         self.stage = stage;
+        let succeeded = matches!(stage, Stage::Ended(_)) && self.failure.is_none();
+        if succeeded && self.job.goal == Goal::Update && self.next_lock.is_some() {
+            self.record.progress.lock = self.next_lock.take();
+        }
         (self.calls.due, self.calls.attempt) = (self.budget.now, 1);
         self.calls.phase = self.phase();
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::guard::{ask, caught};
 use crate::decide::{Call, Fault, Goal, Premises, Reply, Seen};
 use crate::failure::CallError;
-use crate::traffic::Batches;
+use crate::traffic::{Batches, Renewals, Traffic};
 use crate::{Accepted, Cx, Deleted, Error, Handler, Record, Resource, Status, Updated};
 
 pub(super) type Answer<R> = Result<Reply<<R as Resource>::Id, <R as Resource>::State>, Fault>;
@@ -111,8 +111,12 @@ impl<R: Resource> Handlers<'_, R> {
         named(call.handler, caught(calling).await)
     }
 
-    pub(super) async fn reauthenticate(&self) -> Result<(), Fault> {
-        let renewing = async { Ok(self.resource.reauthenticate().await?) };
+    pub(super) async fn reauthenticate(&self, traffic: &Traffic, rejected: Renewals) -> Answer<R> {
+        let renewing = async {
+            let renewal = async { self.resource.reauthenticate().await };
+            traffic.renew(rejected, renewal).await?;
+            Ok(Reply::Done(None))
+        };
         named(Handler::Reauthenticate, caught(renewing).await)
     }
 

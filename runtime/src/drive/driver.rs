@@ -8,7 +8,7 @@ use tracing::{Instrument, Span};
 use super::call::{Answer, Handlers};
 use super::clock::Clock;
 use super::guard::{ask, caught};
-use crate::decide::{Call, Fault, Input, Machine, Reply, Write};
+use crate::decide::{Call, Fault, Input, Machine, Write};
 use crate::duration::Nanos;
 use crate::options::Options;
 use crate::traffic::{Held, Lane, Presence, Renewals, Seat, Turn};
@@ -157,8 +157,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         }
         let calling = async {
             let answer = if call.handler == Handler::Reauthenticate {
-                let renewing = traffic.renew(self.renewals, self.handlers.reauthenticate());
-                Box::pin(renewing).await.map(|()| Reply::Done(None))
+                Box::pin(self.handlers.reauthenticate(traffic, self.renewals)).await
             } else {
                 self.renewals = traffic.renewals();
                 self.handlers

@@ -18,11 +18,12 @@ use self::locks::Locks;
 pub(crate) use self::schedule::poll_interval;
 use self::turns::Turns;
 pub(crate) use self::turns::{Lane, Presence, Turn};
+use crate::Error;
 use crate::duration::Nanos;
 
 /// What the operations on one API client share: its rate limit, its locks and its credentials.
 ///
-/// No call is held back until one is [throttled](crate::Error::throttled), or fails with a transient
+/// No call is held back until one is [throttled](Error::throttled), or fails with a transient
 /// error that has a `Retry-After`. From then on calls take turns, writes before reads, at a rate
 /// that falls with each refusal and rises while there is none.
 ///
@@ -101,11 +102,11 @@ impl Traffic {
         self.0.credentials.renewals()
     }
 
-    pub(crate) async fn renew<E>(
+    pub(crate) async fn renew(
         &self,
         rejected: Renewals,
-        renewal: impl Future<Output = Result<(), E>>,
-    ) -> Result<(), E> {
+        renewal: impl Future<Output = Result<(), Error>>,
+    ) -> Result<(), Error> {
         self.0.credentials.renew(rejected, renewal).await
     }
 }
