@@ -12,6 +12,7 @@ compile! {
     Readme: "README.md",
     Attribute: "docs/attribute.md",
     CompileErrors: "docs/compile-errors.md",
+    ManyObjects: "docs/many-objects.md",
     Running: "docs/running.md",
     WritingAResource: "docs/writing-a-resource.md",
 }

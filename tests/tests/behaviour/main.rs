@@ -11,6 +11,7 @@ mod explanations;
 mod file_store;
 mod format;
 mod hung_calls;
+mod many;
 mod progress;
 mod resuming;
 mod retries;
