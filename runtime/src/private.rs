@@ -2,6 +2,8 @@
 
 #[path = "private/checks.rs"]
 mod checks;
+#[path = "private/equality.rs"]
+mod equality;
 #[path = "private/parameters.rs"]
 mod parameters;
 #[path = "private/reply.rs"]
@@ -20,6 +22,7 @@ pub use crudline_macros::resume_resource;
 use pin_project_lite::pin_project;
 
 pub use self::checks::*;
+pub use self::equality::Pair;
 pub use self::parameters::*;
 pub use self::reply::classify;
 pub use self::write_reply::AsId;
@@ -44,23 +47,6 @@ where
         classify,
     }
 }
-
-/// Two states. `equal` is the inherent method where they can be compared, else the trait's.
-pub struct Pair<'a, State>(pub &'a State, pub &'a State);
-
-impl<State: PartialEq> Pair<'_, State> {
-    pub fn equal(self) -> Option<bool> {
-        Some(self.0 == self.1)
-    }
-}
-
-pub trait Incomparable: Sized {
-    fn equal(self) -> Option<bool> {
-        None
-    }
-}
-
-impl<State> Incomparable for Pair<'_, State> {}
 
 pin_project! {
     pub struct Adapt<F, T, E, U> {

@@ -35,6 +35,10 @@ pub fn inherent_impl(block: &Block) -> TokenStream {
                 if function.kind().is_some() {
                     dictated.to_tokens(&mut items);
                 }
+                // Clippy never raises this one for an `async fn`, which every other fallible handler is.
+                if function.kind() == Some(Kind::Import) {
+                    items.extend(quote!(#[allow(clippy::unnecessary_wraps)]));
+                }
                 function.signature.to_tokens(&mut items);
                 function.body.to_tokens(&mut items);
             }

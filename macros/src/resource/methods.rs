@@ -36,7 +36,6 @@ impl ToTokens for Methods<'_> {
         let runtime = self.runtime;
         tokens.extend(quote! {
             fn states_equal(one: &Self::State, other: &Self::State) -> ::core::option::Option<::core::primitive::bool> {
-                use #runtime::__private::Incomparable as _;
                 #runtime::__private::Pair(one, other).equal()
             }
         });

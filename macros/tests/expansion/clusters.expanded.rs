@@ -164,7 +164,6 @@ impl ::crudline::Resource for Clusters {
         one: &Self::State,
         other: &Self::State,
     ) -> ::core::option::Option<::core::primitive::bool> {
-        use ::crudline::__private::Incomparable as _;
         ::crudline::__private::Pair(one, other).equal()
     }
 }
