@@ -74,7 +74,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             return;
         }
         // A read between two sends that fail must not reset their back-off.
-        if self.stage != Stage::CheckingIdentity {
+        let precedes_send = self.stage == Stage::CheckingIdentity
+            || (self.stage == Stage::CheckingName && self.calls.sends > 0);
+        if !precedes_send {
             self.budget.forget_errors();
             self.credentials = Credentials::Trusted;
         }

@@ -51,8 +51,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             _ => Acceptance::Stands,
         };
         if goal != Goal::Create && !goes_on && can_act {
+            // What an earlier update has yet to show could pass for this one's effect.
+            progress.provable = differs && progress.change.is_none();
             progress.begin(goal.op());
-            progress.provable = differs;
             if goal == Goal::Update {
                 progress.revision = match start {
                     Start::Converge { revision } => revision.map(Into::into),
@@ -83,7 +84,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     /// Every way to sending a change leads through here.
     pub(super) fn approach_change(&mut self) {
         let unknown_health = self.job.goal == Goal::Delete && self.record.condition.is_none();
-        if self.job.capabilities.has_uid() || self.record.tentative_id.is_some() {
+        let may_rename = self.record.tentative_id.is_some() || self.chooses_another_id();
+        if self.job.capabilities.has_uid() || may_rename {
             self.enter(Stage::CheckingIdentity);
         } else if unknown_health && self.calls.sends == 0 {
             self.enter(Stage::FirstLook);
@@ -92,9 +94,16 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         }
     }
 
+    fn chooses_another_id(&self) -> bool {
+        let id = self.record.id().map(ToString::to_string);
+        self.chosen_id
+            .as_ref()
+            .is_some_and(|chosen| Some(chosen.to_string()) != id)
+    }
+
     /// The record's ID is known to be our object's.
     pub(super) fn send_change(&mut self) {
-        let [id, chosen, tentative] = [&self.record.id, &self.chosen_id, &self.record.tentative_id]
+        let [chosen, tentative] = [&self.chosen_id, &self.record.tentative_id]
             .map(|id| id.as_ref().map(ToString::to_string));
         if tentative.is_some() && tentative != chosen {
             // An earlier rename, to another name, may still land.
@@ -104,25 +113,30 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             self.record.tentative_id = None;
             self.mark_changed();
         }
-        if chosen.is_some() && chosen != id && chosen != tentative {
+        if self.chooses_another_id() {
             self.watch.reset();
-            return self.enter(Stage::CheckingName);
+            self.enter(Stage::CheckingName);
+        } else {
+            self.enter(Stage::Sending);
         }
-        self.note_possible_rename();
-        self.enter(Stage::Sending);
     }
 
     /// While a rename is in doubt, reads may miss the object under both of its IDs.
     fn note_possible_rename(&mut self) {
-        if self.record.tentative_id.is_some() {
-            self.record.progress.appeared = Some(self.moment());
-            self.require_write();
+        if self.record.tentative_id.is_none() {
+            return;
         }
+        if self.record.progress.is_running(Op::Update) {
+            // It has been waited for, and the ID that it gives is about to be out of date.
+            self.record.progress.end_operation();
+        }
+        self.record.progress.appeared = Some(self.moment());
+        self.require_write();
     }
 
     /// A create or rename has read the ID that its spec chooses.
     pub(super) fn on_name_read(&mut self, status: Status<Seen<State>>) {
-        let holder = status.split().map(|(_, seen)| seen.uid);
+        let holder = status.split().map(|(_, seen)| seen);
         let renaming = self.record.id.is_some();
         // Two reads must agree either way, since one may lag behind a delete or a create.
         if self.watch.count(if holder.is_some() {
@@ -135,15 +149,22 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             return;
         }
         self.watch.reset();
+        let (own_uid, may_have_moved) = (
+            self.record.progress.uid(),
+            self.record.tentative_id.is_some(),
+        );
         match holder {
-            None => {
-                self.record.tentative_id = self.chosen_id.clone();
-                self.mark_changed();
+            None => self.record.tentative_id = self.chosen_id.clone(),
+            // It is another spelling of our object's ID, or a lagging read of a name that it had.
+            Some(seen) if renaming && own_uid.is_some() && seen.uid.as_deref() == own_uid => {
+                self.record.tentative_id = self.chosen_id.clone()
             }
-            // It may be another spelling of our own object's ID, unless the uids differ.
-            Some(uid) if renaming && uid.as_deref() == self.record.progress.uid() => {
-                self.chosen_id = None
-            }
+            // With no uid, it is taken for ours if an earlier attempt may have moved it there, or if
+            // its state is not known to differ.
+            Some(seen)
+                if renaming
+                    && seen.uid.is_none()
+                    && (may_have_moved || seen.unchanged != Some(false)) => {}
             Some(_) => {
                 let name = self.chosen_id.as_ref().map(ToString::to_string);
                 self.record.progress.provable = false;
@@ -151,9 +172,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             }
         }
         if renaming {
-            self.send_change()
+            self.note_possible_rename();
+            self.enter(Stage::Sending);
         } else {
-            self.enter(Stage::Creating)
+            self.enter(Stage::Creating);
         }
     }
 
@@ -166,7 +188,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         {
             return;
         }
-        (self.record.id, self.record.tentative_id, self.chosen_id) = (Some(id), None, None);
+        (self.record.id, self.record.tentative_id) = (Some(id), None);
         self.record.progress.appeared = Some(self.moment());
         if by != Handler::Read {
             // The API itself names the object, which it may have rebuilt under another uid.
@@ -315,11 +337,13 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     }
 
     /// A failed update may have changed something, so the object is read once more. But what its
-    /// handler saved is newer than what a lagging read would show.
+    /// handler saved is newer than what a lagging read would show, unless the object is
+    /// gone or renamed.
     pub(super) fn fail_after_a_look(&mut self, cause: Cause) {
         self.record.progress.provable = false;
-        let saved = self.watch.handler_saved && self.record.tentative_id.is_none();
-        if self.job.goal != Goal::Update || saved {
+        let may_have_left =
+            self.record.tentative_id.is_some() || cause.is(Class::NotFound, Handler::Update);
+        if self.job.goal != Goal::Update || (self.watch.handler_saved && !may_have_left) {
             return self.fail(cause);
         }
         self.failure = Some(cause.into());

@@ -39,6 +39,12 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         self.enter(Stage::Ended(Found::AsWanted));
     }
 
+    /// The failure that was held is no longer the reason, and stays only as the last error.
+    pub(super) fn set_failure_aside(&mut self) {
+        let error = self.failure.take().and_then(|held| held.into_call_error());
+        self.budget.last_error = error.or(self.budget.last_error.take());
+    }
+
     /// Ends the operation. An earlier failure that is still held explains more than `cause`.
     pub(super) fn fail(&mut self, cause: Cause) {
         let had_ended = matches!(self.stage, Stage::Ended(_));
@@ -102,7 +108,12 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             }
             Goal::Create if made_nothing => self.mark_gone(),
             // There is nothing to update, so resuming goes back to the create.
-            Goal::Update if made_nothing || ruled_out => self.record.progress.change = None,
+            Goal::Update if made_nothing || ruled_out => {
+                if matches!(cause, Some(Cause::Unresolved)) && made_nothing {
+                    self.failure = Some(Cause::Gone.into());
+                }
+                self.record.progress.change = None;
+            }
             _ => {}
         }
     }
@@ -119,6 +130,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         let quiet_for = budget.quiet_until - budget.now;
         let unmatched =
             self.watch.last == Some(Reading::Unsettled) && self.calls.phase == Phase::Reading;
+        let resend_gave_no_id = matches!(*cause, Cause::Unresolved) && self.calls.sends > 0;
         let failure = Failure(Box::new(Facts {
             resource: self.job.resource,
             op,
@@ -131,7 +143,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             id: record.id().map(ToString::to_string),
             key: record.key(),
             in_doubt: record.id.is_none() && record.progress.is_in_doubt(),
-            can_resolve: self.can_look() || self.is_resend_safe(),
+            can_resolve: self.can_look() || (self.is_resend_safe() && !resend_gave_no_id),
             unfinished: record.unfinished().is_some(),
             timeout: self.job.settings.timeout(op),
             elapsed: (self.calls.spent + (budget.now - self.calls.started_at)).duration(),

@@ -196,7 +196,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
         let progress = &mut self.record.progress;
         if op != Op::Read {
             let began = *progress.began.get_or_insert(epoch.moment(now));
-            self.calls.spent = epoch.0.since(began);
+            self.calls.spent = epoch.moment(now).since(began);
         }
         if let Some(until) = progress
             .quiet_until
@@ -239,7 +239,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
             // `None` means that the stage or the record has changed, so both are looked at again.
             let step = match self.stage {
                 Stage::Ended(found) => return Step::End(self.outcome(found)),
-                Stage::Locking if !self.locks.is_empty() => {
+                Stage::Locking if !self.locks.is_empty() && !self.budget.is_over() => {
                     self.calls.phase = Phase::Queued;
                     Some(Step::Lock(std::mem::take(&mut self.locks)))
                 }

@@ -55,6 +55,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     }
 
     fn on_still_running(&mut self) {
+        self.watch.has_sign_of_life = true;
         let last_poll = self.budget.now >= self.budget.last_call_at;
         match self.stage {
             Stage::AwaitingId | Stage::Operation if self.job.goal == Goal::Refresh => {

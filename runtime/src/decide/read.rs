@@ -25,7 +25,8 @@ pub(super) enum Reading {
 pub(super) struct Watch {
     /// When the present wait began.
     pub(super) since: Nanos,
-    has_seen_object: bool,
+    /// A read has shown the object, or an operation on it was running.
+    pub(super) has_sign_of_life: bool,
     pub(super) last: Option<Reading>,
     /// How many reads in a row have agreed with the last.
     agreeing: u32,
@@ -49,7 +50,7 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) const NEW: Self = Self {
         since: Nanos::ZERO,
-        has_seen_object: false,
+        has_sign_of_life: false,
         last: None,
         agreeing: 0,
         failure_counts_from: Nanos::ZERO,
@@ -138,9 +139,16 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         }
         self.note_appearance();
         (self.record.condition, self.record.progress.sighted) = (Some(condition), true);
-        self.watch.has_seen_object = true;
+        self.watch.has_sign_of_life = true;
         self.keep(Some(seen));
         let confirmed = self.confirms(reading);
+        if self.stage == Stage::CheckingIdentity
+            && reading == Reading::Ready
+            && !self.watch.may_have_landed
+        {
+            // It matches before anything is sent, so a later match proves nothing.
+            self.record.progress.provable = false;
+        }
         match (self.stage, self.job.goal) {
             (Stage::FirstLook | Stage::CheckingIdentity, _) => self.send_change(),
             (Stage::LastLook, _) => self.after_last_look(),
@@ -235,7 +243,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         match reading {
             _ if !self.may_be_done_already() => self.after_last_look(),
             Reading::Ready if confirmed => {
-                self.failure = None;
+                self.set_failure_aside();
                 self.record.progress.accept(Op::Update, None);
                 self.on_ready();
             }
@@ -292,9 +300,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     }
 
     fn on_gone(&mut self) {
-        if let Some(explained) = self.failure.take() {
-            self.budget.last_error = explained.into_call_error();
-        }
+        self.set_failure_aside();
         match self.job.goal {
             // Dropping a record is left to the operations whose callers expect it.
             Goal::Refresh | Goal::Delete => self.succeed_as_gone(),
@@ -312,8 +318,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         });
         // If reads once showed the object, and now every call of a delete misses it, that delete
         // need not time out waiting for it to show again.
-        let always_missed =
-            self.job.goal == Goal::Delete && !self.watch.has_seen_object && self.is_change_unsent();
+        let always_missed = self.job.goal == Goal::Delete
+            && !self.watch.has_sign_of_life
+            && self.is_change_unsent();
         let was_deleted = always_missed && progress.sighted && self.record.tentative_id.is_none();
         if was_deleted {
             shows_by.min(self.budget.last_call_at)

@@ -132,7 +132,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             return;
         };
         if error.downcast_ref::<TakenOver>().is_some() {
-            (saving.duty, self.failure) = (Duty::Done, None);
+            saving.duty = Duty::Done;
+            self.set_failure_aside();
             return self.fail(Cause::TakenOver);
         }
         saving.duty = match saving.duty {

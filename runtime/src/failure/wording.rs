@@ -141,7 +141,10 @@ impl Advice<'_> {
     fn whole(&self) -> Option<&'static str> {
         let facts = &self.0.0;
         Some(match self.0.kind() {
-            FailureKind::OutcomeUnknown if facts.cause.is(Class::Conflict, Handler::Create) => {
+            FailureKind::OutcomeUnknown
+                if facts.cause.is(Class::Conflict, Handler::Create)
+                    || self.0.taken_id().is_some() =>
+            {
                 "The conflict may be with this create's own object or with another. Look at the \
                  existing object, and import it if it is the one you want. Then abandon this record."
             }

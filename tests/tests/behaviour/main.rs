@@ -3,6 +3,7 @@
 mod absence;
 mod changes;
 mod classes;
+mod coincidences;
 mod converging;
 mod deadlines;
 mod duplicates;

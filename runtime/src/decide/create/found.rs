@@ -30,6 +30,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             (Some((condition, seen)), Some(id)) => {
                 self.keep(Some(seen));
                 (self.record.condition, self.record.progress.sighted) = (Some(condition), true);
+                self.watch.has_sign_of_life = true;
+                self.watch.reset();
                 self.identify(id, Handler::Read);
             }
             _ => {

@@ -85,10 +85,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     /// Takes over the doubt that an earlier run left in a record with no ID.
     pub(super) fn load_doubt(&mut self) {
         let (now, progress) = (self.moment(), &mut self.record.progress);
-        if self.record.id.is_some() || matches!(progress.creation, None | Some(Creation::Unsent)) {
-            return;
-        }
         let (first_sent, ended) = match progress.creation {
+            _ if self.record.id.is_some() || self.job.goal == Goal::Adopt => return,
+            None | Some(Creation::Unsent) => return,
             Some(Creation::InDoubt {
                 first_sent_unix_ms,
                 ended_unix_ms,
@@ -111,6 +110,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
 
     pub(super) fn start_without_id(&mut self) {
         if self.record.operation().is_some() {
+            if self.job.goal == Goal::Create {
+                // The operation stands in for the ID, so no poll may precede its being stored.
+                self.require_write();
+            }
             return self.enter(Stage::AwaitingId);
         }
         if self.attempts.made_nothing() {

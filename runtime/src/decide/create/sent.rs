@@ -107,7 +107,6 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         seen: Option<Seen<State>>,
     ) {
         self.keep(seen);
-        self.mark_changed();
         if id.is_none() && operation.is_none() {
             let error = Error::ambiguous("the reply has no ID, or an empty one");
             let call = CallError {
@@ -137,9 +136,12 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
                 self.attempts.drop_create();
                 self.identify(id, Handler::Create);
             }
-            (id, Some(_)) => {
+            (id, Some(found)) => {
                 // The API's own spelling of a chosen ID is the better one.
-                self.record.id = id.or(self.record.id.take());
+                if let Some(id) = id.filter(|id| id.to_string() != found.to_string()) {
+                    self.record.id = Some(id);
+                    self.mark_changed();
+                }
                 self.attempts.drop_create();
                 self.start_with_id();
             }
@@ -222,7 +224,11 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
                 Doubt::Nothing
             };
         }
-        self.failure = failure.map(Box::new);
+        // Another resend would only be answered with the same operation.
+        let is_hopeless = self.calls.sends > 0 && !self.can_look();
+        self.failure = failure
+            .or(is_hopeless.then_some(Cause::Unresolved))
+            .map(Box::new);
         self.enter(Stage::Creating);
     }
 }

@@ -1,0 +1,336 @@
+//! What is right when two troubles meet, such as a lost reply and an edit.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use crudline::{Capabilities, Cx, Deleted, Handler, Updated};
+use tokio::time::sleep;
+
+use crate::support::*;
+
+/// Things that have the name in their spec, with a uid if `UID`, and share one lock.
+#[derive(Clone, Default)]
+struct Named<const UID: bool>(Arc<Mutex<Server>>);
+
+#[derive(Default)]
+struct Server {
+    /// A thing's version stands for its uid. Zero never becomes ready.
+    things: BTreeMap<String, u32>,
+    /// What becomes of each rename from now on.
+    renames: Renames,
+    calls: Vec<Handler>,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Renames {
+    #[default]
+    Answered,
+    AppliedButUnanswered,
+    Unanswered,
+}
+
+impl<const UID: bool> Named<UID> {
+    fn with(things: &[(&str, u32)]) -> (Self, Runner<Self>) {
+        let api = Self::default();
+        for &(name, version) in things {
+            api.server().things.insert(name.into(), version);
+        }
+        (api.clone(), Runner::new(api))
+    }
+
+    fn server(&self) -> std::sync::MutexGuard<'_, Server> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl<const UID: bool> Resource for Named<UID> {
+    type Id = String;
+    type Spec = str;
+    type State = Thing;
+
+    const NAME: &'static str = "Named";
+    const CAPABILITIES: Capabilities = {
+        let common = Capabilities::new()
+            .update()
+            .id()
+            .lock()
+            .import()
+            .configure()
+            .finish();
+        if UID { common.uid() } else { common }
+    };
+
+    async fn create(&self, name: &str, _: &Cx<Thing>) -> Result<Accepted<String, Thing>, Error> {
+        self.server().things.insert(name.into(), 0);
+        Ok(Accepted::new(name.into()))
+    }
+
+    async fn read(&self, name: &String, _: &Cx<Thing>) -> Result<Status<Thing>, Error> {
+        Ok(match self.server().things.get(name) {
+            Some(0) => Status::Pending(Thing::at(0)),
+            Some(&version) => Status::Ready(Thing::at(version)),
+            None => Status::Gone,
+        })
+    }
+
+    async fn update(
+        &self,
+        old: &String,
+        new: &str,
+        _: &Cx<Thing>,
+    ) -> Result<Updated<String, Thing>, Error> {
+        let renames = {
+            let mut server = self.server();
+            server.calls.push(Update);
+            if server.things.contains_key(new) {
+                return Err(Error::conflict("409 Conflict"));
+            }
+            if server.renames != Renames::Unanswered {
+                let version = server.things.remove(old).unwrap();
+                server.things.insert(new.into(), version);
+            }
+            server.renames
+        };
+        if renames != Renames::Answered {
+            std::future::pending::<()>().await;
+        }
+        Ok(Updated::Renamed(Accepted::new(new.into())))
+    }
+
+    async fn delete(
+        &self,
+        name: &String,
+        _: Option<&str>,
+        _: &Cx<Thing>,
+    ) -> Result<Deleted, Error> {
+        self.server().things.remove(name);
+        Ok(Deleted::Accepted(None))
+    }
+
+    async fn configure(
+        &self,
+        _: &String,
+        _: &str,
+        _: Thing,
+        _: &Cx<Thing>,
+    ) -> Result<Option<Operation>, Error> {
+        self.server().calls.push(Handler::Configure);
+        Ok(None)
+    }
+
+    async fn finish(&self, _: &String, state: Thing, _: &Cx<Thing>) -> Result<Thing, Error> {
+        self.server().calls.push(Finish);
+        Ok(state)
+    }
+
+    async fn import(&self, text: &str, _: &Cx<Thing>) -> Result<String, Error> {
+        Ok(text.into())
+    }
+
+    fn settled(&self, _: &str, _: &Thing) -> bool {
+        true
+    }
+
+    fn id(&self, name: &str) -> Option<String> {
+        Some(name.into())
+    }
+
+    fn uid(&self, state: &Thing) -> Option<String> {
+        UID.then(|| state.version.to_string())
+    }
+
+    fn lock(&self, _: &str) -> Option<String> {
+        Some("parent".into())
+    }
+
+    fn states_equal(one: &Thing, other: &Thing) -> Option<bool> {
+        Some(one == other)
+    }
+}
+
+fn named(name: &str) -> Wanted<'_, str> {
+    Wanted::Present {
+        spec: name,
+        revision: name,
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_by_text_finishes_and_is_never_configured() {
+    let (api, runner) = Named::<true>::with(&[("a", 1)]);
+    let record = runner.import("a").await.unwrap();
+    assert_eq!(
+        (record.unfinished(), &api.server().calls),
+        (None, &vec![Finish])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_after_an_unanswered_one_keeps_the_object() {
+    let (api, runner) = Named::<true>::with(&[("a", 1)]);
+    let mut record = runner.adopt("a".into()).await.unwrap();
+    api.server().renames = Renames::AppliedButUnanswered;
+    kill_after("5s", runner.update(&mut record, "b")).await;
+    kill_after("5s", runner.update(&mut record, "c")).await;
+    assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Ready);
+    assert_eq!(record.id().unwrap(), "c");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_taken_during_an_unfinished_rename_is_reported() {
+    let (api, runner) = Named::<true>::with(&[("a", 1)]);
+    let mut record = runner.adopt("a".into()).await.unwrap();
+    api.server().renames = Renames::Unanswered;
+    kill_after("5s", runner.update(&mut record, "b")).await;
+    api.server().things.insert("b".into(), 2);
+    let failure = runner.resume(&mut record, "b").await.unwrap_err();
+    assert_eq!(failure.taken_id(), Some("b"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_a_uid_a_rename_to_a_taken_name_is_not_sent() {
+    let (api, runner) = Named::<false>::with(&[("a", 1), ("b", 2)]);
+    let mut record = Record::new("a".into());
+    let failure = runner.update(&mut record, "b").await.unwrap_err();
+    assert_eq!(
+        (failure.taken_id(), &api.server().calls),
+        (Some("b"), &vec![])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_during_a_write_to_the_store_does_not_wait_for_the_lock() {
+    let (_, runner) = Named::<true>::with(&[("a", 1)]);
+    let stoppable = runner
+        .clone()
+        .with_store(Memory::slow("2s"))
+        .with_cancellation(cancel_after("1s"));
+    let deleting = async {
+        let mut record = Record::new("a".into());
+        tokio::time::timeout(span("10s"), stoppable.delete_with(&mut record, "a")).await
+    };
+    let (_, deleted) = tokio::join!(kill_after("1m", runner.create("slow")), deleting);
+    assert_eq!(deleted.unwrap().unwrap_err().kind(), FailureKind::Cancelled);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_for_the_lock_after_a_restart_does_not_extend_the_deadline() {
+    let (_, runner) = Named::<true>::with(&[]);
+    let runner = runner.with_timeout(Op::Create, span("10m"));
+    let (began, mut slot) = (tokio::time::Instant::now(), None);
+    kill_after("1m", runner.converge(named("a"), &mut slot)).await;
+    let restarted = async {
+        sleep(span("1s")).await;
+        runner.converge(named("a"), &mut slot).await
+    };
+    let (_, outcome) = tokio::join!(kill_after("5m", runner.create("b")), restarted);
+    assert_eq!(outcome.unwrap_err().kind(), FailureKind::TimedOut);
+    assert_eq!(began.elapsed().as_secs_f64().round(), 600.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_saves_a_state_still_notices_that_its_object_is_gone() {
+    let (api, runner) = plain();
+    api.update.answers([not_found().saving(Thing::at(2))]);
+    api.read.answers([gone()]);
+    let failure = runner.update(&mut old_record(), &2).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Gone);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_updates_effect_does_not_pass_for_a_refused_ones() {
+    let (api, runner) = plain();
+    let mut slot = Some(old_record());
+    api.update.answers([never(), lost_reply(), forbidden()]);
+    kill_after(
+        "1s",
+        runner.converge(present(&2, "old password"), &mut slot),
+    )
+    .await;
+    api.read.answers([ready(2)]);
+    let outcome = runner
+        .converge(present(&2, "new password"), &mut slot)
+        .await;
+    assert_eq!(
+        (outcome.unwrap_err().kind(), api.count(Update)),
+        (FailureKind::Refused, 3)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_of_what_was_never_sent_is_no_unknown_outcome() {
+    let (api, runner) = plain();
+    let mut slot = None;
+    api.create.answers([throttled_for("1h")]);
+    runner
+        .converge(present(&1, "a"), &mut slot)
+        .await
+        .unwrap_err();
+    let failure = runner.update(slot.as_mut().unwrap(), &2).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Gone);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resend_that_gives_an_expired_operation_is_not_repeated() {
+    let (api, runner) = idempotent();
+    api.create
+        .answers([ok(Accepted::without_id("op-1".into()))]);
+    api.operation.answers([not_found()]);
+    let (mut record, _) = kept(runner.create(&1).await);
+    let failure = runner.resume(&mut record, &1).await.unwrap_err();
+    assert_eq!(
+        (failure.kind(), api.count(Create)),
+        (FailureKind::OutcomeUnknown, 2)
+    );
+    assert_says(&failure, &["abandon"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operation_that_the_store_missed_is_stored_before_it_is_polled() {
+    let (api, runner) = plain();
+    let runner = runner.with_store(Memory::troubled(1..usize::MAX, Trouble::Fails));
+    api.create
+        .answers([ok(Accepted::without_id("op-1".into()))]);
+    let (mut record, _) = kept(runner.create(&1).await);
+    let failure = runner.resume(&mut record, &1).await.unwrap_err();
+    assert_eq!(
+        (failure.kind(), api.calls()),
+        (FailureKind::Store, vec![Create])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hurried_delete_does_not_write_off_an_object_that_is_being_made() {
+    let (api, runner) = plain();
+    let mut slot = None;
+    api.create.answers([accepted_with_operation()]);
+    api.operation.answers([not_found()]);
+    api.read.answers([pending(1)]);
+    kill_after("1s", runner.converge(present(&1, "a"), &mut slot)).await;
+    api.operation.answers([until(
+        "2s",
+        ok(OperationStatus::Running),
+        ok(OperationStatus::Done),
+    )]);
+    api.read.answers([gone()]);
+    api.delete.answers([not_found()]);
+    let hurried = runner.with_timeout(Op::Delete, span("10s"));
+    let failure = hurried.converge(ABSENT, &mut slot).await.unwrap_err();
+    assert_eq!(
+        (failure.kind(), slot.is_some()),
+        (FailureKind::TimedOut, true)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_reply_that_confirms_the_found_id_is_not_stored_again() {
+    let (api, runner) = findable();
+    let store = Memory::new();
+    api.create.answers([accepted().after("40s")]);
+    api.find.answers([found(&[ID])]);
+    let record = runner.with_store(store.clone()).create(&1).await.unwrap();
+    assert_eq!(
+        (record.unfinished(), api.count(Find), store.idle_writes()),
+        (None, 1, 0)
+    );
+}
