@@ -2,8 +2,6 @@
 
 use std::pin::pin;
 
-use tracing::Instrument;
-
 use super::driver::{Driver, Heard};
 use super::guard::{ask, caught};
 use crate::decide::{Call, Fault, Input};
@@ -39,7 +37,8 @@ impl<R: Resource> Driver<'_, '_, R> {
         let (seat, resource) = (self.seat.take()?, self.handlers.resource);
         self.batch_failed = true;
         self.renewals = self.options.traffic.renewals();
-        let reading = caught(seat.read(resource)).instrument(self.span.clone());
+        let reading = pin!(Some(seat.read(resource)));
+        let reading = caught(self.span, reading);
         let answer = match self.clock.bound(call.until, pin!(reading)).await {
             None => Err(Fault::Interrupted),
             Some(reply) => {

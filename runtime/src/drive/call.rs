@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::guard::{ask, caught};
+use super::guard::ask;
 use crate::decide::{Call, Fault, Goal, Premises, Reply, Seen};
 use crate::failure::CallError;
 use crate::traffic::{Batches, Renewals, Traffic};
@@ -42,11 +42,7 @@ impl<R: Resource> Handlers<'_, R> {
     }
 
     pub(super) async fn create(&self, cx: &Cx<R::State>) -> Answer<R> {
-        let sending = async {
-            let spec = given(self.spec)?;
-            Ok(self.accepted(self.resource.create(spec, cx).await?))
-        };
-        named(Handler::Create, caught(sending).await)
+        Ok(self.accepted(self.resource.create(given(self.spec)?, cx).await?))
     }
 
     /// `id` is the one that the call is about, which may not be the record's.
@@ -59,65 +55,59 @@ impl<R: Resource> Handlers<'_, R> {
     ) -> Answer<R> {
         let Self { resource, spec, .. } = *self;
         let seen = |state, compare| self.seen(state, compare, record).map_err(Fault::Panic);
-        let calling = async {
-            Ok(match call.handler {
-                Handler::Read => {
-                    self.status(resource.read(given(id)?, cx).await?, call.compare, record)?
-                }
-                Handler::Update => match resource.update(given(id)?, given(spec)?, cx).await? {
-                    Updated::Accepted(operation) => Reply::Accepted {
-                        id: None,
-                        operation,
-                        seen: None,
-                    },
-                    Updated::Renamed(accepted) => self.accepted(accepted),
-                    Updated::Done(state) => Reply::Done(Some(seen(state, true)?)),
+        Ok(match call.handler {
+            Handler::Read => {
+                self.status(resource.read(given(id)?, cx).await?, call.compare, record)?
+            }
+            Handler::Update => match resource.update(given(id)?, given(spec)?, cx).await? {
+                Updated::Accepted(operation) => Reply::Accepted {
+                    id: None,
+                    operation,
+                    seen: None,
                 },
-                Handler::Delete => match resource.delete(given(id)?, spec, cx).await? {
-                    Deleted::Accepted(operation) => Reply::Accepted {
-                        id: None,
-                        operation,
-                        seen: None,
-                    },
-                    Deleted::Done => Reply::Done(None),
+                Updated::Renamed(accepted) => self.accepted(accepted),
+                Updated::Done(state) => Reply::Done(Some(seen(state, true)?)),
+            },
+            Handler::Delete => match resource.delete(given(id)?, spec, cx).await? {
+                Deleted::Accepted(operation) => Reply::Accepted {
+                    id: None,
+                    operation,
+                    seen: None,
                 },
-                Handler::Operation => {
-                    let (status, id) = resource.operation(given(record.operation())?, cx).await?;
-                    Reply::Operation(status, id.filter(is_usable))
+                Deleted::Done => Reply::Done(None),
+            },
+            Handler::Operation => {
+                let (status, id) = resource.operation(given(record.operation())?, cx).await?;
+                Reply::Operation(status, id.filter(is_usable))
+            }
+            Handler::Find => Reply::Ids(usable(resource.find(&record.key(), spec, cx).await?)?),
+            Handler::Import => Reply::Ids(usable(vec![
+                resource.import(given(self.import)?, cx).await?,
+            ])?),
+            Handler::Configure => {
+                let operation = resource
+                    .configure(given(id)?, given(spec)?, given(cx.last_state())?, cx)
+                    .await?;
+                Reply::Accepted {
+                    id: None,
+                    operation,
+                    seen: None,
                 }
-                Handler::Find => Reply::Ids(usable(resource.find(&record.key(), spec, cx).await?)?),
-                Handler::Import => Reply::Ids(usable(vec![
-                    resource.import(given(self.import)?, cx).await?,
-                ])?),
-                Handler::Configure => {
-                    let operation = resource
-                        .configure(given(id)?, given(spec)?, given(cx.last_state())?, cx)
-                        .await?;
-                    Reply::Accepted {
-                        id: None,
-                        operation,
-                        seen: None,
-                    }
-                }
-                Handler::Finish => {
-                    let state = resource
-                        .finish(given(id)?, given(cx.last_state())?, cx)
-                        .await?;
-                    Reply::Done(Some(seen(state, false)?))
-                }
-                _ => given(None)?,
-            })
-        };
-        named(call.handler, caught(calling).await)
+            }
+            Handler::Finish => {
+                let state = resource
+                    .finish(given(id)?, given(cx.last_state())?, cx)
+                    .await?;
+                Reply::Done(Some(seen(state, false)?))
+            }
+            _ => given(None)?,
+        })
     }
 
     pub(super) async fn reauthenticate(&self, traffic: &Traffic, rejected: Renewals) -> Answer<R> {
-        let renewing = async {
-            let renewal = async { self.resource.reauthenticate().await };
-            traffic.renew(rejected, renewal).await?;
-            Ok(Reply::Done(None))
-        };
-        named(Handler::Reauthenticate, caught(renewing).await)
+        let renewal = async { self.resource.reauthenticate().await };
+        traffic.renew(rejected, renewal).await?;
+        Ok(Reply::Done(None))
     }
 
     pub(super) fn status(
@@ -174,11 +164,6 @@ impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
-}
-
-/// Blames a panic on the handler that was called.
-fn named<T>(handler: Handler, outcome: Result<Result<T, Fault>, Error>) -> Result<T, Fault> {
-    outcome.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })))
 }
 
 /// An empty ID would be stored, and then address a whole collection.

@@ -1,20 +1,23 @@
 //! One method for each kind of step. Each gives `None` if its time ran out or a cancel came first.
 
+use std::future::pending;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 
-use tracing::{Instrument, Span};
+use tracing::Span;
 
 use super::call::{Answer, Handlers};
 use super::clock::Clock;
 use super::guard::{ask, caught};
-use crate::decide::{Call, Fault, Input, Machine, Write};
+use crate::decide::{Call, Fault, Input, Machine, Step, Write};
 use crate::duration::Nanos;
+use crate::failure::CallError;
 use crate::options::Options;
 use crate::traffic::{Held, Lane, Presence, Renewals, Seat, Turn};
 use crate::{Cx, Error, Handler, Resource, Store};
 
 pub(super) type Heard<R> = Input<<R as Resource>::Id, <R as Resource>::State>;
+type InFlight<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 pub(super) struct Driver<'a, 't, R: Resource> {
     pub(super) machine: Machine<'a, R::Id, R::State>,
@@ -22,6 +25,8 @@ pub(super) struct Driver<'a, 't, R: Resource> {
     pub(super) handlers: &'a Handlers<'a, R>,
     pub(super) options: &'a Options,
     pub(super) span: &'a Span,
+    /// The create in flight, which later steps run beside.
+    create: Option<InFlight<'a, Heard<R>>>,
     /// The contexts of the last create and of the last other call.
     create_cx: Option<Arc<Cx<R::State>>>,
     call_cx: Option<Box<Cx<R::State>>>,
@@ -49,6 +54,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
             handlers,
             options,
             span,
+            create: None,
             create_cx: None,
             call_cx: None,
             locks: Vec::new(),
@@ -58,6 +64,14 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
             batch_failed: false,
             renewals: options.traffic.renewals(),
         }
+    }
+
+    pub(super) fn next_step(&mut self) -> Step {
+        let step = self.machine.next();
+        if !self.machine.is_create_in_flight() {
+            self.create = None;
+        }
+        step
     }
 
     pub(super) async fn lock(&mut self, keys: Vec<String>) -> Option<Heard<R>> {
@@ -88,20 +102,14 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         }
     }
 
-    pub(super) async fn queue(
-        &mut self,
-        handler: Handler,
-        until: Nanos,
-        create: Pin<&mut Option<impl Future<Output = Heard<R>>>>,
-    ) -> Option<Heard<R>> {
-        let lane = self.lane(handler);
-        let queueing = pin!(async {
-            self.turn = Some(self.options.traffic.turn(lane).await);
-            Input::Admitted
-        });
-        self.clock
-            .bound(until, pin!(beside(create, queueing)))
-            .await
+    pub(super) async fn queue(&mut self, handler: Handler, until: Nanos) -> Option<Heard<R>> {
+        let turn = self.options.traffic.turn(self.lane(handler));
+        let queueing = pin!(beside(&mut self.create, turn));
+        match self.clock.bound(until, queueing).await? {
+            Ok(turn) => self.turn = Some(turn),
+            Err(created) => return Some(created),
+        }
+        Some(Input::Admitted)
     }
 
     /// A cancel doesn't drop a write, but leaves it only `grace`.
@@ -112,13 +120,13 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         mut until: Nanos,
     ) -> Option<Heard<R>> {
         let (store, record) = (store?, self.machine.record());
-        let writing = caught(async {
+        let writing = pin!(Some(async {
             match write {
                 Write::Save => store.save(record).await,
                 Write::Remove => store.remove(record).await,
             }
-        });
-        let mut writing = pin!(writing.instrument(self.span.clone()));
+        }));
+        let mut writing = pin!(caught(self.span, writing));
         let outcome = loop {
             if let Some(outcome) = self.clock.bound(until, writing.as_mut()).await {
                 break outcome.and_then(|written| written.map_err(Error::unclassified));
@@ -132,48 +140,44 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         Some(Input::Stored(outcome))
     }
 
-    pub(super) fn create(&mut self, attempt: u32) -> impl Future<Output = Heard<R>> + use<'a, R> {
+    /// Starts a create, which stays in flight until it answers or the machine gives it up.
+    pub(super) fn send(&mut self, attempt: u32) {
         let cx = Arc::clone(self.create_cx.insert(Arc::new(self.cx(attempt))));
-        let (handlers, turn) = (self.handlers, self.turn.take());
+        let (handlers, span, turn) = (self.handlers, self.span, self.turn.take());
         self.renewals = self.options.traffic.renewals();
-        let creating = async move {
-            let answer = handlers.create(&cx).await;
-            end_turn::<R>(turn, &answer);
-            Input::Answered(Handler::Create, answer)
-        };
-        creating.instrument(self.span.clone())
+        self.create = Some(Box::pin(async move {
+            let outcome = caught(span, pin!(Some(handlers.create(&cx)))).await;
+            answered::<R>(Handler::Create, outcome, turn)
+        }));
     }
 
-    pub(super) async fn call(
-        &mut self,
-        call: Call,
-        create: Pin<&mut Option<impl Future<Output = Heard<R>>>>,
-    ) -> Option<Heard<R>> {
-        let (record, traffic) = (self.machine.record(), &self.options.traffic);
+    pub(super) async fn wait(&mut self, until: Nanos) -> Option<Heard<R>> {
+        let waiting = pin!(beside(&mut self.create, pending::<()>()));
+        self.clock.bound(until, waiting).await?.err()
+    }
+
+    pub(super) async fn call(&mut self, call: Call) -> Option<Heard<R>> {
+        let (id, record) = (self.machine.subject(), self.machine.record());
         let cx = self.call_cx.insert(Box::new(self.cx(call.attempt)));
-        let turn = self.turn.take();
         if let Err(panic) = ask(call.handler, || cx.state.clone_from(&record.state)) {
+            self.turn = None;
             return Some(Input::Answered(call.handler, Err(Fault::Panic(panic))));
         }
-        let calling = async {
-            let answer = if call.handler == Handler::Reauthenticate {
-                Box::pin(self.handlers.reauthenticate(traffic, self.renewals)).await
-            } else {
-                self.renewals = traffic.renewals();
-                self.handlers
-                    .call(call, self.machine.subject(), record, cx)
-                    .await
-            };
-            end_turn::<R>(turn, &answer);
-            self.batch_failed = false;
-            Input::Answered(call.handler, answer)
-        };
-        let calling = pin!(calling.instrument(self.span.clone()));
-        let input = self
-            .clock
-            .bound(call.until, pin!(beside(create, calling)))
-            .await;
-        input.or(Some(Input::Answered(call.handler, Err(Fault::Interrupted))))
+        self.renewals = self.options.traffic.renewals();
+        let calling = pin!(Some(self.handlers.call(call, id, record, cx)));
+        let calling = pin!(beside(&mut self.create, caught(self.span, calling)));
+        let outcome = self.clock.bound(call.until, calling).await;
+        self.batch_failed &= outcome.is_none();
+        Some(ended::<R>(call.handler, outcome, self.turn.take()))
+    }
+
+    pub(super) async fn reauthenticate(&mut self, until: Nanos) -> Option<Heard<R>> {
+        self.give_up_turn();
+        let (traffic, rejected) = (&self.options.traffic, self.renewals);
+        let renewing = pin!(Some(self.handlers.reauthenticate(traffic, rejected)));
+        let renewing = pin!(beside(&mut self.create, caught(self.span, renewing)));
+        let outcome = self.clock.bound(until, renewing).await;
+        Some(ended::<R>(Handler::Reauthenticate, outcome, None))
     }
 
     fn cx(&self, attempt: u32) -> Cx<R::State> {
@@ -205,29 +209,52 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
 /// The operation's future may be dropped after a handler has saved a state.
 impl<R: Resource> Drop for Driver<'_, '_, R> {
     fn drop(&mut self) {
+        self.create = None;
         self.pass_on_remarks();
     }
 }
 
-fn end_turn<R: Resource>(turn: Option<Turn<'_>>, answer: &Answer<R>) {
-    match (turn, answer) {
+/// What came of a call, unless the create in flight, a cancel or its time limit came first.
+fn ended<R: Resource>(
+    handler: Handler,
+    outcome: Option<Result<Result<Answer<R>, Error>, Heard<R>>>,
+    turn: Option<Turn<'_>>,
+) -> Heard<R> {
+    match outcome {
+        Some(Ok(outcome)) => answered::<R>(handler, outcome, turn),
+        Some(Err(created)) => created,
+        None => Input::Answered(handler, Err(Fault::Interrupted)),
+    }
+}
+
+/// Blames a panic on the handler, and tells the throttle whether the call was refused.
+fn answered<R: Resource>(
+    handler: Handler,
+    outcome: Result<Answer<R>, Error>,
+    turn: Option<Turn<'_>>,
+) -> Heard<R> {
+    let answer = outcome.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })));
+    match (turn, &answer) {
         (Some(turn), Ok(_)) => turn.end(None),
         (Some(turn), Err(Fault::Error(error))) => turn.end(Some(error)),
         _ => {}
     }
+    Input::Answered(handler, answer)
 }
 
-/// Awaits `work`, unless the create in flight answers first.
-pub(super) async fn beside<T>(
-    create: Pin<&mut Option<impl Future<Output = T>>>,
+/// Awaits `work`, unless the create in flight answers first. The error is that answer.
+async fn beside<T, Created>(
+    create: &mut Option<InFlight<'_, Created>>,
     work: impl Future<Output = T>,
-) -> T {
-    match create.as_pin_mut() {
-        Some(create) => tokio::select! {
-            biased;
-            output = create => output,
-            output = work => output,
-        },
-        None => work.await,
-    }
+) -> Result<T, Created> {
+    let Some(in_flight) = create else {
+        return Ok(work.await);
+    };
+    let outcome = tokio::select! {
+        biased;
+        created = in_flight => Err(created),
+        output = work => Ok(output),
+    };
+    create.take_if(|_| outcome.is_err());
+    outcome
 }

@@ -2,7 +2,9 @@
 
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::{Pin, pin};
+use std::pin::Pin;
+
+use tracing::Span;
 
 use crate::failure::CallError;
 use crate::{Error, Handler};
@@ -21,14 +23,18 @@ pub(super) fn ask<T>(handler: Handler, code: impl FnOnce() -> T) -> Result<T, Ca
     catch(code).map_err(|error| CallError { handler, error })
 }
 
-/// Awaits `work`, and catches a panic in polling it or in dropping it unfinished.
-pub(super) async fn caught<T>(work: impl Future<Output = T>) -> Result<T, Error> {
-    let mut work = DropGuard(pin!(Some(work)));
-    poll_fn(|task| match work.0.as_mut().as_pin_mut() {
-        Some(work) => catch(|| work.poll(task))?.map(Ok),
+/// Awaits `work` in the span, and catches a panic in polling it or in dropping it unfinished.
+///
+/// The caller pins it, since an async function would hold its argument twice.
+pub(super) fn caught<T>(
+    span: &Span,
+    work: Pin<&mut Option<impl Future<Output = T>>>,
+) -> impl Future<Output = Result<T, Error>> {
+    let mut work = DropGuard(work);
+    poll_fn(move |task| match work.0.as_mut().as_pin_mut() {
+        Some(work) => span.in_scope(|| catch(|| work.poll(task)))?.map(Ok),
         None => std::task::Poll::Pending,
     })
-    .await
 }
 
 struct DropGuard<'a, F>(Pin<&'a mut Option<F>>);

@@ -6,7 +6,6 @@ mod clock;
 mod driver;
 mod guard;
 
-use std::future::pending;
 use std::pin::pin;
 
 use tracing::Span;
@@ -14,7 +13,7 @@ use tracing::field::display;
 
 pub(crate) use self::call::Handlers;
 use self::clock::Clock;
-use self::driver::{Driver, beside};
+use self::driver::Driver;
 use crate::decide::{Found, Goal, Input, Job, Machine, Start, Step};
 use crate::options::Options;
 use crate::record::{Epoch, Moment};
@@ -54,15 +53,10 @@ pub(crate) async fn drive<R: Resource>(
     let premises = handlers.premises(goal, record.state());
     let machine = Machine::new(&job, record, premises, clock.time());
     let mut driver = Driver::new(machine, clock, &handlers, options, &span);
-    // The create in flight, which later steps run beside.
-    let mut create = pin!(None);
 
     loop {
-        let step = driver.machine.next();
-        if !driver.machine.is_create_in_flight() {
-            create.set(None);
-        }
-        let input = match step {
+        // The rarer steps are boxed, so that each operation doesn't carry room for the largest.
+        let input = match driver.next_step() {
             Step::Lock(keys) => Box::pin(driver.lock(keys)).await,
             Step::Queue { until, .. } if driver.reads_in_batch() => {
                 Box::pin(driver.board(until)).await
@@ -71,31 +65,23 @@ pub(crate) async fn drive<R: Resource>(
                 driver.machine.hear(Input::Admitted);
                 continue;
             }
-            Step::Queue { handler, until } => {
-                Box::pin(driver.queue(handler, until, create.as_mut())).await
-            }
+            Step::Queue { handler, until } => Box::pin(driver.queue(handler, until)).await,
             Step::Store { write, until } => Box::pin(driver.store(store, write, until)).await,
             Step::Send { attempt, until } => {
-                create.set(Some(driver.create(attempt)));
-                driver
-                    .clock
-                    .bound(until, pin!(beside(create.as_mut(), pending())))
-                    .await
+                driver.send(attempt);
+                driver.wait(until).await
+            }
+            Step::Call(call) if call.handler == Handler::Reauthenticate => {
+                Box::pin(driver.reauthenticate(call.until)).await
             }
             Step::Call(call) if driver.seat.is_some() => Box::pin(driver.read_in_batch(call)).await,
-            Step::Call(call) => driver.call(call, create.as_mut()).await,
+            Step::Call(call) => driver.call(call).await,
             Step::Wait { until } => {
                 driver.give_up_turn();
-                driver
-                    .clock
-                    .bound(until, pin!(beside(create.as_mut(), pending())))
-                    .await
+                driver.wait(until).await
             }
             Step::End(outcome) => return outcome,
         };
-        if matches!(input, Some(Input::Answered(Handler::Create, _))) {
-            create.set(None);
-        }
         driver.machine.tick(driver.clock.time());
         driver.pass_on_remarks();
         if let Some(input) = input {
