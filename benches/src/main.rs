@@ -3,6 +3,7 @@
 //! `cargo run --release -p crudline-benches [MEASURE...]`
 
 mod measures;
+mod plugin;
 mod process;
 mod work;
 
@@ -19,6 +20,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("build", measures::compile::report_cold_build),
     ("derive", measures::derive::report),
     ("startup", measures::startup::report),
+    ("blocks", measures::blocks::report),
 ];
 
 fn main() -> Result<()> {

@@ -49,18 +49,23 @@ pub fn memory(process: impl std::fmt::Display, field: &str) -> Result<f64> {
 
 /// The user and system time that a command and its descendants took, in seconds.
 pub fn cpu_seconds(command: &mut Command) -> Result<f64> {
-    let spent_by_children = || -> Result<f64> {
-        let stat = fs::read_to_string("/proc/self/stat")?;
-        let (_, after_name) = stat.rsplit_once(") ").context("no process name")?;
-        // `cutime` and `cstime`, in hundredths of a second.
-        let ticks = after_name
-            .split(' ')
-            .skip(13)
-            .take(2)
-            .map(str::parse::<f64>);
-        Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
-    };
+    // `cutime` and `cstime`.
+    let spent_by_children = || seconds_in_stat("self", 13);
     let before = spent_by_children()?;
     run(command)?;
     Ok(spent_by_children()? - before)
+}
+
+/// The user and system time that a running process has taken so far, in seconds.
+pub fn own_cpu_seconds(process: u32) -> Result<f64> {
+    // `utime` and `stime`.
+    seconds_in_stat(process, 11)
+}
+
+/// The sum of two fields that count hundredths of a second, from the `first` after the name.
+fn seconds_in_stat(process: impl std::fmt::Display, first: usize) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let (_, after_name) = stat.rsplit_once(") ").context("no process name")?;
+    let ticks = after_name.split(' ').skip(first).take(2);
+    Ok(ticks.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }

@@ -1,6 +1,7 @@
 //! One module for each row of the results.
 
 pub mod allocations;
+pub mod blocks;
 pub mod compile;
 pub mod derive;
 pub mod instructions;
