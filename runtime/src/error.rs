@@ -175,7 +175,6 @@ impl Error {
         self.0.meaning.retry_window
     }
 
-    #[allow(dead_code)]
     pub(crate) fn may_be_misconfigured(&self) -> bool {
         self.0.meaning.may_be_misconfigured
     }

@@ -110,6 +110,12 @@ pub enum Class {
     label = "this error has no classification",
     note = "implement `crudline::Classify` for it, or wrap it, as in `.map_err(crudline::Error::ambiguous)`"
 )]
+#[cfg_attr(
+    any(feature = "aws", feature = "kube"),
+    diagnostic::on_unimplemented(
+        note = "the AWS SDK and kube resend by default, so make their calls through `crudline::SendOnce`"
+    )
+)]
 pub trait Classify: std::error::Error + Send + Sync + 'static {
     /// What this error says about the call.
     fn class(&self) -> Class;

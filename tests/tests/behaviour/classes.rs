@@ -200,6 +200,29 @@ async fn a_lock_or_a_failed_precondition_is_retried_for_a_short_while() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_way_to_the_api_that_has_never_worked_is_given_up_within_a_minute() {
+    fn gateway(status: StatusCode) -> Error {
+        Error::from_gateway(status, &HeaderMap::new())
+    }
+    let causes: [(fn() -> Error, _); 3] = [
+        (|| gateway(StatusCode::NOT_FOUND), "404"),
+        (|| gateway(StatusCode::PROXY_AUTHENTICATION_REQUIRED), "407"),
+        (
+            || Error::from_connect("failed to lookup address information"),
+            "lookup",
+        ),
+    ];
+    for (error, cause) in causes {
+        let (api, runner) = plain();
+        api.read.answers([fail(error)]);
+        let mut record = old_record();
+        assert_says(&runner.read(&mut record).await.unwrap_err(), &[cause]);
+        assert_holds(&record, Some(Thing::at(1)));
+        api.assert_time_within("30s", "1m");
+    }
+}
+
 #[tokio::test]
 async fn a_refusal_whose_body_stalls_is_still_that_refusal() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -1,8 +1,9 @@
 //! crudline's `aws` feature and the table resource, through the real SDK.
 
 mod errors;
-#[allow(dead_code)]
+mod moto;
 mod server;
+mod tables;
 
 use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region, SharedCredentialsProvider};
 use aws_types::SdkConfig;
