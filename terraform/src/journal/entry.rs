@@ -7,7 +7,7 @@ use crudline::{Progress, RequestKey};
 use serde::{Deserialize, Serialize};
 
 /// After this long, anything may have been done with an object.
-pub(super) const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
+const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
 /// How far the clock may have been set back.
 const CLOCK_SLACK: Duration = Duration::from_secs(5 * 60);
 

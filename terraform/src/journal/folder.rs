@@ -5,15 +5,17 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use crudline::RequestKey;
 
 use super::log::{self, Log, about};
-use super::{unix, version1};
+use super::{Location, unix, version1};
 
-pub(super) const WORD_LENGTH: usize = 8;
+const WORD_LENGTH: usize = 8;
 const OWNER: &str = "owner";
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 pub(super) enum Owner {
     Alive,
     /// Its core has gone, so it will exit within its grace.
@@ -21,82 +23,50 @@ pub(super) enum Owner {
     Dead,
 }
 
-/// Locked against other processes until this is dropped.
-pub(super) struct Folder {
-    pub path: PathBuf,
-    pub handle: File,
-}
-
-impl Folder {
-    /// `None` if there is no such folder.
-    pub fn lock(path: &Path) -> io::Result<Option<Self>> {
-        let locked = unix::open_folder(path).and_then(|handle| handle.lock().map(|()| handle));
-        match locked.map_err(|error| (error.kind(), error)) {
-            Ok(handle) => Ok(Some(Self {
-                path: path.to_owned(),
-                handle,
-            })),
-            Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => Ok(None),
-            Err((_, error)) => Err(about(path, error)),
-        }
-    }
-
-    /// Reads every log, by its word. Those of the `dismissed` words are removed instead.
-    pub fn load(&self, dismissed: &[String]) -> io::Result<BTreeMap<String, Log>> {
-        version1::migrate(self)?;
-        let mut logs = BTreeMap::new();
-        for word in self
-            .stems(log::EXTENSION)?
-            .into_iter()
-            .filter(|stem| is_word(stem))
-        {
-            let mut log = Log::new(&self.path, &word);
-            if dismissed.contains(&word) {
-                log.remove()?;
-            } else {
-                log.catch_up()?;
-                logs.insert(word, log);
-            }
-        }
-        for word in self.stems(OWNER)? {
-            let is_ours = is_word(&word) || word.parse::<crudline::RequestKey>().is_ok();
-            if is_ours && owner(&self.path, &word) == Owner::Dead {
-                self.remove_owner(&word);
-            }
-        }
-        Ok(logs)
-    }
-
-    /// The names of the files with this extension, without it.
-    pub fn stems(&self, extension: &str) -> io::Result<Vec<String>> {
-        let (suffix, mut stems) = (format!(".{extension}"), Vec::new());
-        for file in fs::read_dir(&self.path).map_err(|error| about(&self.path, error))? {
-            let name = file?.file_name();
-            stems.extend(
-                name.to_string_lossy()
-                    .strip_suffix(&suffix)
-                    .map(str::to_owned),
-            );
-        }
-        Ok(stems)
-    }
-
-    /// The owner is alive until the file is closed. Writing to it says that it is leaving.
-    pub fn add_owner(&self, word: &str) -> io::Result<File> {
-        let path = self.path.join(word).with_extension(OWNER);
-        let file = unix::private_file().write(true).open(&path);
-        let locked = file.and_then(|file| file.lock().map(|()| file));
-        locked.map_err(|error| about(&path, error))
-    }
-
-    pub fn remove_owner(&self, word: &str) {
-        // One that stays is unlocked, which means the same.
-        let _ = fs::remove_file(self.path.join(word).with_extension(OWNER));
+/// Keeps other processes out until the file is dropped. `None` if there is no such folder.
+pub(super) fn lock(folder: &Path) -> io::Result<Option<File>> {
+    let absent = [ErrorKind::NotFound, ErrorKind::NotADirectory];
+    match unix::open_folder(folder).and_then(|file| file.lock().map(|()| file)) {
+        Err(error) if absent.contains(&error.kind()) => Ok(None),
+        locked => locked.map(Some).map_err(about(folder)),
     }
 }
 
-/// What has become of a process. One that can't be shown to be dead counts as leaving, so that a
-/// create waits for it and then fails.
+/// Reads every log that the user hasn't dismissed, by its word, and sweeps up after the dead.
+pub(super) fn load(location: &Location) -> io::Result<BTreeMap<String, Log>> {
+    let (folder, mut logs) = (&location.folder, BTreeMap::new());
+    version1::migrate(folder)?;
+    for file in fs::read_dir(folder).map_err(about(folder))? {
+        let name = file?.file_name().to_string_lossy().into_owned();
+        match name.split_once('.').filter(|(word, _)| is_word(word)) {
+            Some((word, log::EXTENSION)) => {
+                drop(logs.insert(word.to_owned(), Log::new(folder, word)))
+            }
+            Some((word, OWNER)) if owner(folder, word) == Owner::Dead => remove_owner(folder, word),
+            _ => {}
+        }
+    }
+    for word in &location.dismiss {
+        logs.remove(word).map_or(Ok(()), |log| log.remove())?;
+    }
+    logs.values_mut().try_for_each(Log::catch_up)?;
+    Ok(logs)
+}
+
+/// The owner is alive until the file is closed. Writing to it says that it is leaving.
+pub(super) fn add_owner(folder: &Path, word: &str) -> io::Result<File> {
+    let path = folder.join(word).with_extension(OWNER);
+    let file = unix::private_file().write(true).open(&path);
+    let locked = file.and_then(|file| file.lock().map(|()| file));
+    locked.map_err(about(&path))
+}
+
+pub(super) fn remove_owner(folder: &Path, word: &str) {
+    // One that stays is unlocked, which means the same.
+    let _ = fs::remove_file(folder.join(word).with_extension(OWNER));
+}
+
+/// One that can't be shown to be dead counts as leaving, so that a create waits and then fails.
 pub(super) fn owner(folder: &Path, word: &str) -> Owner {
     match File::open(folder.join(word).with_extension(OWNER)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Owner::Dead,
@@ -104,6 +74,10 @@ pub(super) fn owner(folder: &Path, word: &str) -> Owner {
         Ok(file) if file.metadata().is_ok_and(|file| file.len() == 0) => Owner::Alive,
         _ => Owner::Leaving,
     }
+}
+
+pub(super) fn word_of(random: RequestKey) -> String {
+    random.to_string().chars().take(WORD_LENGTH).collect()
 }
 
 pub(super) fn is_word(text: &str) -> bool {

@@ -13,7 +13,7 @@ pub(super) const FOLDER: &str = "CRUDLINE_JOURNAL_DIR";
 pub(super) const RECOVER: &str = "CRUDLINE_RECOVER";
 pub(super) const DISMISS: &str = "CRUDLINE_DISMISS";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Location {
     pub(super) folder: PathBuf,
     pub(super) workspace: String,
@@ -45,10 +45,8 @@ impl Location {
         let recover = words(RECOVER, variable(RECOVER))?;
         let dismiss = words(DISMISS, variable(DISMISS))?;
         if let Some(word) = recover.iter().find(|word| dismiss.contains(word)) {
-            return Err(Diagnostic::error(
-                format!("Both {RECOVER} and {DISMISS} name {word}"),
-                "Set one of them.",
-            ));
+            let summary = format!("Both {RECOVER} and {DISMISS} name {word}");
+            return Err(Diagnostic::error(summary, "Set one of them."));
         }
 
         let data = variable("TF_DATA_DIR").map_or_else(|| ".terraform".into(), PathBuf::from);
@@ -79,16 +77,14 @@ impl Location {
 fn words(name: &str, text: Option<OsString>) -> Result<Vec<String>, Diagnostic> {
     let text = text.unwrap_or_default().to_string_lossy().to_lowercase();
     let words = text.split(|c: char| c.is_whitespace() || ",\"'".contains(c));
-    let check = |word: &str| match is_word(word) {
-        true => Ok(word.to_owned()),
-        false => Err(Diagnostic::error(
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_owned));
+    match words.iter().find(|word| !is_word(word)) {
+        Some(word) => Err(Diagnostic::error(
             format!("Invalid value for {name}"),
-            format!(
-                "{word:?} is not the word of a run. Copy that from the error or warning that names the objects: it looks like 5b0c7a52."
-            ),
+            format!("{word:?} is not a run's word, like 5b0c7a52. Copy that from the error."),
         )),
-    };
-    words.filter(|word| !word.is_empty()).map(check).collect()
+        None => Ok(words),
+    }
 }
 
 /// A CI's settings pass through no shell, so a `~` or a trailing line break arrives as it is.

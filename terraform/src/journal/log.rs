@@ -27,18 +27,18 @@ enum Line {
     /// Replaces any earlier entry with its key.
     Entry(Box<Entry>),
     Ended(RequestKey),
-    /// An entry that has only a key may turn out to be this object's.
-    Import(Object, Import),
+    /// Kept apart from the entries, since one that has only a key may turn out to be this object's.
+    Seen(Object, Sighting),
 }
 
 /// A resource type and an ID.
 pub(super) type Object = (String, String);
 
-/// How far the import of an object is known to have got.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Import {
-    Read,
+pub(super) enum Sighting {
+    /// Read for an import, which may or may not have been stored.
+    Imported,
     InState,
 }
 
@@ -48,8 +48,7 @@ pub(super) struct Log {
     pub entries: BTreeMap<RequestKey, Entry>,
     pub is_copy: bool,
     by_object: BTreeMap<Object, BTreeSet<RequestKey>>,
-    resources: BTreeSet<String>,
-    imports: BTreeMap<Object, Import>,
+    sightings: BTreeMap<Object, Sighting>,
     /// The file as last read or written, and the length of its whole lines.
     stamp: String,
     length: u64,
@@ -58,36 +57,32 @@ pub(super) struct Log {
 
 impl Log {
     pub fn new(folder: &Path, word: &str) -> Self {
-        Self::at(folder.join(word).with_extension(EXTENSION))
-    }
-
-    fn at(path: PathBuf) -> Self {
         Self {
-            path,
+            path: folder.join(word).with_extension(EXTENSION),
             ..Self::default()
         }
     }
 
     /// Reads what other processes have added.
     pub fn catch_up(&mut self) -> io::Result<()> {
-        self.read().map_err(|error| about(&self.path, error))
+        self.read().map_err(about(&self.path))
     }
 
     fn read(&mut self) -> io::Result<()> {
         let file = match fs::metadata(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            file => Some(file?),
+            Ok(file) if file.len() >= self.length => file,
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            // It was dismissed, or overwritten with an earlier copy.
+            missing_or_shorter => {
+                let path = std::mem::take(&mut self.path);
+                (*self, self.path) = (Self::default(), path);
+                return missing_or_shorter.map_or(Ok(()), |_| self.read());
+            }
         };
-        if file.as_ref().is_none_or(|file| file.len() < self.length) {
-            *self = Self::at(self.path.clone());
-        }
-        let Some(stamp) = file
-            .as_ref()
-            .map(unix::stamp)
-            .filter(|new| *new != self.stamp)
-        else {
+        let stamp = unix::stamp(&file);
+        if stamp == self.stamp {
             return Ok(());
-        };
+        }
         let seal = read_from(&self.path.with_extension(SEAL), 0);
         self.is_copy |= !seal.is_ok_and(|seal| seal == stamp.as_bytes());
         self.stamp = stamp;
@@ -115,11 +110,10 @@ impl Log {
                     let keys = self.by_object.entry(object).or_default();
                     keys.insert(entry.trace.key);
                 }
-                self.resources.insert(entry.resource.clone());
                 self.entries.insert(entry.trace.key, Entry::clone(entry));
             }
             Line::Ended(key) => drop(self.entries.remove(key)),
-            Line::Import(object, import) => drop(self.imports.insert(object.clone(), *import)),
+            Line::Seen(object, how) => drop(self.sightings.insert(object.clone(), *how)),
         }
     }
 
@@ -128,11 +122,11 @@ impl Log {
         self.unwritten.push(line);
     }
 
-    /// Adds or replaces an entry, as far as the imports that are known leave anything of it.
+    /// Adds or replaces an entry, unless its object has been seen in state.
     pub fn put(&mut self, mut entry: Entry) {
-        match object_of(&entry).and_then(|object| self.imports.get(&object)) {
-            Some(Import::InState) => return self.end(entry.trace.key),
-            Some(Import::Read) if entry.stage == Stage::Open => entry.stage = Stage::Answered,
+        match object_of(&entry).and_then(|object| self.sightings.get(&object)) {
+            Some(Sighting::InState) => return self.end(entry.trace.key),
+            Some(Sighting::Imported) if entry.stage == Stage::Open => entry.stage = Stage::Answered,
             _ => {}
         }
         if self.entries.get(&entry.trace.key) != Some(&entry) {
@@ -146,34 +140,30 @@ impl Log {
         }
     }
 
-    pub fn entries_of(&self, object: &Object) -> Vec<Entry> {
-        let keys = self.by_object.get(object).into_iter().flatten();
-        let entries = keys.filter_map(|key| self.entries.get(key));
-        entries.cloned().collect()
-    }
-
-    pub fn note(&mut self, object: &Object, import: Import) {
-        if self.resources.contains(&object.0) && self.imports.get(object) < Some(&import) {
-            self.add(Line::Import(object.clone(), import));
-            for entry in self.entries_of(object) {
-                self.put(entry);
+    pub fn note(&mut self, object: &Object, sighting: Sighting) {
+        if !self.entries.is_empty() && self.sightings.get(object) < Some(&sighting) {
+            self.add(Line::Seen(object.clone(), sighting));
+            for key in self.by_object.get(object).cloned().unwrap_or_default() {
+                if let Some(entry) = self.entries.get(&key) {
+                    self.put(entry.clone());
+                }
             }
         }
     }
 
     /// Writes the changes so far, and syncs them all at once.
-    pub fn commit(&mut self, folder: &File) -> io::Result<()> {
+    pub fn commit(&mut self) -> io::Result<()> {
         if self.unwritten.is_empty() {
             return Ok(());
         }
-        self.append(folder).map_err(|error| {
+        self.append().map_err(|error| {
             // The log no longer tells the whole story. Removing works even on a full disk.
             let _ = fs::remove_file(self.path.with_extension(SEAL));
-            about(&self.path, error)
+            about(&self.path)(error)
         })
     }
 
-    fn append(&mut self, folder: &File) -> io::Result<()> {
+    fn append(&mut self) -> io::Result<()> {
         let is_new = self.length == 0;
         let header = is_new.then_some(Line::Version(VERSION));
         let mut bytes = Vec::new();
@@ -194,15 +184,13 @@ impl Log {
             seal.write_all(self.stamp.as_bytes())?;
         }
         file.sync_all()?;
-        if is_new { folder.sync_all() } else { Ok(()) }
+        let folder = self.path.parent().filter(|_| is_new);
+        folder.map_or(Ok(()), |folder| unix::open_folder(folder)?.sync_all())
     }
 
     pub fn remove(&self) -> io::Result<()> {
         let _ = fs::remove_file(self.path.with_extension(SEAL));
-        match fs::remove_file(&self.path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(about(&self.path, error)),
-            _ => Ok(()),
-        }
+        fs::remove_file(&self.path).map_err(about(&self.path))
     }
 }
 
@@ -214,9 +202,7 @@ pub(super) fn read_from(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     // Opening a named pipe would block.
     let file = fs::metadata(path)?;
     if !file.is_file() || file.len() > MAX_BYTES {
-        return Err(io::Error::other(
-            "it is not a plain file of at most 256 MiB",
-        ));
+        return Err(io::Error::other("it is no file, or over 256 MiB"));
     }
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.seek(SeekFrom::Start(offset))?;
@@ -224,6 +210,7 @@ pub(super) fn read_from(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn about(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+/// Puts the path into an error.
+pub(super) fn about(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::other(format!("{}: {error}", path.display()))
 }

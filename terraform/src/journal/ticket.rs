@@ -1,7 +1,6 @@
 //! One create's hold on its entry, and the runtime's store for that create.
 
 use std::fmt::Display;
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -10,8 +9,7 @@ use crudline::{BoxError, Op, Record, RequestKey, Settings, Store};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::entry::{Stage, Trace};
-use super::{Create, Journal, wording};
+use super::{Book, Change, Create, Earlier, Journal, Trace, Trouble};
 use crate::diagnostic::Diagnostic;
 use crate::schema::{Attribute, Type};
 use crate::secrets;
@@ -21,89 +19,91 @@ const REPLY_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Ticket<'a> {
     journal: &'a Journal,
-    origin: Origin<'a>,
+    /// Absent if the create is an earlier one.
+    create: Option<&'a Create>,
+    earlier: Option<Trace>,
     key: OnceLock<RequestKey>,
-    /// Set once the entry is written: to its log's word, or to why there can be no folder. It holds
-    /// `None` if the journal is off.
-    begun: OnceLock<Option<io::Result<String>>>,
-}
-
-pub(super) enum Origin<'a> {
-    New(&'a Create),
-    Earlier(Box<Trace>, String),
+    /// Set once the first write has answered: to the log's word, if there is a journal.
+    word: OnceLock<Option<String>>,
 }
 
 impl<'a> Ticket<'a> {
-    pub(super) fn new(journal: &'a Journal, origin: Origin<'a>) -> Self {
-        let (key, begun) = match &origin {
-            Origin::New(_) => (OnceLock::new(), OnceLock::new()),
-            Origin::Earlier(trace, word) => (trace.key.into(), Some(Ok(word.clone())).into()),
-        };
+    pub(super) fn new(journal: &'a Journal, create: Option<&'a Create>) -> Self {
         Self {
             journal,
-            origin,
-            key,
-            begun,
+            create,
+            earlier: None,
+            key: OnceLock::new(),
+            word: OnceLock::new(),
         }
     }
 
-    /// The create that this one picks up.
+    pub fn claimed(journal: &'a Journal, earlier: &Earlier) -> Self {
+        let mut ticket = Self::new(journal, None);
+        ticket.earlier = Some(earlier.trace().clone());
+        ticket.key = earlier.trace().key.into();
+        ticket.word = Some(earlier.word.clone()).into();
+        ticket
+    }
+
+    /// For a create that went ahead although the journal's folder couldn't be made.
+    pub fn warning(&self) -> Option<Diagnostic> {
+        let detail = "A create that is killed can't be picked up. Set CRUDLINE_JOURNAL_DIR.";
+        let is_unrecorded = self.journal.is_on && self.word.get() == Some(&None);
+        is_unrecorded.then(|| Diagnostic::warning("The journal's folder can't be made", detail))
+    }
+
+    /// The create that this one has claimed, unless it is new.
     pub fn earlier(&self) -> Option<&Trace> {
-        match &self.origin {
-            Origin::New(_) => None,
-            Origin::Earlier(trace, _) => Some(trace),
-        }
+        self.earlier.as_ref()
     }
 
     /// The word under which the next apply will find the create, if it will.
     pub fn word(&self) -> Option<&str> {
-        self.begun.get()?.as_ref()?.as_deref().ok()
-    }
-
-    /// The warning for a create that went ahead although the folder couldn't be made.
-    pub fn warning(&self) -> Option<Diagnostic> {
-        let begun = self.begun.get()?.as_ref()?;
-        begun.as_ref().err().map(wording::unrecorded)
+        self.word.get()?.as_deref()
     }
 
     /// `ty` is the resource's schema.
     pub fn store(&'a self, ty: &'a Type, settings: &Settings) -> Recorder<'a> {
+        let (ticket, patience) = (self, settings.grace() / 2);
         Recorder {
-            ticket: self,
+            ticket,
             ty,
-            patience: settings.grace() / 2,
+            patience,
         }
     }
 
     /// Call before replying with an ID. A caller that has hung up gets no reply, so the entry then
-    /// stays as it is.
+    /// outlasts this process.
     pub async fn hand_over(&self, hung_up: &CancellationToken) {
-        let Some(&key) = self.key.get().filter(|_| !hung_up.is_cancelled()) else {
+        if hung_up.is_cancelled() {
             return;
-        };
+        }
         let overdue = async {
             self.journal.stop.cancelled().await;
             sleep(REPLY_DELAY).await;
         };
         tokio::select! {
-            _ = self.journal.run(move |book| book.set_stage(key, Stage::Answered)) => {}
+            _ = self.change(Change::Answer) => {}
             () = overdue => {}
         }
         if hung_up.is_cancelled() {
-            // Unlike an entry that was answered, this one outlasts an orderly end.
-            drop(
-                self.journal
-                    .run(move |book| book.set_stage(key, Stage::Unwritten)),
-            );
+            drop(self.change(Change::Doubt));
         }
+    }
+
+    fn change(&self, change: Change) -> impl Future<Output = Result<(), Trouble>> + use<> {
+        let key = self.key.get().copied();
+        let job = move |book: &mut Book| drop(key.map(|key| book.change(key, None, change)));
+        self.journal.worker.run(job)
     }
 }
 
 /// A create that gave up on its first write sent nothing, but that write may still land.
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
-        if let (Some(&key), None) = (self.key.get(), self.begun.get()) {
-            drop(self.journal.run(move |book| book.end(key)));
+        if self.word.get().is_none() {
+            drop(self.change(Change::End));
         }
     }
 }
@@ -118,10 +118,6 @@ pub(crate) struct Recorder<'a> {
 
 impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<'_> {
     async fn save(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
-        // Until state has the object, picking it up must still run `finish`.
-        if record.unfinished() != Some(Op::Create) {
-            return Ok(());
-        }
         let state = catch_unwind(AssertUnwindSafe(|| record.state().map(State::to_value)));
         let trace = Trace {
             key: record.key(),
@@ -129,26 +125,25 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
             progress: Some(record.progress().clone()),
             secrets: secrets::issued(self.ty, &state.ok().flatten().unwrap_or_default()),
         };
-        let (ticket, journal) = (self.ticket, self.ticket.journal);
-        if let (Origin::New(create), None) = (&ticket.origin, ticket.begun.get()) {
+        let ticket = self.ticket;
+        if let (Some(create), None) = (ticket.create.cloned(), ticket.word.get()) {
             ticket.key.get_or_init(|| trace.key);
-            let create = Create::clone(create);
-            let begun = journal.run(|book| Some(book.begin(create, trace))).await?;
-            ticket.begun.get_or_init(|| begun);
-            return Ok(());
-        }
-        let learnt = journal.run(|book| book.learn(trace));
-        match record.id() {
-            None => learnt.await?,
-            Some(_) => drop(timeout(self.patience, learnt).await),
+            let begun = ticket.journal.worker.run(|book| book.begin(create, trace));
+            let word = begun.await?;
+            ticket.word.get_or_init(|| word);
+        } else if record.unfinished() == Some(Op::Create) {
+            // A finished create is not stored as one, so that picking it up still runs `finish`.
+            let learnt = ticket.change(Change::Learn(Box::new(trace)));
+            match record.id() {
+                None => learnt.await?,
+                Some(_) => drop(timeout(self.patience, learnt).await),
+            }
         }
         Ok(())
     }
 
-    async fn remove(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
-        let key = record.key();
-        let ended = self.ticket.journal.run(move |book| book.end(key));
-        drop(timeout(self.patience, ended).await);
+    async fn remove(&self, _: &Record<Id, State>) -> Result<(), BoxError> {
+        let _ = timeout(self.patience, self.ticket.change(Change::End)).await;
         Ok(())
     }
 }

@@ -1,18 +1,14 @@
 //! All that the journal asks of Unix in particular.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 /// Makes a folder that only its owner can read. Its parents get the usual permissions.
 pub(super) fn make_private_folder(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    // A CI cache may have restored it with other permissions. If they can't be changed, the files
-    // are still private.
-    let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
-    Ok(())
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// A handle by which the folder can be locked, and its list of files synced.

@@ -1,102 +1,69 @@
 //! Moves entries of format 1, which had a file each, into logs. Nothing says which folder they
 //! were written in, so those logs count as copies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::{fs, io};
 
-use crudline::{Progress, RequestKey};
-use serde::Deserialize;
+use crudline::RequestKey;
+use serde_json::{Map, Value, from_value, json};
 
-use super::entry::{Entry, Stage, Trace};
-use super::folder::{self, Folder, Owner, WORD_LENGTH};
-use super::log::{Import, Log, about, read_from};
+use super::entry::Entry;
+use super::folder;
+use super::log::{Log, Sighting, about, read_from};
 
-const EXTENSION: &str = "json";
-
-#[derive(Deserialize)]
-struct OldEntry {
-    key: RequestKey,
-    owner: RequestKey,
-    began: u64,
-    resource: String,
-    workspace: String,
-    salt: String,
-    endpoint: String,
-    credentials: Option<String>,
-    config: String,
-    stage: serde_json::Value,
-    object: Option<OldObject>,
-    held: Vec<String>,
-    imported: Vec<String>,
-    /// The user had imported an object for this very create.
-    answered: bool,
-}
-
-#[derive(Default, Deserialize)]
-struct OldObject {
-    id: Option<String>,
-    progress: Option<Progress>,
-    secrets: BTreeSet<String>,
-}
-
-pub(super) fn migrate(folder: &Folder) -> io::Result<()> {
-    let (mut runs, mut moved) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    let stems = folder.stems(EXTENSION)?.into_iter();
-    for stem in stems.filter(|stem| stem.parse::<RequestKey>().is_ok()) {
-        let path = folder.path.join(stem).with_extension(EXTENSION);
-        let old = read_from(&path, 0).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
-        let old: OldEntry = old.map_err(|error| about(&path, error))?;
-        let owner = old.owner.to_string();
-        if folder::owner(&folder.path, &owner) != Owner::Alive {
-            let word: String = owner.chars().take(WORD_LENGTH).collect();
-            runs.entry(word).or_default().push(old);
+pub(super) fn migrate(folder: &Path) -> io::Result<()> {
+    let (mut logs, mut moved) = (BTreeMap::new(), Vec::new());
+    for file in fs::read_dir(folder).map_err(about(folder))? {
+        let name = file?.file_name().to_string_lossy().into_owned();
+        if let Some(Ok(_)) = name.strip_suffix(".json").map(str::parse::<RequestKey>) {
+            let path = folder.join(name);
+            add(&path, folder, &mut logs).map_err(about(&path))?;
             moved.push(path);
         }
     }
-    for (word, entries) in runs {
-        let mut log = Log::new(&folder.path, &word);
-        log.catch_up()?;
-        log.is_copy = true;
-        for old in entries.into_iter().filter(|old| !old.answered) {
-            old.add_to(&mut log, &word);
-        }
-        log.commit(&folder.handle)?;
-    }
-    let remove = |path: &_| fs::remove_file(path).map_err(|error| about(path, error));
-    moved.iter().try_for_each(|path| remove(path.as_path()))
+    logs.values_mut().try_for_each(Log::commit)?;
+    let mut moved = moved.iter();
+    moved.try_for_each(|path| fs::remove_file(path).map_err(about(path)))
 }
 
-impl OldEntry {
-    fn add_to(self, log: &mut Log, word: &str) {
-        let object = self.object.unwrap_or_default();
-        log.put(Entry {
-            trace: Trace {
-                key: self.key,
-                id: object.id,
-                progress: object.progress,
-                secrets: object.secrets,
-            },
-            stage: match self.stage.as_str() {
-                Some("open") => Stage::Open,
-                Some("unwritten") => Stage::Unwritten,
-                Some("secret_lost") => Stage::Abandoned,
-                // `{"returned": <time>}`
-                _ => Stage::Answered,
-            },
-            owner: word.to_owned(),
-            began_unix_ms: self.began,
-            resource: self.resource.clone(),
-            name: None,
-            workspace: self.workspace,
-            salt: self.salt,
-            endpoint: self.endpoint,
-            credentials: self.credentials,
-            config: self.config,
-        });
-        for (ids, import) in [(self.imported, Import::Read), (self.held, Import::InState)] {
-            for id in ids {
-                log.note(&(self.resource.clone(), id), import);
-            }
+fn add(path: &Path, folder: &Path, logs: &mut BTreeMap<String, Log>) -> io::Result<()> {
+    let mut old = Value::Object(serde_json::from_slice::<Map<_, _>>(&read_from(path, 0)?)?);
+    let owner: RequestKey = from_value(old["owner"].take())?;
+    folder::remove_owner(folder, &owner.to_string());
+    let word = folder::word_of(owner);
+    let object = &old["object"];
+    old["trace"] = json!({
+        "key": old["key"],
+        "id": object["id"],
+        "progress": object["progress"],
+        "secrets": object.get("secrets").unwrap_or(&json!([])),
+    });
+    old["stage"] = match old["stage"].take() {
+        stage if stage.get("returned").is_some() => json!("answered"),
+        stage if stage == "secret_lost" => json!("abandoned"),
+        stage => stage,
+    };
+    (old["owner"], old["began_unix_ms"]) = (json!(word), old["began"].take());
+    let entry: Entry = from_value(old.clone())?;
+
+    let log = logs.entry(word.clone()).or_insert(Log::new(folder, &word));
+    if !log.is_copy {
+        log.catch_up()?;
+        log.is_copy = true;
+    }
+    let resource = entry.resource.clone();
+    // Otherwise the user had imported an object for this very create.
+    if old["answered"] == false {
+        log.put(entry);
+    }
+    for (field, sighting) in [
+        ("imported", Sighting::Imported),
+        ("held", Sighting::InState),
+    ] {
+        for id in from_value::<Vec<String>>(old[field].take())? {
+            log.note(&(resource.clone(), id), sighting);
         }
     }
+    Ok(())
 }

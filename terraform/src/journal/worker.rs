@@ -5,20 +5,40 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::Trouble;
 use super::book::Book;
+use super::location::{FOLDER, SWITCH};
+use crate::diagnostic::Diagnostic;
 
 /// After this long without an answer, nobody waits until the disk moves again.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Why the journal gave no answer.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Trouble {
+    #[error("the journal failed at {0}. Repair or delete that, set {FOLDER}, or set {SWITCH}=off")]
+    Failed(String),
+    #[error("the journal doesn't answer: its disk hangs, or another process has it locked")]
+    Slow,
+    #[error("the provider of an earlier run that began this create has not exited yet")]
+    Busy,
+    #[error("it was interrupted")]
+    Interrupted,
+}
+
+impl From<Trouble> for Diagnostic {
+    fn from(trouble: Trouble) -> Self {
+        let summary = "The journal can't tell whether an earlier run began this create";
+        Self::error(summary, format!("The create was stopped, since {trouble}."))
+    }
+}
+
 type Job = Box<dyn FnOnce(&mut Book) + Send>;
 type Committed = oneshot::Sender<Result<(), Trouble>>;
 
+#[derive(Default)]
 pub(super) struct Worker {
-    runtime: Handle,
     book: Mutex<Book>,
     queue: Mutex<Vec<(Job, Committed)>>,
     stalled: AtomicBool,
@@ -26,11 +46,10 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn new(book: Book) -> Arc<Self> {
+        let book = Mutex::new(book);
         Arc::new(Self {
-            runtime: Handle::current(),
-            book: Mutex::new(book),
-            queue: Mutex::default(),
-            stalled: AtomicBool::new(false),
+            book,
+            ..Self::default()
         })
     }
 
@@ -45,18 +64,18 @@ impl Worker {
         queue.push((Box::new(|book| drop(reply.send(job(book)))), commit));
         if queue.len() == 1 {
             let worker = self.clone();
-            self.runtime.spawn_blocking(move || worker.run_queue());
+            tokio::task::spawn_blocking(move || worker.run_queue());
         }
         let worker = self.clone();
         async move {
             if worker.stalled.load(Ordering::Relaxed) {
                 return Err(Trouble::Slow);
             }
-            let committed = tokio::time::timeout(PATIENCE, committed).await;
-            worker
-                .stalled
-                .fetch_or(committed.is_err(), Ordering::Relaxed);
-            committed.ok().and_then(Result::ok).ok_or(Trouble::Slow)??;
+            let Ok(committed) = tokio::time::timeout(PATIENCE, committed).await else {
+                worker.stalled.store(true, Ordering::Relaxed);
+                return Err(Trouble::Slow);
+            };
+            committed.unwrap_or(Err(Trouble::Slow))?;
             answer.await.map_err(|_| Trouble::Slow)
         }
     }

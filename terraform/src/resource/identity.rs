@@ -24,14 +24,12 @@ impl ResourceType {
     }
 
     fn name_in(&self, config: &Value) -> Option<String> {
-        let names = self
-            .arguments()
-            .filter(|field| !field.sensitive)
-            .filter_map(|field| {
-                let last_word = field.name.rsplit('_').next();
-                let rank = NAMES.iter().position(|name| Some(*name) == last_word)?;
-                Some((rank, field.name.len(), config.get(field.name).as_str()?))
-            });
+        let public = self.arguments().filter(|field| !field.sensitive);
+        let names = public.filter_map(|field| {
+            let last_word = field.name.rsplit('_').next();
+            let rank = NAMES.iter().position(|name| Some(*name) == last_word)?;
+            Some((rank, field.name.len(), config.get(field.name).as_str()?))
+        });
         // It may quote a secret from elsewhere in the configuration.
         let name = secrets::masked(names.min()?.2);
         Some(name.chars().take(MAX_NAME_CHARS).collect())
@@ -39,11 +37,8 @@ impl ResourceType {
 
     pub fn holding(&self, stored: &Value) -> Option<Holding> {
         let progress = Notes::of(stored).ok().and_then(|notes| notes.progress);
-        Some(Holding {
-            object: (self.name.clone(), id_of(stored)?),
-            key: progress
-                .filter(|progress| progress.created_at().is_some())
-                .map(|progress| progress.key()),
-        })
+        let created = progress.filter(|progress| progress.created_at().is_some());
+        let key = created.map(|progress| progress.key());
+        Some(((self.name.clone(), id_of(stored)?), key))
     }
 }

@@ -5,53 +5,55 @@ use crudline::Condition;
 use super::Live;
 use super::driver::{Observed, Work};
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Earlier, Trace};
+use crate::journal::{Change, Earlier, Trace};
 use crate::timeouts::Limits;
 
 pub(crate) enum Sight {
-    /// Its object, with the entry as it is now. If there is a `find`, that led to it.
-    Object(Box<(Earlier, Observed)>),
+    /// Its object. If there is a `find`, that led to it.
+    Object(Box<Observed>),
     /// There is only a key, and no `find` to look it up.
-    Blind(Box<Earlier>),
+    Blind,
     /// Its ID belongs to an object that its key doesn't lead to.
-    Stranger(Box<Earlier>),
+    Stranger,
     /// It left no object, or state or another process has that.
     Nothing,
 }
 
 impl Live<'_> {
-    /// The entry gains its ID, or ends if there is no object.
-    pub async fn look(&self, earlier: Earlier, limits: &Limits) -> Result<Sight, Diagnostic> {
-        let (trace, has_find) = (earlier.trace(), self.schema.capabilities.has_find());
+    /// The entry gains its ID, or ends if it has no object.
+    pub async fn look(&self, earlier: &mut Earlier, limits: &Limits) -> Result<Sight, Diagnostic> {
+        let (mut trace, has_find) = (earlier.trace().clone(), self.schema.capabilities.has_find());
         if trace.id.is_none() && !has_find {
-            return Ok(Sight::Blind(Box::new(earlier)));
+            return Ok(Sight::Blind);
         }
-        let Some(mut object) = self.read(&earlier, trace, limits).await? else {
-            self.journal.absent(&earlier).await;
-            return Ok(Sight::Nothing);
+        let mut object = self.read(earlier, &trace, limits).await?;
+        let mut otherwise = Sight::Nothing;
+        if object.is_some() && has_find && trace.id.is_some() {
+            otherwise = Sight::Stranger;
+            (trace.id, trace.progress) = (None, None);
+            object = self.read(earlier, &trace, limits).await?;
+        }
+        let Some(object) = object else {
+            self.absent(earlier).await?;
+            return Ok(otherwise);
         };
-        if trace.id.is_some() && has_find {
-            let key_alone = Trace {
-                id: None,
-                progress: None,
-                ..trace.clone()
+        if earlier.trace().id.as_ref() != Some(&object.id) {
+            (trace.id, trace.progress) = (Some(object.id.clone()), Some(object.progress.clone()));
+            let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
+            let Some(now) = learnt.await? else {
+                return Ok(Sight::Nothing);
             };
-            let Some(found) = self.read(&earlier, &key_alone, limits).await? else {
-                self.journal.absent(&earlier).await;
-                return Ok(Sight::Stranger(Box::new(earlier)));
-            };
-            object = found;
+            *earlier = now;
         }
-        if trace.id.as_ref() == Some(&object.id) {
-            return Ok(Sight::Object(Box::new((earlier, object))));
+        Ok(Sight::Object(Box::new(object)))
+    }
+
+    /// Other credentials may be another account's, to which the object would look absent anyway.
+    pub(super) async fn absent(&self, earlier: &Earlier) -> Result<(), Diagnostic> {
+        if earlier.same_credentials {
+            self.journal.change(earlier, Change::End).await?;
         }
-        let found = Trace {
-            id: Some(object.id.clone()),
-            progress: Some(object.progress.clone()),
-            ..trace.clone()
-        };
-        let earlier = self.journal.identify(&earlier, found).await?;
-        Ok(earlier.map_or(Sight::Nothing, |now| Sight::Object(Box::new((now, object)))))
+        Ok(())
     }
 
     /// `None` once absence is established.
@@ -61,16 +63,14 @@ impl Live<'_> {
         trace: &Trace,
         limits: &Limits,
     ) -> Result<Option<Observed>, Diagnostic> {
+        let unseen = |reason| earlier.stop(&format!("Looking for the object failed. {reason}"));
         let outcome = self.lifecycle.run(Work::Look { trace }, limits).await;
-        let outcome = outcome.map_err(|error| earlier.unchecked(&error.detail))?;
-        match outcome.failure {
-            Some(failure) => {
-                let facts = format!("The {} ({}).", failure.summary(), failure.details());
-                Err(earlier.unchecked(&facts))
-            }
-            None => Ok(outcome
-                .object
-                .filter(|seen| seen.condition != Some(Condition::Gone))),
+        let outcome = outcome.map_err(|error| unseen(error.detail))?;
+        if let Some(failure) = outcome.failure {
+            let (summary, details) = (failure.summary(), failure.details());
+            return Err(unseen(format!("The {summary} ({details}).")));
         }
+        let exists = |seen: &Observed| seen.condition != Some(Condition::Gone);
+        Ok(outcome.object.filter(exists))
     }
 }

@@ -9,18 +9,18 @@ use super::Live;
 use super::driver::{Observed, Outcome};
 use super::look::Sight;
 use crate::diagnostic::Diagnostic;
-use crate::explain;
-use crate::journal::wording::Doubt;
-use crate::journal::{Earlier, Ticket};
-use crate::schema::{Role, compare};
-use crate::secrets;
+use crate::journal::{Change, Doubt, Earlier, Ticket};
+use crate::schema::{self, Role, compare};
 use crate::timeouts::Limits;
 use crate::value::Value;
+use crate::{explain, secrets};
 
-const UNTRACEABLE: &str = "The API offers no way to tell whether that made an object: look for one, and import or delete it.";
-const SECRET_LOST: &str = "A secret that the API shows only once was lost with that run: unless a state holds the object, delete it.";
+const UNTRACEABLE: &str = "The API offers no way to tell whether that made an object, so a new \
+                           one is made. Look for the first, and import or delete it.";
+const SECRET_LOST: &str = "A secret that the API shows only once was lost with that run, so a new \
+                           object is made. If the first is yours and in no state, delete it.";
 const STRANGER: &str = "The object that has that ID now was not made by it.";
-const IN_STATE: &str = "Its object has been imported since.";
+const IN_STATE: &str = "Its object is in state already.";
 
 pub(super) enum PickUp<'a> {
     Done(Box<(Ticket<'a>, Outcome)>),
@@ -33,107 +33,73 @@ pub(super) enum PickUp<'a> {
 impl<'a> Live<'a> {
     pub(super) async fn pick_up(
         &self,
-        earlier: Earlier,
-        planned: &Value,
-        limits: &Limits,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<PickUp<'a>, Diagnostic> {
-        let capabilities = self.schema.capabilities;
-        let (earlier, doubt) = match self.look(earlier, limits).await? {
-            Sight::Nothing => return Ok(PickUp::Nothing),
-            Sight::Stranger(earlier) => {
-                warnings.push(earlier.left_behind(STRANGER));
-                return Ok(PickUp::Nothing);
-            }
-            Sight::Blind(earlier) if !capabilities.is_create_idempotent() => {
-                return Ok(self.abandon(&earlier, UNTRACEABLE, warnings).await);
-            }
-            Sight::Blind(earlier) => {
-                let doubt = (!earlier.same_credentials).then_some(Doubt::OtherCredentials);
-                (*earlier, doubt)
-            }
-            Sight::Object(found) => {
-                let (earlier, object) = *found;
-                let is_whole =
-                    object.condition == Some(Condition::Ready) && !capabilities.has_finish();
-                if is_whole && !self.lost_secrets(&earlier, planned, &object).is_empty() {
-                    return Ok(self.abandon(&earlier, SECRET_LOST, warnings).await);
-                }
-                let doubt = self.unproved(planned, &object, capabilities.has_find());
-                (earlier, doubt)
-            }
-        };
-        be_certain(&earlier, doubt)?;
-        match self.journal.claim(&earlier).await? {
-            Some(ticket) => {
-                self.resume(earlier, ticket, planned, limits, warnings)
-                    .await
-            }
-            None => Ok(PickUp::Nothing),
-        }
-    }
-
-    async fn resume(
-        &self,
         mut earlier: Earlier,
-        ticket: Ticket<'a>,
         planned: &Value,
         limits: &Limits,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<PickUp<'a>, Diagnostic> {
+        let (journal, can) = (self.journal, self.schema.capabilities);
+        let mut pass_over = async |earlier: &Earlier, reason, next| {
+            if matches!(next, PickUp::Abandoned) {
+                journal.change(earlier, Change::Abandon).await?;
+            }
+            warnings.push(earlier.passed_over(reason));
+            Ok(next)
+        };
+        let doubt = match self.look(&mut earlier, limits).await? {
+            Sight::Object(object) => {
+                let is_whole = object.condition == Some(Condition::Ready) && !can.has_finish();
+                if is_whole && self.recovered(&earlier, planned, &object).is_none() {
+                    return pass_over(&earlier, SECRET_LOST, PickUp::Abandoned).await;
+                }
+                self.unproved(planned, &object, can.has_find())
+            }
+            Sight::Blind if can.is_create_idempotent() => {
+                (!earlier.same_credentials).then_some(Doubt::OtherCredentials)
+            }
+            Sight::Blind => return pass_over(&earlier, UNTRACEABLE, PickUp::Abandoned).await,
+            Sight::Stranger => return pass_over(&earlier, STRANGER, PickUp::Nothing).await,
+            Sight::Nothing => return Ok(PickUp::Nothing),
+        };
+        earlier.be_certain(doubt)?;
+        let Some(mut earlier) = journal.change(&earlier, Change::Claim).await? else {
+            return Ok(PickUp::Nothing);
+        };
+
+        let ticket = Ticket::claimed(journal, &earlier);
         let outcome = self.run_create(planned, &ticket, limits).await?;
         let ending = outcome.failure.as_ref().map(Failure::kind);
-        let Some(object) = &outcome.object else {
-            return Ok(PickUp::Done(Box::new((ticket, outcome))));
-        };
         if ending == Some(FailureKind::Gone) {
-            self.journal.absent(&earlier).await;
-            return Ok(PickUp::Nothing);
+            return self.absent(&earlier).await.map(|()| PickUp::Nothing);
         }
         // Only the resend could say which object the key leads to, so its proof comes late.
-        if earlier.trace().id.is_none() {
-            let Some(now) = self.journal.current(vec![earlier.trace().key]).await?.pop() else {
-                warnings.push(earlier.left_behind(IN_STATE));
-                return Ok(PickUp::Nothing);
+        if let (None, Some(object)) = (&earlier.trace().id, &outcome.object) {
+            let Some(now) = journal.change(&earlier, Change::Claim).await? else {
+                return pass_over(&earlier, IN_STATE, PickUp::Nothing).await;
             };
-            be_certain(&now, self.unproved(planned, object, true))?;
+            now.be_certain(self.unproved(planned, object, true))?;
             earlier = now;
         }
-
-        let mut missing = self.lost_secrets(&earlier, planned, object);
-        if ending.is_none() && !missing.is_empty() {
-            return Ok(self.abandon(&earlier, SECRET_LOST, warnings).await);
+        if let (None, Some(object)) = (ending, &outcome.object) {
+            let Some(warning) = self.recovered(&earlier, planned, object) else {
+                return pass_over(&earlier, SECRET_LOST, PickUp::Abandoned).await;
+            };
+            warnings.push(warning);
         }
-        // If the create's reply was never seen, there is no telling what it held.
-        if ending.is_none() && earlier.trace().secrets.is_empty() {
-            let fields = self.schema.ty.fields().iter();
-            let secret = fields.filter(|field| field.sensitive && field.role == Role::Computed);
-            missing = secret.map(|field| field.name.to_owned()).collect();
-            missing = &missing - &self.secrets_of(planned, object);
-        }
-        warnings.push(match missing.is_empty() {
-            true => earlier.picked_up(),
-            false => explain::without_secrets(&self.schema.name, &object.id, &missing),
-        });
         Ok(PickUp::Done(Box::new((ticket, outcome))))
     }
 
-    async fn abandon(
-        &self,
-        earlier: &Earlier,
-        reason: &str,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> PickUp<'a> {
-        self.journal.abandon(earlier).await;
-        warnings.push(earlier.left_behind(reason));
-        PickUp::Abandoned
-    }
-
-    /// Why `object` may not be what a create of `planned` made. `by_key` says that the create's
-    /// key led to it.
+    /// Why `object` may not be what a create of `planned` made. `by_key` says that its key led to it.
     fn unproved(&self, planned: &Value, object: &Observed, by_key: bool) -> Option<Doubt> {
         let seen = self.seen(object).unwrap_or_default();
-        if !seen.is_null() && !compare::agrees(&self.schema.ty, planned, &seen) {
+        // A handler may carry an argument over from the last state, and here it had none.
+        let shown = schema::object(self.schema.ty.fields(), |field| {
+            match seen.get(field.name) {
+                Value::Null => planned.get(field.name).clone(),
+                value => value.clone(),
+            }
+        });
+        if !compare::agrees(&self.schema.ty, planned, &shown) {
             return Some(Doubt::Differs);
         }
         // A name that the ID is made of says no more than the ID does.
@@ -145,25 +111,23 @@ impl<'a> Live<'a> {
         (!by_key && !has_evidence).then_some(Doubt::OnlyItsId)
     }
 
-    fn lost_secrets(
+    /// What to say of an object that was picked up. `None` if it is no use without a lost secret.
+    fn recovered(
         &self,
         earlier: &Earlier,
         planned: &Value,
         object: &Observed,
-    ) -> BTreeSet<String> {
-        &earlier.trace().secrets - &self.secrets_of(planned, object)
-    }
-
-    fn secrets_of(&self, planned: &Value, object: &Observed) -> BTreeSet<String> {
-        let ty = &self.schema.ty;
-        secrets::issued(ty, &compare::resolve(ty, planned, &object.state))
-    }
-}
-
-/// Stops at a doubt about the object or about the entry, unless the user has settled it.
-fn be_certain(earlier: &Earlier, about_object: Option<Doubt>) -> Result<(), Diagnostic> {
-    match about_object.or(earlier.doubt()) {
-        Some(doubt) if !earlier.is_vouched_for => Err(earlier.stopped(doubt)),
-        _ => Ok(()),
+    ) -> Option<Diagnostic> {
+        let (ty, issued) = (&self.schema.ty, &earlier.trace().secrets);
+        let present = secrets::issued(ty, &compare::resolve(ty, planned, &object.state));
+        // If the create's reply was never seen, there is no telling what it held.
+        let fields = ty.fields().iter().filter(|_| issued.is_empty());
+        let possible = fields.filter(|field| field.sensitive && field.role == Role::Computed);
+        let missing = &BTreeSet::from_iter(possible.map(|field| field.name.to_owned())) - &present;
+        let warning = match missing.is_empty() {
+            true => earlier.picked_up(),
+            false => explain::without_secrets(&self.schema.name, &object.id, &missing),
+        };
+        issued.is_subset(&present).then_some(warning)
     }
 }

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use super::Service;
 use crate::diagnostic::Diagnostic;
-use crate::journal::Journal;
+use crate::journal::{Book, Earlier, Journal};
 use crate::resource::Live;
 
 /// A warning with less in it is better than a slow run.
@@ -30,19 +30,21 @@ pub(crate) async fn report<'a>(
     journal: &Journal,
     live: impl Fn(&str) -> Option<Live<'a>>,
 ) -> Vec<Diagnostic> {
-    let surveyed = journal.survey().await;
+    let surveyed = journal.ask(Book::survey).await.unwrap_or_default();
     if surveyed.is_empty() {
         return Vec::new();
     }
-    let keys = surveyed.iter().map(|earlier| earlier.trace().key).collect();
-    let looks = stream::iter(surveyed).for_each_concurrent(LOOKS_AT_ONCE, |earlier| {
+    let keys = Vec::from_iter(surveyed.iter().map(|earlier| earlier.trace().key));
+    let looks = stream::iter(surveyed).for_each_concurrent(LOOKS_AT_ONCE, |mut earlier| {
         let live = live(earlier.resource()).filter(|_| earlier.same_endpoint);
         async move {
             if let Some(live) = live {
-                let _ = live.look(earlier, live.limits).await;
+                let _ = live.look(&mut earlier, live.limits).await;
             }
         }
     });
     let _ = timeout(LOOK_LIMIT, looks).await;
-    crate::journal::wording::leftovers(&journal.current(keys).await.unwrap_or_default())
+    let left =
+        journal.ask(|book| Vec::from_iter(keys.into_iter().flat_map(|key| book.earlier(key))));
+    Earlier::leftovers(&left.await.unwrap_or_default())
 }

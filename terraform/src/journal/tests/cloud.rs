@@ -14,12 +14,15 @@ use crate::Schema;
 pub struct DiskSpec {
     name: String,
     size: i64,
+    password: Option<String>,
 }
 
 #[derive(Clone, Schema)]
 pub struct Disk {
     name: String,
     size: i64,
+    /// No read shows it.
+    password: Option<String>,
 }
 
 #[derive(Clone)]
@@ -140,7 +143,11 @@ impl Client {
         let object = object.filter(|object| object.account == self.account);
         Ok(object.map_or(Status::Gone, |Object { size, .. }| {
             let name = "data".to_owned();
-            Status::Ready(Disk { name, size })
+            Status::Ready(Disk {
+                name,
+                size,
+                password: None,
+            })
         }))
     }
 

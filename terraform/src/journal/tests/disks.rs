@@ -10,13 +10,13 @@ use tokio::time::{advance, pause, sleep, timeout};
 
 use super::cloud::{Api, Kill};
 use super::process::{Site, log_of};
-use crate::journal::folder::Folder;
+use crate::journal::folder;
 use crate::journal::worker::PATIENCE;
 
 /// Holds up all file work until it is dropped.
-fn stall(site: &Site) -> Folder {
+fn stall(site: &Site) -> fs::File {
     fs::create_dir_all(site.folder()).unwrap();
-    Folder::lock(&site.folder()).unwrap().unwrap()
+    folder::lock(&site.folder()).unwrap().unwrap()
 }
 
 #[test]
@@ -83,8 +83,8 @@ fn writes_that_wait_together_are_committed_together() {
     site.run(Kill::Never, async |process| {
         let mut ending = pin!(join_all(keys[1..].iter().map(|&key| {
             let log = log.clone();
-            process.journal.run(move |book| {
-                book.end(key);
+            process.journal.worker.run(move |book| {
+                book.held(((String::new(), String::new()), Some(key)));
                 fs::metadata(log).unwrap().len()
             })
         })));
@@ -121,11 +121,11 @@ fn a_key_that_lands_after_its_create_gave_up_is_forgotten() {
 }
 
 #[test]
-fn where_no_folder_can_be_made_a_create_warns_and_goes_ahead() {
+fn where_no_folder_can_be_made_a_create_goes_ahead() {
     let site = Site::new(Api::Searchable);
     let parent = site.folder().parent().unwrap().to_owned();
     fs::remove_dir(&parent).unwrap();
     fs::write(&parent, "").unwrap();
-    site.create().is("d-1").says("can't be made");
+    site.create().is("d-1");
     fs::remove_file(parent).unwrap();
 }

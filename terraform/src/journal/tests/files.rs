@@ -4,7 +4,6 @@ use std::fs;
 
 use super::cloud::{Api, Kill};
 use super::process::{RESOURCE, Site, log_of, text_of};
-use crate::journal::wording::Doubt;
 use crate::journal::{Create, Earlier, Fingerprint};
 use crate::value::json;
 
@@ -58,10 +57,7 @@ fn both_formats_open_whole_and_still_match() {
                 "op-1"
             );
             assert_eq!(Vec::from_iter(&trace.secrets), ["password"]);
-            assert_eq!(
-                (earlier.word.as_str(), earlier.doubt()),
-                (WORD, Some(Doubt::Copied))
-            );
+            assert_eq!((earlier.word.as_str(), earlier.is_copy), (WORD, true));
         }
     }
 }
@@ -93,6 +89,34 @@ fn a_version_1_entry_stops_the_create_and_can_be_recovered() {
         site.recovering(WORD).create().is("d-1");
         assert!(site.files().is_empty());
     }
+}
+
+#[test]
+fn every_version_1_entry_of_a_run_is_migrated_whatever_its_stage() {
+    let site = site_with(&format!("{WORD}-80ab-4c63-b5e1-3d6a94f0c27b.owner"), "");
+    let stages = [
+        r#""open""#,
+        r#"{"returned": 1}"#,
+        r#""unwritten""#,
+        r#""secret_lost""#,
+    ];
+    for (index, stage) in stages.into_iter().enumerate() {
+        let key = KEY.replacen('5', &index.to_string(), 1);
+        let text = include_str!("entry-v1.json")
+            .replace(KEY, &key)
+            .replace(r#""open""#, stage);
+        fs::write(
+            site.folder().join(key + ".json"),
+            text.replace("d-1\"", &format!("d-{index}\"")),
+        )
+        .unwrap();
+    }
+    // From another endpoint, a plan can neither look the objects up nor judge what core was given.
+    let said = site.with(|site| site.place = "us").plan(&[]);
+    let named = [0, 1, 2, 3].map(|index| said.contains(&format!("\"d-{index}\"")));
+    assert_eq!(named, [true, false, true, true], "{said}");
+    assert!(text_of(&site.folder()).contains(r#""stage":"answered""#));
+    assert_eq!(site.files().len(), 2);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use futures_util::future::join_all;
 
 use super::cloud::{Api, Kill};
 use super::process::{Created, Site, text_of};
-use crate::journal::folder::Folder;
+use crate::journal::folder;
 use crate::value::Value;
 
 const SEEDS: u64 = 45;
@@ -334,7 +334,7 @@ fn slowly<T>(site: &Site, is_slow: bool, work: impl FnOnce() -> T) -> T {
     thread::scope(|scope| {
         scope.spawn(|| {
             for _ in (0..100).take_while(|_| !is_done.load(Ordering::Relaxed)) {
-                let stalled = Folder::lock(&site.folder());
+                let stalled = folder::lock(&site.folder());
                 thread::sleep(Duration::from_millis(4));
                 drop(stalled);
                 thread::sleep(Duration::from_millis(1));

@@ -258,6 +258,7 @@ impl Process {
     pub async fn create(&self, size: i64) -> Created {
         let config = object(self.schema.ty.fields(), |field| match field.name {
             "name" => "data".into(),
+            "password" => "hunter-2".into(),
             "size" => size.into(),
             _ => Value::Null,
         });

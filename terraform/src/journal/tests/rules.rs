@@ -163,7 +163,7 @@ fn an_old_entry_stops_the_create() {
         unix::stamp(&log.metadata().unwrap()),
     )
     .unwrap();
-    let word = site.create().stopped("not within the last 24h");
+    let word = site.create().stopped("not within the last 24 hours");
     site.recovering(&word).create().is("d-1");
 }
 
