@@ -21,6 +21,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("derive", measures::derive::report),
     ("startup", measures::startup::report),
     ("blocks", measures::blocks::report),
+    ("journal", measures::journal::report),
 ];
 
 fn main() -> Result<()> {

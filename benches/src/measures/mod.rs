@@ -5,6 +5,7 @@ pub mod blocks;
 pub mod compile;
 pub mod derive;
 pub mod instructions;
+pub mod journal;
 pub mod memory;
 mod plot;
 pub mod polling;
