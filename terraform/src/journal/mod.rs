@@ -19,11 +19,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crudline::RequestKey;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use book::Offer;
-pub(crate) use book::{Book, Change};
+pub(crate) use book::{Book, Change, Offer};
 pub(crate) use earlier::{Doubt, Earlier};
 pub(crate) use entry::Trace;
 pub(crate) use fingerprint::Fingerprint;
@@ -32,9 +31,6 @@ pub(crate) use ticket::Ticket;
 pub(crate) use worker::Trouble;
 use worker::Worker;
 
-/// How often, and for how long, a create checks whether an orphaned provider has exited.
-const OWNER_CHECK: Duration = Duration::from_millis(100);
-const OWNER_WAIT: Duration = Duration::from_secs(60);
 /// Core kills a provider that takes two seconds to exit.
 const EXIT_DELAY: Duration = Duration::from_millis(1500);
 
@@ -64,7 +60,6 @@ pub(crate) type Holding = (log::Object, Option<RequestKey>);
 pub(crate) struct Journal {
     worker: Arc<Worker>,
     stop: CancellationToken,
-    is_on: bool,
 }
 
 impl Journal {
@@ -72,11 +67,7 @@ impl Journal {
     pub fn open(location: Location, endpoint: Option<Endpoint>, stop: CancellationToken) -> Self {
         let worker = Worker::new(Book::new(location, endpoint));
         drop(worker.run(|_| {}));
-        Self {
-            worker,
-            stop,
-            is_on: true,
-        }
+        Self { worker, stop }
     }
 
     /// A journal that fails is no reason for a plan to. It is for the next create to report.
@@ -87,24 +78,6 @@ impl Journal {
     pub async fn imported(&self, resource: &str, id: &str) {
         let object = (resource.to_owned(), id.to_owned());
         let _ = self.ask(move |book| book.imported(&object)).await;
-    }
-
-    /// The next earlier create that `create` repeats.
-    pub async fn next_match(&self, create: &Create) -> Result<Option<Earlier>, Trouble> {
-        let patience = Instant::now() + OWNER_WAIT;
-        while Instant::now() < patience {
-            let create = create.clone();
-            match self.ask(move |book| book.offer(&create)).await? {
-                Offer::Of(earlier) => return Ok(Some(*earlier)),
-                Offer::Soon => sleep(OWNER_CHECK).await,
-                Offer::Nothing => return Ok(None),
-            }
-        }
-        Err(Trouble::Busy)
-    }
-
-    pub fn begin<'a>(&'a self, create: &'a Create) -> Ticket<'a> {
-        Ticket::new(self, Some(create))
     }
 
     /// Returns the entry as it then is. `None` if it has ended, or another process has claimed it.

@@ -10,7 +10,6 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Book, Change, Create, Earlier, Journal, Trace, Trouble};
-use crate::diagnostic::Diagnostic;
 use crate::schema::{Attribute, Type};
 use crate::secrets;
 
@@ -19,8 +18,7 @@ const REPLY_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Ticket<'a> {
     journal: &'a Journal,
-    /// Absent if the create is an earlier one.
-    create: Option<&'a Create>,
+    create: &'a Create,
     earlier: Option<Trace>,
     key: OnceLock<RequestKey>,
     /// Set once the first write has answered: to the log's word, if there is a journal.
@@ -28,29 +26,14 @@ pub(crate) struct Ticket<'a> {
 }
 
 impl<'a> Ticket<'a> {
-    pub(super) fn new(journal: &'a Journal, create: Option<&'a Create>) -> Self {
+    pub fn new(journal: &'a Journal, create: &'a Create, claimed: Option<&Earlier>) -> Self {
         Self {
             journal,
             create,
-            earlier: None,
-            key: OnceLock::new(),
-            word: OnceLock::new(),
+            earlier: claimed.map(|it| it.trace().clone()),
+            key: claimed.map_or_else(OnceLock::new, |it| it.trace().key.into()),
+            word: claimed.map_or_else(OnceLock::new, |it| Some(it.word.clone()).into()),
         }
-    }
-
-    pub fn claimed(journal: &'a Journal, earlier: &Earlier) -> Self {
-        let mut ticket = Self::new(journal, None);
-        ticket.earlier = Some(earlier.trace().clone());
-        ticket.key = earlier.trace().key.into();
-        ticket.word = Some(earlier.word.clone()).into();
-        ticket
-    }
-
-    /// For a create that went ahead although the journal's folder couldn't be made.
-    pub fn warning(&self) -> Option<Diagnostic> {
-        let detail = "A create that is killed can't be picked up. Set CRUDLINE_JOURNAL_DIR.";
-        let is_unrecorded = self.journal.is_on && self.word.get() == Some(&None);
-        is_unrecorded.then(|| Diagnostic::warning("The journal's folder can't be made", detail))
     }
 
     /// The create that this one has claimed, unless it is new.
@@ -126,8 +109,9 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
             secrets: secrets::issued(self.ty, &state.ok().flatten().unwrap_or_default()),
         };
         let ticket = self.ticket;
-        if let (Some(create), None) = (ticket.create.cloned(), ticket.word.get()) {
+        if ticket.word.get().is_none() {
             ticket.key.get_or_init(|| trace.key);
+            let create = ticket.create.clone();
             let begun = ticket.journal.worker.run(|book| book.begin(create, trace));
             let word = begun.await?;
             ticket.word.get_or_init(|| word);

@@ -1,14 +1,10 @@
 //! Creates an object, or picks up a create that an earlier run didn't live to finish.
 
-use std::time::Duration;
-
 use crudline::{Failure, FailureKind};
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::driver::{Observed, Outcome, Work};
 use super::notes::{self, Notes};
-use super::pick_up::PickUp;
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
@@ -28,23 +24,12 @@ impl Instance<'_> {
     ) -> Result<(), Diagnostic> {
         let create = self.schema.create_of(config);
         let mut limits = self.limits.for_object(planned);
-        let began = Instant::now();
-        let mut picked_up = PickUp::Nothing;
-        while matches!(picked_up, PickUp::Nothing)
-            && let Some(earlier) = self.journal.next_match(&create).await?
-        {
-            picked_up = self.pick_up(earlier, planned, &limits, warnings).await?;
-            if !matches!(picked_up, PickUp::Done(_)) {
-                // In whole milliseconds, since a failure shows what was left as its limit.
-                limits.spent = Duration::from_millis(began.elapsed().as_millis() as u64);
-            }
-        }
-        let (ticket, outcome) = match picked_up {
-            PickUp::Done(done) => *done,
-            PickUp::Abandoned | PickUp::Nothing => {
-                let ticket = self.journal.begin(&create);
+        let picked_up = self.pick_up(&create, planned, &mut limits, warnings);
+        let (ticket, outcome) = match picked_up.await? {
+            Some(picked_up) => picked_up,
+            None => {
+                let ticket = Ticket::new(self.journal, &create, None);
                 let outcome = self.run_create(planned, &ticket, &limits).await?;
-                warnings.extend(ticket.warning());
                 (ticket, outcome)
             }
         };

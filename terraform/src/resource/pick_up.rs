@@ -2,18 +2,24 @@
 //! certain to be right, and otherwise stops. `docs/journal.md` has the rule as a table.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crudline::{Condition, Failure, FailureKind};
+use tokio::time::{Instant, sleep};
 
 use super::Live;
 use super::driver::{Observed, Outcome};
 use super::look::Sight;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Doubt, Earlier, Ticket};
+use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trouble};
 use crate::schema::{self, Role, compare};
 use crate::timeouts::Limits;
 use crate::value::Value;
 use crate::{explain, secrets};
+
+/// How often, and for how long, a create checks whether an orphaned provider has exited.
+const OWNER_CHECK: Duration = Duration::from_millis(100);
+const OWNER_WAIT: Duration = Duration::from_secs(60);
 
 const UNTRACEABLE: &str = "The API offers no way to tell whether that made an object, so a new \
                            one is made. Look for the first, and import or delete it.";
@@ -22,71 +28,88 @@ const SECRET_LOST: &str = "A secret that the API shows only once was lost with t
 const STRANGER: &str = "The object that has that ID now was not made by it.";
 const IN_STATE: &str = "Its object is in state already.";
 
-pub(super) enum PickUp<'a> {
-    Done(Box<(Ticket<'a>, Outcome)>),
-    /// Its object is left to the user, and this create makes another.
-    Abandoned,
-    /// It has no object to offer, but another earlier create may.
-    Nothing,
-}
-
 impl<'a> Live<'a> {
+    /// `None` if a new object is to be made. `limits` then has what is left of the timeout.
     pub(super) async fn pick_up(
         &self,
-        mut earlier: Earlier,
+        create: &'a Create,
         planned: &Value,
-        limits: &Limits,
+        limits: &mut Limits,
         warnings: &mut Vec<Diagnostic>,
-    ) -> Result<PickUp<'a>, Diagnostic> {
-        let (journal, can) = (self.journal, self.schema.capabilities);
-        let mut pass_over = async |earlier: &Earlier, reason, next| {
-            if matches!(next, PickUp::Abandoned) {
-                journal.change(earlier, Change::Abandon).await?;
-            }
-            warnings.push(earlier.passed_over(reason));
-            Ok(next)
-        };
-        let doubt = match self.look(&mut earlier, limits).await? {
-            Sight::Object(object) => {
-                let is_whole = object.condition == Some(Condition::Ready) && !can.has_finish();
-                if is_whole && self.recovered(&earlier, planned, &object).is_none() {
-                    return pass_over(&earlier, SECRET_LOST, PickUp::Abandoned).await;
+    ) -> Result<Option<(Ticket<'a>, Outcome)>, Diagnostic> {
+        let (began, capabilities) = (Instant::now(), self.schema.capabilities);
+        let can_resend = capabilities.is_create_idempotent();
+        // In whole seconds, since a failure shows what was left as its limit.
+        let spent = || Duration::from_secs(began.elapsed().as_secs());
+        let (earlier, reason) = loop {
+            limits.spent = spent();
+            let Some(mut earlier) = self.next_match(create).await? else {
+                return Ok(None);
+            };
+            let doubt = match self.look(&mut earlier, limits).await? {
+                Sight::Object(object)
+                    if object.condition == Some(Condition::Ready)
+                        && !capabilities.has_finish()
+                        && self.recovered(&earlier, planned, &object).is_none() =>
+                {
+                    break (earlier, SECRET_LOST);
                 }
-                self.unproved(planned, &object, can.has_find())
-            }
-            Sight::Blind if can.is_create_idempotent() => {
-                (!earlier.same_credentials).then_some(Doubt::OtherCredentials)
-            }
-            Sight::Blind => return pass_over(&earlier, UNTRACEABLE, PickUp::Abandoned).await,
-            Sight::Stranger => return pass_over(&earlier, STRANGER, PickUp::Nothing).await,
-            Sight::Nothing => return Ok(PickUp::Nothing),
-        };
-        earlier.be_certain(doubt)?;
-        let Some(mut earlier) = journal.change(&earlier, Change::Claim).await? else {
-            return Ok(PickUp::Nothing);
-        };
+                Sight::Object(object) => self.unproved(planned, &object, capabilities.has_find()),
+                Sight::Blind if !can_resend => break (earlier, UNTRACEABLE),
+                Sight::Blind => (!earlier.same_credentials).then_some(Doubt::OtherCredentials),
+                Sight::Stranger => {
+                    warnings.push(earlier.passed_over(STRANGER));
+                    continue;
+                }
+                Sight::Nothing => continue,
+            };
+            earlier.be_certain(doubt)?;
+            let Some(mut earlier) = self.journal.change(&earlier, Change::Claim).await? else {
+                continue;
+            };
 
-        let ticket = Ticket::claimed(journal, &earlier);
-        let outcome = self.run_create(planned, &ticket, limits).await?;
-        let ending = outcome.failure.as_ref().map(Failure::kind);
-        if ending == Some(FailureKind::Gone) {
-            return self.absent(&earlier).await.map(|()| PickUp::Nothing);
-        }
-        // Only the resend could say which object the key leads to, so its proof comes late.
-        if let (None, Some(object)) = (&earlier.trace().id, &outcome.object) {
-            let Some(now) = journal.change(&earlier, Change::Claim).await? else {
-                return pass_over(&earlier, IN_STATE, PickUp::Nothing).await;
+            let ticket = Ticket::new(self.journal, create, Some(&earlier));
+            let outcome = self.run_create(planned, &ticket, limits).await?;
+            let ending = outcome.failure.as_ref().map(Failure::kind);
+            let Some(object) = &outcome.object else {
+                return Ok(Some((ticket, outcome)));
             };
-            now.be_certain(self.unproved(planned, object, true))?;
-            earlier = now;
+            if ending == Some(FailureKind::Gone) {
+                self.absent(&earlier).await?;
+                continue;
+            }
+            // Only the resend could say which object the key leads to, so its proof comes late.
+            if earlier.trace().id.is_none() {
+                let Some(now) = self.journal.change(&earlier, Change::Claim).await? else {
+                    warnings.push(earlier.passed_over(IN_STATE));
+                    continue;
+                };
+                now.be_certain(self.unproved(planned, object, true))?;
+                earlier = now;
+            }
+            match self.recovered(&earlier, planned, object) {
+                None if ending.is_none() => break (earlier, SECRET_LOST),
+                warning => warnings.extend(warning.filter(|_| ending.is_none())),
+            }
+            return Ok(Some((ticket, outcome)));
+        };
+        self.journal.change(&earlier, Change::Abandon).await?;
+        warnings.push(earlier.passed_over(reason));
+        limits.spent = spent();
+        Ok(None)
+    }
+
+    async fn next_match(&self, create: &Create) -> Result<Option<Earlier>, Trouble> {
+        let patience = Instant::now() + OWNER_WAIT;
+        while Instant::now() < patience {
+            let create = create.clone();
+            match self.journal.ask(move |book| book.offer(&create)).await? {
+                Offer::Of(earlier) => return Ok(Some(*earlier)),
+                Offer::Soon => sleep(OWNER_CHECK).await,
+                Offer::Nothing => return Ok(None),
+            }
         }
-        if let (None, Some(object)) = (ending, &outcome.object) {
-            let Some(warning) = self.recovered(&earlier, planned, object) else {
-                return pass_over(&earlier, SECRET_LOST, PickUp::Abandoned).await;
-            };
-            warnings.push(warning);
-        }
-        Ok(PickUp::Done(Box::new((ticket, outcome))))
+        Err(Trouble::Busy)
     }
 
     /// Why `object` may not be what a create of `planned` made. `by_key` says that its key led to it.

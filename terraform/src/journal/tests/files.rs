@@ -4,7 +4,7 @@ use std::fs;
 
 use super::cloud::{Api, Kill};
 use super::process::{RESOURCE, Site, log_of, text_of};
-use crate::journal::{Create, Earlier, Fingerprint};
+use crate::journal::{Create, Earlier, Fingerprint, Offer};
 use crate::value::json;
 
 const KEY: &str = "5b0c7a52-3f6e-4d1a-9c48-27e0b6a1d9f3";
@@ -25,9 +25,13 @@ fn offered(site: &Site) -> Option<Earlier> {
         config: Fingerprint::of(&json::decode(config).unwrap()),
         name: None,
     };
-    site.run(Kill::Never, async |process| {
-        process.journal.next_match(&create).await.unwrap()
-    })?
+    let offer = site.run(Kill::Never, async |process| {
+        process.journal.ask(move |book| book.offer(&create)).await
+    });
+    match offer?.unwrap() {
+        Offer::Of(earlier) => Some(*earlier),
+        Offer::Soon | Offer::Nothing => None,
+    }
 }
 
 #[test]

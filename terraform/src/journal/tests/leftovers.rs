@@ -61,7 +61,7 @@ fn a_key_is_named_by_its_object_or_else_by_its_name() {
 
 #[test]
 fn a_deleted_objects_warning_ends_under_the_default_consistency() {
-    for (kill, count) in [(Kill::Polling(1), 1), (Kill::Polling(30), 30)] {
+    for (kill, count) in [(Kill::InFlight(1), 1), (Kill::Polling(30), 30)] {
         let site = Site::new(Api::Defaults);
         site.killed(kill, count);
         site.cloud().objects.clear();

@@ -82,6 +82,7 @@ fn a_folder_that_can_not_be_made_stops_nothing() {
     each_cli(|tf| {
         fs::write(tf.path("occupied"), "").unwrap();
         tf.env.insert("CRUDLINE_JOURNAL_DIR", "occupied".into());
+        tf.env.insert("TF_LOG_PROVIDER", "warn".into());
         tf.write(&all_three(1));
         tf.apply().succeeded().says("folder can't be made");
         tf.assert_settled();
