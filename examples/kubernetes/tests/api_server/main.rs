@@ -2,14 +2,16 @@
 
 mod server;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crudline::{Condition, FailureKind, Op, Record, Runner};
-use kube::Api;
+use crudline::{Condition, FailureKind, Op, Record, Runner, SendOnce};
+use http::{Method, Request, Response};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
-use kubernetes_example::{Definition, DefinitionSpec, Definitions, connect};
+use kube::client::Body;
+use kube::{Api, Client, ResourceExt};
+use kubernetes_example::{Definition, DefinitionSpec, Definitions};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -27,12 +29,34 @@ async fn definitions_on_a_real_server() {
         deletion_waits_for_a_finalizer(&server),
         a_lost_reply_is_found_by_label(&server),
         an_update_replaces_the_spec(&server),
+        an_update_waits_for_its_names_to_be_accepted(&server),
+        a_namesake_made_at_the_last_moment_is_left_alone(&server, Method::DELETE),
+        a_namesake_made_at_the_last_moment_is_left_alone(&server, Method::PUT),
         an_untrusted_certificate_is_not_retried(&server),
     );
 }
 
 fn runner(server: &Server) -> Runner<Definitions> {
-    Runner::new(Definitions::new(server.client.clone()))
+    runner_with(server.config.clone())
+}
+
+fn runner_with(config: kube::Config) -> Runner<Definitions> {
+    Runner::new(Definitions::new(SendOnce::kube(config, Api::all).unwrap()))
+}
+
+/// A runner whose requests go through `proxy`.
+fn runner_behind<F>(
+    server: &Server,
+    proxy: impl Fn(Client, Request<Body>) -> F + Send + 'static,
+) -> Runner<Definitions>
+where
+    F: Future<Output = Result<Response<Body>, tower::BoxError>> + Send + 'static,
+{
+    let api = SendOnce::kube(server.config.clone(), |client| {
+        let service = tower::service_fn(move |request| proxy(client.clone(), request));
+        Api::all(Client::new(service, "default"))
+    });
+    Runner::new(Definitions::new(api.unwrap()))
 }
 
 fn spec(plural: &str, group: &str) -> DefinitionSpec {
@@ -161,20 +185,19 @@ async fn deletion_waits_for_a_finalizer(server: &Server) {
 
 async fn a_lost_reply_is_found_by_label(server: &Server) {
     let posts = Arc::new(AtomicUsize::new(0));
-    let (client, counter) = (server.client.clone(), posts.clone());
-    let lossy = tower::service_fn(move |request: http::Request<kube::client::Body>| {
-        let (client, counter) = (client.clone(), counter.clone());
+    let counter = posts.clone();
+    let definitions = runner_behind(server, move |client, request| {
+        let counter = counter.clone();
         async move {
-            let is_post = request.method() == http::Method::POST;
+            let is_post = request.method() == Method::POST;
             let response = client.send(request).await?;
             if is_post {
                 counter.fetch_add(1, Ordering::Relaxed);
-                return Err(tower::BoxError::from("connection reset"));
+                return Err("connection reset".into());
             }
             Ok(response)
         }
     });
-    let definitions = Runner::new(Definitions::new(kube::Client::new(lossy, "default")));
     let record = definitions
         .create(&spec("widgets", "lost.example.com"))
         .await
@@ -194,6 +217,9 @@ async fn an_update_replaces_the_spec(server: &Server) {
     let mut spec = spec("widgets", "update.example.com");
     let mut record = runner(server).create(&spec).await.unwrap();
     spec.versions[0].deprecated = Some(true);
+    // The server leaves these out of its replies.
+    spec.preserve_unknown_fields = Some(false);
+    spec.names.categories = Some(Vec::new());
     runner(server).update(&mut record, &spec).await.unwrap();
 
     spec.scope = "Namespaced".to_owned();
@@ -206,11 +232,80 @@ async fn an_update_replaces_the_spec(server: &Server) {
     );
 }
 
+async fn an_update_waits_for_its_names_to_be_accepted(server: &Server) {
+    let definitions = runner(server);
+    let mut holder = spec("widgets", "names.example.com");
+    holder.names.short_names = Some(vec!["taken".to_owned()]);
+    let _ = definitions.create(&holder).await.unwrap();
+    let mut spec = spec("gadgets", "names.example.com");
+    spec.names.kind = "Gadget".to_owned();
+    let mut record = definitions.create(&spec).await.unwrap();
+
+    spec.names.short_names = Some(vec!["taken".to_owned()]);
+    let failure = definitions.update(&mut record, &spec).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::ObjectFailed);
+    assert!(failure.to_string().contains("already in use"), "{failure}");
+
+    // It is still served, so a host must not take it for broken and replace it.
+    assert_eq!(
+        definitions.read(&mut record).await.unwrap(),
+        Condition::Ready
+    );
+
+    spec.names.short_names = Some(vec!["free".to_owned()]);
+    definitions.update(&mut record, &spec).await.unwrap();
+    let status = record.state().unwrap().status.clone().unwrap();
+    assert_eq!(
+        status.accepted_names.unwrap().short_names,
+        spec.names.short_names
+    );
+}
+
+/// The definition is replaced after crudline has checked its uid, just before `write` arrives.
+async fn a_namesake_made_at_the_last_moment_is_left_alone(server: &Server, write: Method) {
+    let mut spec = spec(
+        "widgets",
+        &format!("{}.example.com", write.as_str().to_lowercase()),
+    );
+    let mut ours = runner(server).create(&spec).await.unwrap();
+
+    let theirs = Arc::new(OnceLock::new());
+    let swap = (
+        runner(server),
+        ours.clone(),
+        spec.clone(),
+        theirs.clone(),
+        write.clone(),
+    );
+    let raced = runner_behind(server, move |client, request| {
+        let (stranger, mut ours, spec, theirs, write) = swap.clone();
+        async move {
+            if request.method() == write && theirs.get().is_none() {
+                stranger.delete(&mut ours).await.unwrap();
+                theirs.set(stranger.create(&spec).await.unwrap()).unwrap();
+            }
+            Ok(client.send(request).await?)
+        }
+    });
+    if write == Method::DELETE {
+        raced.delete(&mut ours).await.unwrap();
+    } else {
+        spec.versions[0].deprecated = Some(true);
+        raced.update(&mut ours, &spec).await.unwrap_err();
+    }
+
+    let theirs = theirs.get().unwrap().state().unwrap();
+    let api = Api::<Definition>::all(server.client.clone());
+    let now = api.get(&theirs.name_any()).await.unwrap();
+    assert_eq!((now.uid(), &now.spec), (theirs.uid(), &theirs.spec));
+    assert_eq!(now.metadata.deletion_timestamp, None);
+}
+
 async fn an_untrusted_certificate_is_not_retried(server: &Server) {
     let other = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let client = connect(server.address.clone(), other.cert.der().to_vec(), "any").unwrap();
-    let definitions = Runner::new(Definitions::new(client));
-    let failure = definitions
+    let mut config = server.config.clone();
+    config.root_cert = Some(vec![other.cert.der().to_vec()]);
+    let failure = runner_with(config)
         .create(&spec("widgets", "tls.example.com"))
         .await
         .unwrap_err();

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::time::Duration;
 
-use http::Uri;
+use kube::{Client, Config};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, timeout};
@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep, timeout};
 const TOKEN: &str = "test-token";
 
 pub struct Server {
-    pub address: Uri,
-    pub client: kube::Client,
+    pub config: Config,
+    pub client: Client,
     // Fields drop in order, so the programs are killed before their folder goes.
     programs: [Child; 2],
     folder: TempDir,
@@ -61,11 +61,13 @@ impl Server {
             // is established. Alone, it is often quicker than the first poll.
             "--apiserver-count=2",
         ];
-        let address: Uri = format!("https://127.0.0.1:{api}").parse().unwrap();
+        // Neither a kubeconfig nor in-cluster settings are ever consulted.
+        let mut config = Config::new(format!("https://127.0.0.1:{api}").parse().unwrap());
+        config.root_cert = Some(vec![tls.cert.der().to_vec()]);
+        config.auth_info.token = Some(TOKEN.into());
         let mut server = Self {
-            client: kubernetes_example::connect(address.clone(), tls.cert.der().to_vec(), TOKEN)
-                .unwrap(),
-            address,
+            client: Client::try_from(config.clone()).unwrap(),
+            config,
             programs: [
                 spawn(folder.path(), "etcd", &etcd),
                 spawn(folder.path(), "kube-apiserver", &apiserver),
