@@ -36,9 +36,6 @@
 //! keeps its ID in state whether a create fails, times out, panics or is interrupted. If the run is
 //! killed outright, the next apply picks the create up from a journal on disk.
 
-#[cfg(not(unix))]
-compile_error!("crudline-terraform serves on a Unix socket, so it builds only for Unix");
-
 #[cfg(test)]
 extern crate self as crudline_terraform;
 

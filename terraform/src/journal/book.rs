@@ -9,7 +9,7 @@ use crudline::RequestKey;
 use super::entry::{Entry, Stage, Trace, since_1970};
 use super::folder::{self, Owner};
 use super::log::{Log, Object, Sighting};
-use super::{Create, Earlier, Endpoint, Holding, Location, unix};
+use super::{Create, Earlier, Endpoint, Holding, Location, system};
 
 /// The keys of the entries that have one salt, by resource type and salted arguments.
 type ByArguments = BTreeMap<(String, String), Vec<RequestKey>>;
@@ -104,7 +104,7 @@ impl Book {
     pub(super) fn begin(&mut self, create: Create, trace: Trace) -> Option<String> {
         let (path, salt, endpoint) = (&self.location.folder, &self.salt, self.endpoint?);
         if self.lock.is_none() {
-            let made = unix::make_private_folder(path).and_then(|()| folder::lock(path));
+            let made = system::make_private_folder(path).and_then(|()| folder::lock(path));
             let warn = |error: &_| tracing::warn!(%error, "the journal's folder can't be made");
             (self.lock, self.presence) = (made.inspect_err(warn).ok()?, None);
         }

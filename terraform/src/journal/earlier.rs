@@ -24,10 +24,16 @@ pub(crate) struct Earlier {
     pub same_credentials: bool,
 }
 
+const COPIED: &str = if super::system::STAMP_TELLS_COPIES {
+    "This journal is a copy, or from an older release"
+} else {
+    "On this system a journal can't be told from a copy of it"
+};
+
 /// Why an earlier create is not picked up unasked.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 pub(crate) enum Doubt {
-    #[error("This journal is a copy, or from an older release, so the object may be in use.")]
+    #[error("{COPIED}, so the object may be in use.")]
     Copied,
     #[error("That was not within the last 24 hours.")]
     Old,

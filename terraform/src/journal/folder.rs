@@ -10,7 +10,7 @@ use std::path::Path;
 use crudline::RequestKey;
 
 use super::log::{self, Log, about};
-use super::{Location, unix, version1};
+use super::{Location, system, version1};
 
 const WORD_LENGTH: usize = 8;
 const OWNER: &str = "owner";
@@ -26,7 +26,7 @@ pub(super) enum Owner {
 /// Keeps other processes out until the file is dropped. `None` if there is no such folder.
 pub(super) fn lock(folder: &Path) -> io::Result<Option<File>> {
     let absent = [ErrorKind::NotFound, ErrorKind::NotADirectory];
-    match unix::open_folder(folder).and_then(|file| file.lock().map(|()| file)) {
+    match system::open_folder(folder).and_then(|file| file.lock().map(|()| file)) {
         Err(error) if absent.contains(&error.kind()) => Ok(None),
         locked => locked.map(Some).map_err(about(folder)),
     }
@@ -56,7 +56,7 @@ pub(super) fn load(location: &Location) -> io::Result<BTreeMap<String, Log>> {
 /// The owner is alive until the file is closed. Writing to it says that it is leaving.
 pub(super) fn add_owner(folder: &Path, word: &str) -> io::Result<File> {
     let path = folder.join(word).with_extension(OWNER);
-    let file = unix::private_file().write(true).open(&path);
+    let file = system::private_file().write(true).open(&path);
     let locked = file.and_then(|file| file.lock().map(|()| file));
     locked.map_err(about(&path))
 }

@@ -12,6 +12,7 @@ pub(super) const SWITCH: &str = "CRUDLINE_JOURNAL";
 pub(super) const FOLDER: &str = "CRUDLINE_JOURNAL_DIR";
 pub(super) const RECOVER: &str = "CRUDLINE_RECOVER";
 pub(super) const DISMISS: &str = "CRUDLINE_DISMISS";
+const HOME: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Location {
@@ -57,7 +58,7 @@ impl Location {
         let folder = variable(FOLDER)
             .map_or_else(
                 || data.join("crudline"),
-                |text| typed_path(text, variable("HOME")),
+                |text| typed_path(text, variable(HOME)),
             )
             .join(provider);
         Ok(Some(Self {

@@ -1,6 +1,6 @@
 //! The creates that one process began: `<word>.jsonl`, to which each change adds a line.
 //!
-//! Beside it, `<word>.seal` has the log's [stamp](unix::stamp) as of its last change. A log that
+//! Beside it, `<word>.seal` has the log's [stamp](system::stamp) as of its last change. A log that
 //! doesn't fit its seal has been copied or restored, and is never sealed again.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use crudline::RequestKey;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, Stage};
-use super::unix;
+use super::system;
 
 pub(super) const EXTENSION: &str = "jsonl";
 const SEAL: &str = "seal";
@@ -79,12 +79,13 @@ impl Log {
                 return missing_or_shorter.map_or(Ok(()), |_| self.read());
             }
         };
-        let stamp = unix::stamp(&file);
+        let stamp = system::stamp(&file);
         if stamp == self.stamp {
             return Ok(());
         }
         let seal = read_from(&self.path.with_extension(SEAL), 0);
-        self.is_copy |= !seal.is_ok_and(|seal| seal == stamp.as_bytes());
+        let is_sealed = seal.is_ok_and(|seal| seal == stamp.as_bytes());
+        self.is_copy |= !(is_sealed && system::STAMP_TELLS_COPIES);
         self.stamp = stamp;
         let added = read_from(&self.path, self.length)?;
         // A last line without its end was cut short by a crash, so nothing was done on its word.
@@ -171,21 +172,23 @@ impl Log {
             serde_json::to_writer(&mut bytes, &line)?;
             bytes.push(b'\n');
         }
-        let mut file = unix::private_file().append(true).open(&self.path)?;
+        // Windows can't shorten a file that is open for appending.
+        let mut file = system::private_file().write(true).open(&self.path)?;
         if file.metadata()?.len() > self.length {
             file.set_len(self.length)?;
         }
-        let mut seal = (unix::private_file().write(true)).open(self.path.with_extension(SEAL))?;
+        let mut seal = (system::private_file().write(true)).open(self.path.with_extension(SEAL))?;
+        file.seek(SeekFrom::End(0))?;
         file.write_all(&bytes)?;
         self.length += bytes.len() as u64;
-        self.stamp = unix::stamp(&file.metadata()?);
+        self.stamp = system::stamp(&file.metadata()?);
         if !self.is_copy {
             // Not synced: a seal that is lost only makes an apply stop and ask.
             seal.write_all(self.stamp.as_bytes())?;
         }
         file.sync_all()?;
         let folder = self.path.parent().filter(|_| is_new);
-        folder.map_or(Ok(()), |folder| unix::open_folder(folder)?.sync_all())
+        folder.map_or(Ok(()), |folder| system::open_folder(folder)?.sync_all())
     }
 
     pub fn remove(&self) -> io::Result<()> {

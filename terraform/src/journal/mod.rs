@@ -8,10 +8,10 @@ mod fingerprint;
 mod folder;
 mod location;
 mod log;
+mod system;
 #[cfg(test)]
 mod tests;
 mod ticket;
-mod unix;
 mod version1;
 mod worker;
 

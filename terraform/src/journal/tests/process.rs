@@ -16,7 +16,7 @@ use super::cloud::{
 };
 use crate::Schema;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Endpoint, Fingerprint, Journal, Location, unix};
+use crate::journal::{Endpoint, Fingerprint, Journal, Location, system};
 use crate::resource::{Driver, Lifecycle, Live, ResourceType, plan};
 use crate::schema::object;
 use crate::service::leftovers;
@@ -121,7 +121,7 @@ impl Site {
     pub fn restore(&self, from: &Self) {
         // No person is quicker than the file system's clock.
         let probe = self.root.path().join("clock");
-        let tick = || fs::write(&probe, ".").map(|()| unix::stamp(&probe.metadata().unwrap()));
+        let tick = || fs::write(&probe, ".").map(|()| system::stamp(&probe.metadata().unwrap()));
         let before = tick().unwrap();
         while tick().unwrap() == before {
             std::thread::sleep(std::time::Duration::from_millis(1));

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use super::cloud::{Api, Kill};
 use super::process::{Created, Site, age, log_of};
-use crate::journal::unix;
+use crate::journal::system;
 
 const COPY: &str = "is a copy";
 
@@ -160,7 +160,7 @@ fn an_old_entry_stops_the_create() {
     let log = log_of(&site);
     fs::write(
         log.with_extension("seal"),
-        unix::stamp(&log.metadata().unwrap()),
+        system::stamp(&log.metadata().unwrap()),
     )
     .unwrap();
     let word = site.create().stopped("not within the last 24 hours");
