@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::cloud::{Cloud, Progress};
 use crate::{Call, Change, Fault, Kind, Object, Phase, Rejection, Route};
 
+const MOST_IDS: usize = 50;
+
 /// A status and a body, which is null where there is none.
 pub(crate) type Answer = Result<(StatusCode, Value), Rejection>;
 
@@ -35,6 +37,7 @@ pub(crate) fn answer(cloud: &mut Cloud, call: &Call, faults: &[Fault]) -> Answer
         Route::DeleteCluster => api.delete_cluster(),
         Route::CreateVolume => api.create_volume(),
         Route::GetVolume => api.get(Kind::Volume),
+        Route::GetVolumes => api.get_volumes(),
         Route::ListVolumes => api.list_volumes(),
         Route::PatchVolume => api.patch_volume(),
         Route::DeleteVolume => api.delete_volume(),
@@ -144,6 +147,17 @@ impl Api<'_> {
         let mut api = Api { id: &id, ..self };
         api.start(Phase::Creating, vec![Change::Recover]);
         Ok((StatusCode::CREATED, api.show(api.seen(Kind::Volume)?)))
+    }
+
+    fn get_volumes(self) -> Answer {
+        if self.call.ids.len() > MOST_IDS {
+            return Err(invalid(&format!("ids takes at most {MOST_IDS} IDs")));
+        }
+        let items: Vec<_> = (self.cloud.live(self.lag))
+            .filter(|object| object.kind == Kind::Volume && self.call.ids.contains(&object.id))
+            .map(|volume| self.show(volume))
+            .collect();
+        Ok((StatusCode::OK, json!({ "items": items })))
     }
 
     fn list_volumes(self) -> Answer {

@@ -28,6 +28,8 @@ pub enum Route {
     CreateVolume,
     /// `GET /volumes/{id}`
     GetVolume,
+    /// `GET /volumes?ids=<id>,<id>`
+    GetVolumes,
     /// `GET /volumes?label=<key>:<value>`
     ListVolumes,
     /// `PATCH /volumes/{id}`
@@ -43,6 +45,7 @@ pub enum Route {
 }
 
 impl Route {
+    /// `GetVolumes` has the path of `ListVolumes`, and only its query tells it apart.
     #[rustfmt::skip]
     pub(crate) const TABLE: [(Self, MethodFilter, &str); 15] = [
         (Self::CreateCluster,      MethodFilter::POST,   "/clusters"),
@@ -80,10 +83,24 @@ pub struct Call {
     pub id: Option<String>,
     /// Its `label` query parameter, decoded.
     pub label: Option<String>,
+    /// The IDs in its `ids` query parameter, decoded.
+    pub ids: Vec<String>,
     /// Its `Idempotency-Key` header.
     pub idempotency_key: Option<String>,
     /// Its JSON body, or null.
     pub body: Value,
     /// When it arrived, counted from the simulator's start.
     pub at: Duration,
+    /// Why it was turned away before any fault could apply, if it was.
+    pub refusal: Option<Refusal>,
+}
+
+/// Why a call never reached the API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// It lacked [the token](crate::Simulator::require_token), and got 401.
+    Unauthorized,
+    /// It was over [the rate limit](crate::Simulator::limit_rate), and got 429.
+    RateLimited,
 }

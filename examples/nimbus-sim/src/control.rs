@@ -7,7 +7,7 @@ use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 
 use crate::world::Shared;
-use crate::{Call, Object};
+use crate::{Call, Counts, Object};
 
 type Outcome = Result<StatusCode, (StatusCode, String)>;
 
@@ -18,6 +18,7 @@ pub(crate) fn routes() -> Router<Shared> {
         .route("/objects", get(objects))
         .route("/objects/{id}", post(change))
         .route("/calls", get(calls))
+        .route("/counts", get(counts))
 }
 
 async fn inject(State(world): State<Shared>, body: String) -> Outcome {
@@ -50,6 +51,10 @@ async fn change(State(world): State<Shared>, Path(id): Path<String>, body: Strin
 
 async fn calls(State(world): State<Shared>) -> Json<Vec<Call>> {
     Json(world.lock().calls.borrow().clone())
+}
+
+async fn counts(State(world): State<Shared>) -> Json<Counts> {
+    Json(world.lock().counts())
 }
 
 /// Unlike the `Json` extractor, this takes what `curl -d` sends, whatever its content type.

@@ -5,19 +5,22 @@ mod call;
 mod cloud;
 mod control;
 mod fault;
+mod limit;
 mod object;
 mod server;
 mod world;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-pub use call::{Call, Route};
+pub use call::{Call, Refusal, Route};
 pub use fault::{Fault, Rejection, Rule};
+pub use limit::Counts;
 pub use object::{Change, Kind, Object, Phase};
 pub use world::NoSuchObject;
 
@@ -59,6 +62,18 @@ impl Simulator {
     /// Answers 401 to every later call that does not bear this token.
     pub fn require_token(&self, token: &str) {
         self.world.lock().token = Some(token.to_owned());
+    }
+
+    /// Answers 429 to later calls beyond this many a second, on all routes together. One second's
+    /// calls may come at once. Zero lifts the limit.
+    pub fn limit_rate(&self, calls_a_second: u32) {
+        self.world.lock().rate_limit =
+            NonZeroU32::new(calls_a_second).map(limit::RateLimit::per_second);
+    }
+
+    /// How many calls have been served, and how many the rate limit has refused.
+    pub fn counts(&self) -> Counts {
+        self.world.lock().counts()
     }
 
     /// Switches a fault on.

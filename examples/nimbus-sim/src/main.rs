@@ -12,6 +12,7 @@ Usage: nimbus-sim [OPTIONS]
 
   --port <PORT>          0 picks a free one [default: 8080]
   --token <TOKEN>        require this bearer token
+  --rate <CALLS>         answer 429 beyond this many calls a second [default: 0, no limit]
   --work-time <SECONDS>  how long a create, update or delete takes [default: 2]
   --fault <JSON>         start with a fault switched on; may be repeated, for example
                          '{"route": "create_volume", "fault": "lose_reply", "times": 1}'
@@ -37,6 +38,7 @@ async fn run() -> Result<(), Box<dyn Error>> {
     }
     let port = args.opt_value_from_str("--port")?.unwrap_or(8080);
     let token: Option<String> = args.opt_value_from_str("--token")?;
+    let rate = args.opt_value_from_str("--rate")?.unwrap_or(0);
     let seconds = args.opt_value_from_str("--work-time")?.unwrap_or(2.0);
     let work_time =
         Duration::try_from_secs_f64(seconds).map_err(|e| format!("--work-time: {e}"))?;
@@ -49,6 +51,7 @@ async fn run() -> Result<(), Box<dyn Error>> {
         .await
         .map_err(|error| format!("can't listen on port {port}: {error}"))?;
     simulator.set_work_time(work_time);
+    simulator.limit_rate(rate);
     if let Some(token) = token {
         simulator.require_token(&token);
     }

@@ -20,7 +20,7 @@ use tokio::time::sleep;
 
 use crate::api::{self, Answer};
 use crate::world::Shared;
-use crate::{Call, Fault, Rejection, Route, control};
+use crate::{Call, Fault, Refusal, Rejection, Route, control};
 
 /// Marks a response that is never sent: the connection is closed instead.
 #[derive(Clone, Copy)]
@@ -70,6 +70,12 @@ async fn serve(
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
     let bearer = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
     let mut released = world.releases();
+    let (route, ids) = match (route, query.get("ids")) {
+        (Route::ListVolumes, Some(ids)) => {
+            (Route::GetVolumes, ids.split(',').map(Into::into).collect())
+        }
+        _ => (route, Vec::new()),
+    };
 
     // One lock covers the log and the effect, so whoever waits for a call also sees what it did.
     let (call, faults, fault, answer) = {
@@ -78,14 +84,15 @@ async fn serve(
             route,
             id: id.map(|Path(id)| id),
             label: query.remove("label"),
+            ids,
             idempotency_key: header("idempotency-key").map(str::to_owned),
             body: serde_json::from_slice(&body).unwrap_or_default(),
             at: world.cloud.now(),
+            refusal: world.admit(bearer).err(),
         };
         world.log(call.clone());
-        if world.token.is_some() && world.token.as_deref() != bearer {
-            let message = "the bearer token is missing or wrong";
-            return reject(&Rejection::api(401, "unauthorized", message), "");
+        if let Some(refusal) = call.refusal {
+            return refuse(refusal);
         }
         let faults: Vec<_> = (world.rules.iter_mut())
             .filter_map(|rule| rule.count(route))
@@ -151,6 +158,14 @@ fn garble(status: StatusCode, body: &Value) -> Response {
     let mut bytes = body.to_string().into_bytes();
     bytes.truncate(bytes.len() / 2);
     (status, [(header::CONTENT_TYPE, "application/json")], bytes).into_response()
+}
+
+fn refuse(refusal: Refusal) -> Response {
+    let (status, code, message) = match refusal {
+        Refusal::Unauthorized => (401, "unauthorized", "the bearer token is missing or wrong"),
+        Refusal::RateLimited => (429, "rate_limited", "too many calls"),
+    };
+    reject(&Rejection::api(status, code, message), "")
 }
 
 fn reject(rejection: &Rejection, request: &str) -> Response {

@@ -7,7 +7,8 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::cloud::Cloud;
-use crate::{Call, Change, Object, Rule};
+use crate::limit::RateLimit;
+use crate::{Call, Change, Counts, Object, Refusal, Rule};
 
 #[derive(Clone)]
 pub(crate) struct Shared {
@@ -41,11 +42,28 @@ pub(crate) struct World {
     pub(crate) cloud: Cloud,
     pub(crate) rules: Vec<Rule>,
     pub(crate) token: Option<String>,
+    pub(crate) rate_limit: Option<RateLimit>,
     pub(crate) calls: watch::Sender<Vec<Call>>,
     released: watch::Sender<()>,
 }
 
 impl World {
+    pub(crate) fn admit(&mut self, bearer: Option<&str>) -> Result<(), Refusal> {
+        if self.token.is_some() && self.token.as_deref() != bearer {
+            return Err(Refusal::Unauthorized);
+        }
+        if let Some(limit) = &mut self.rate_limit
+            && !limit.admit(self.cloud.now())
+        {
+            return Err(Refusal::RateLimited);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn counts(&self) -> Counts {
+        Counts::of(&self.calls.borrow())
+    }
+
     pub(crate) fn log(&self, call: Call) {
         self.calls.send_modify(|calls| calls.push(call));
     }

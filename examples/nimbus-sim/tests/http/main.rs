@@ -2,6 +2,7 @@
 
 mod api;
 mod faults;
+mod many;
 mod program;
 
 use std::time::Duration;
