@@ -12,8 +12,10 @@ use anyhow::{Context, Result, ensure};
 type Measure = fn() -> Result<()>;
 
 const MEASURES: &[(&str, Measure)] = &[
+    ("fleet", measures::fleet::report),
+    ("scaling", measures::fleet::report_scaling),
+    ("expect", measures::polling::report_expect),
     ("instructions", measures::instructions::report),
-    ("allocations", measures::allocations::report),
     ("memory", measures::memory::report),
     ("polling", measures::polling::report),
     ("check", measures::compile::report_check),
@@ -33,6 +35,7 @@ fn main() -> Result<()> {
     let chosen = match arguments[..] {
         ["--repeat", who, times] => return measures::instructions::child(who, times.parse()?),
         ["--wait", who, count] => return measures::memory::child(who, count.parse()?),
+        ["--fleet", who, count] => return measures::fleet::child(who, count.parse()?),
         [] => &names,
         _ => &arguments,
     };

@@ -146,6 +146,13 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
         .build()?)
 }
 
+pub fn paused_runtime() -> Result<tokio::runtime::Runtime> {
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()?)
+}
+
 /// Does the work `times` times over, one after another.
 pub async fn repeat(contender: &impl Contender, times: u64) -> Result<()> {
     for size in 0..times {

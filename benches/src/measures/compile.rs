@@ -43,6 +43,16 @@ pub trait Crud {
 const SETTINGS: &str =
     r#"#[crudline::resource(timeouts(create = "20m", update = "20m", delete = "10m"))]"#;
 
+const EMPTY_MACRO_CRATE: &str = r#"
+[package]
+name = "build-peer-macros"
+edition = "2024"
+[lib]
+proc-macro = true
+[dependencies]
+darling = "0.24"
+"#;
+
 pub fn report_check() -> Result<()> {
     let package = package(
         "check",
@@ -89,11 +99,17 @@ pub fn report_cold_build() -> Result<()> {
     let peer = package(
         "build-peer",
         r#"
-darling = "0.24"
+build-peer-macros = { path = "macros" }
 thiserror = "2"
-tokio = { version = "1", features = ["rt", "sync", "time"] }
+tokio = { version = "1", features = ["macros", "rt", "sync", "time"] }
 tracing = { version = "0.1", default-features = false, features = ["std"] }"#,
     )?;
+    // Cargo builds a macro's dependencies under another profile, without debug information. As a
+    // plain dependency, darling would cost the peer more than it costs crudline, and syn twice.
+    let macros = peer.join("macros");
+    fs::create_dir_all(macros.join("src"))?;
+    fs::write(macros.join("src/lib.rs"), "")?;
+    fs::write(macros.join("Cargo.toml"), EMPTY_MACRO_CRATE)?;
     let time = |package: &Path| {
         run(&mut cargo(package, "fetch"))?;
         run(&mut cargo(package, "clean"))?;

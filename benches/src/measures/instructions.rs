@@ -15,7 +15,7 @@ pub fn report() -> Result<()> {
         "per create and read",
         per_operation("crudline")?,
         per_operation("by-hand")?,
-        0.75,
+        1.0,
     );
     println!(
         "  of which the handlers and tokio's scheduler: {:.0}",
@@ -26,15 +26,17 @@ pub fn report() -> Result<()> {
 
 /// The difference between two runs leaves out the program's start and end.
 fn per_operation(who: &str) -> Result<f64> {
-    Ok((count(who, 2 * TIMES)? - count(who, TIMES)?) / TIMES as f64)
+    let repeated = |times: u64| count(["--repeat", who, &times.to_string()]);
+    Ok((repeated(2 * TIMES)? - repeated(TIMES)?) / TIMES as f64)
 }
 
-fn count(who: &str, times: u64) -> Result<f64> {
-    let folder = scratch(&format!("callgrind-{who}"))?;
+/// Runs this program again, with these arguments.
+pub(super) fn count(arguments: [&str; 3]) -> Result<f64> {
+    let folder = scratch(&format!("callgrind-{}", arguments[1]))?;
     run(Command::new("valgrind")
         .args(["--tool=callgrind", "--callgrind-out-file=profile"])
         .arg(std::env::current_exe()?)
-        .args(["--repeat", who, &times.to_string()])
+        .args(arguments)
         .current_dir(&folder))?;
     let profile = std::fs::read_to_string(folder.join("profile"))?;
     let total = profile

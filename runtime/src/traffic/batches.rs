@@ -3,7 +3,7 @@
 //! No task makes that call. The operation that has waited longest leads: it gathers the others,
 //! takes one turn for them all, and calls. If it leaves before that, the next one leads.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -63,7 +63,7 @@ struct Batch<'a, Id, State> {
     turn: Turn<'a>,
     ids: Vec<Id>,
     /// Several operations may be about one object.
-    readers: HashMap<String, Vec<oneshot::Sender<Reply<State>>>>,
+    readers: BTreeMap<String, Vec<oneshot::Sender<Reply<State>>>>,
 }
 
 impl<Id, State> Batches<Id, State> {
@@ -154,7 +154,7 @@ impl<Id: Display, State> Batches<Id, State> {
         let mut batch = Batch {
             turn: traffic.turn(Lane::Read).await,
             ids: Vec::new(),
-            readers: HashMap::new(),
+            readers: BTreeMap::new(),
         };
         for waiter in self.take_waiters(ticket, size) {
             let readers = batch.readers.entry(waiter.id.to_string()).or_default();
