@@ -23,6 +23,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             || self.resends_to_delete();
         let progress = &mut self.record.progress;
         match (goal, start) {
+            // With no ID an update was never sent, and `converge` makes its own afterwards.
+            (Goal::Create, Start::Converge { .. }) if progress.change.is_some() => {
+                (progress.change, progress.began) = (None, None)
+            }
             (Goal::Create, _) | (Goal::Refresh, Start::Converge { .. }) => {
                 progress.give_up_delete()
             }

@@ -69,9 +69,14 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
 
     pub(super) fn next_write(&mut self) -> Option<Step> {
         let progress = &mut self.record.progress;
+        let now = self.job.epoch.moment(self.budget.now);
         if self.budget.quiet_until >= self.budget.now + LONG_WAIT && progress.unfinished().is_some()
         {
-            progress.quiet_until = Some(self.job.epoch.moment(self.budget.quiet_until));
+            let until = Some(self.job.epoch.moment(self.budget.quiet_until));
+            if progress.quiet_until != until {
+                // Also with no store, or a step back of the clock would lengthen the wait.
+                (progress.quiet_until, progress.written) = (until, Some(now));
+            }
         }
         let (saving, record) = (self.saving.as_deref_mut()?, &mut *self.record);
         let ending = matches!(self.stage, Stage::Ended(_));
@@ -95,7 +100,6 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             }
             return None;
         }
-        let now = self.job.epoch.moment(self.budget.now);
         record.progress.written = record.unfinished().map(|_| now);
         record.stored = Stored::Behind;
         saving.progress.clone_from(&record.progress);

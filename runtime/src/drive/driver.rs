@@ -36,8 +36,9 @@ pub(super) struct Driver<'a, 't, R: Resource> {
     pub(super) seat: Option<Box<Seat<'a, R::Id, R::State>>>,
     /// The last batch said nothing of this object, so `read` is asked until it answers.
     pub(super) batch_failed: bool,
-    /// Which credentials the last call had.
+    /// Which credentials the last call had, and the create that may answer after later calls.
     pub(super) renewals: Renewals,
+    create_renewals: Renewals,
 }
 
 impl<'a, 't, R: Resource> Driver<'a, 't, R> {
@@ -63,6 +64,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
             seat: None,
             batch_failed: false,
             renewals: options.traffic.renewals(),
+            create_renewals: options.traffic.renewals(),
         }
     }
 
@@ -144,7 +146,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
     pub(super) fn send(&mut self, attempt: u32) {
         let cx = Arc::clone(self.create_cx.insert(Arc::new(self.cx(attempt))));
         let (handlers, span, turn) = (self.handlers, self.span, self.turn.take());
-        self.renewals = self.options.traffic.renewals();
+        self.create_renewals = self.options.traffic.renewals();
         self.create = Some(Box::pin(async move {
             let outcome = caught(span, pin!(Some(handlers.create(&cx)))).await;
             answered::<R>(Handler::Create, outcome, turn)
@@ -193,7 +195,19 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         }
     }
 
-    pub(super) fn pass_on_remarks(&mut self) {
+    /// Tells the machine the time, and how the step ended.
+    pub(super) fn end_step(&mut self, input: Option<Heard<R>>) {
+        self.machine.tick(self.clock.time());
+        self.pass_on_remarks();
+        if let Some(input) = input {
+            if let Input::Answered(Handler::Create, _) = input {
+                self.renewals = self.create_renewals;
+            }
+            self.machine.hear(input);
+        }
+    }
+
+    fn pass_on_remarks(&mut self) {
         if let Some(cx) = &self.create_cx {
             self.machine.note_remarks(cx.take_remarks());
         }

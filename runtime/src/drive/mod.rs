@@ -82,11 +82,7 @@ pub(crate) async fn drive<R: Resource>(
             }
             Step::End(outcome) => return outcome,
         };
-        driver.machine.tick(driver.clock.time());
-        driver.pass_on_remarks();
-        if let Some(input) = input {
-            driver.machine.hear(input);
-        }
+        driver.end_step(input);
     }
 }
 

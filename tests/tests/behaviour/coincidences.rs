@@ -334,3 +334,49 @@ async fn a_late_reply_that_confirms_the_found_id_is_not_stored_again() {
         (None, 1, 0)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_expired_operation_whose_object_is_not_found_leaves_no_record() {
+    let (api, runner) = idempotent_and_findable();
+    api.create
+        .answers([ok(Accepted::without_id("op-1".into()))]);
+    api.operation.answers([not_found()]);
+    let failure = nothing_made(runner.create(&1).await);
+    assert_eq!((failure.kind(), api.count(Create)), (FailureKind::Gone, 1));
+
+    api.find.answers([found(&[ID])]);
+    assert_holds(&runner.create(&1).await.unwrap(), Some(Thing::at(1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_store_a_step_back_of_the_clock_does_not_lengthen_a_retry_after() {
+    let (api, runner) = plain();
+    let mut slot = Some(old_record());
+    api.update.answers([throttled_for("15m"), ok(None)]);
+    runner
+        .converge(present(&1, "a"), &mut slot)
+        .await
+        .unwrap_err();
+    let patient = runner
+        .with_timeout(Op::Update, span("20m"))
+        .with_wall_clock(|| std::time::SystemTime::now() - span("24h"));
+    patient.converge(present(&1, "a"), &mut slot).await.unwrap();
+    assert_eq!(api.calls_to(Update)[1].at.as_secs_f64().round(), 900.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_behind_an_unsent_update_keeps_its_deadline_across_restarts() {
+    let (api, runner) = plain();
+    let mut slot = None;
+    api.create
+        .answers([ok(Accepted::without_id("op-1".into()))]);
+    api.operation.answers([ok(OperationStatus::Running)]);
+    kill_after("1s", runner.converge(present(&1, "a"), &mut slot)).await;
+    kill_after("1s", runner.update(slot.as_mut().unwrap(), &2)).await;
+    kill_after("15m", runner.converge(present(&2, "b"), &mut slot)).await;
+    runner
+        .converge(present(&2, "b"), &mut slot)
+        .await
+        .unwrap_err();
+    api.assert_time_within("20m", "20m3s");
+}

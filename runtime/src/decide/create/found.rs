@@ -89,7 +89,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         self.emit(EventKind::Identified { by });
         // A refusal stands although it left an object. Any other error only lost the reply.
         let refused = self.attempts.doubt == Doubt::Leftover && self.job.goal == Goal::Create;
-        match self.failure.take().filter(|_| refused) {
+        let stands = |cause: &Box<Cause>| refused && !matches!(**cause, Cause::Gone);
+        match self.failure.take().filter(stands) {
             Some(refusal) => self.fail(*refusal),
             None if self.is_create_in_flight() => self.enter(Stage::AwaitingReply {
                 found_at: self.budget.now,

@@ -217,18 +217,20 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         self.record.progress.running = None;
         self.doubt();
         self.attempts.look_first = true;
-        if matches!(failure, Some(Cause::OperationFailed(_))) {
+        // Another resend would only be answered with the same operation.
+        let is_final = self.calls.sends > 0 && self.is_resend_safe();
+        let failure = failure.or(match self.can_look() {
+            true => is_final.then_some(Cause::Gone),
+            false => is_final.then_some(Cause::Unresolved),
+        });
+        if matches!(failure, Some(Cause::OperationFailed(_) | Cause::Gone)) {
             self.attempts.doubt = if self.can_look() {
                 Doubt::Leftover
             } else {
                 Doubt::Nothing
             };
         }
-        // Another resend would only be answered with the same operation.
-        let is_hopeless = self.calls.sends > 0 && !self.can_look();
-        self.failure = failure
-            .or(is_hopeless.then_some(Cause::Unresolved))
-            .map(Box::new);
+        self.failure = failure.map(Box::new);
         self.enter(Stage::Creating);
     }
 }
