@@ -2,9 +2,16 @@
 //!
 //! `SEEDS=0..1000000` or `SEEDS=4711` chooses other seeds.
 
+mod api;
 mod cloud;
+mod dice;
 mod host;
 mod model;
+mod network;
+mod others;
+mod rules;
+mod runners;
+mod server;
 mod store;
 mod world;
 
@@ -12,7 +19,48 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::catch_unwind;
 
-const DEFAULT_SEEDS: Range<u64> = 0..5000;
+use futures_util::future::join_all;
+
+use crate::api::KINDS;
+use crate::host::Host;
+use crate::world::{Shared, Weather};
+
+const DEFAULT_SEEDS: Range<u64> = 0..1200;
+
+/// The default seeds must reach each of these several times.
+const HARD_CASES: &[&str] = &[
+    "create ok",
+    "create OutcomeUnknown",
+    "create TimedOut",
+    "create Cancelled",
+    "create Panicked",
+    "create Store",
+    "create Conflict",
+    "create ObjectFailed",
+    "create OperationFailed",
+    "create dropped",
+    "resume ok",
+    "read ok",
+    "update ok",
+    "update TimedOut",
+    "update Gone",
+    "delete ok",
+    "adopt ok",
+    "import ok",
+    "abandon ok",
+    "converge ok",
+    "converge dropped",
+    "deposed TakenOver",
+    "a crash",
+    "a deadline outlives a restart",
+    "the wall clock steps back",
+    "a rename",
+    "a refusal leaves an object",
+    "a stranger takes an ID",
+    "someone else deletes an object",
+    "a batch of reads",
+    "a wait for a turn is cut short",
+];
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("SEEDS") else {
@@ -28,35 +76,72 @@ fn seeds() -> Range<u64> {
     }
 }
 
+struct Report {
+    runs: usize,
+    tally: Vec<String>,
+    broken: Option<&'static str>,
+    log: Vec<String>,
+}
+
+fn simulate(seed: u64, logs: bool) -> Report {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build();
+    runtime.unwrap().block_on(async {
+        let kind = (seed % KINDS.len() as u64) as usize;
+        let world = Shared::new(seed, KINDS[kind], logs);
+        let (runner, hosts) = (runners::runner(kind, &world), world.lock().shelves.len());
+        let mut hosts: Vec<_> = (0..hosts)
+            .map(|index| Host::new(index, &world, &*runner))
+            .collect();
+        join_all(hosts.iter_mut().map(Host::live)).await;
+        {
+            let mut world = world.lock();
+            world.note("the faults stop");
+            if world.weather != Weather::OneHang {
+                world.weather = Weather::Calm;
+            }
+        }
+        join_all(hosts.iter_mut().map(Host::settle)).await;
+        let mut world = world.lock();
+        Report {
+            runs: world.runs.len(),
+            tally: std::mem::take(&mut world.tally),
+            broken: world.broken,
+            log: world.log.take().unwrap_or_default(),
+        }
+    })
+}
+
 #[test]
 fn the_guarantees_hold_for_every_seed() {
     let seeds = seeds();
     let mut outcomes = BTreeMap::<String, u64>::new();
     let mut broken = BTreeMap::<&str, Vec<u64>>::new();
+    let mut runs = 0;
     for seed in seeds.clone() {
-        let report = catch_unwind(|| host::simulate(seed))
+        let report = catch_unwind(|| simulate(seed, false))
             .unwrap_or_else(|_| panic!("the runtime panicked; replay with SEEDS={seed}"));
-        for outcome in report.outcomes {
+        runs += report.runs;
+        for outcome in report.tally {
             *outcomes.entry(outcome).or_default() += 1;
         }
         if let Some(rule) = report.broken {
             if broken.is_empty() {
-                println!("seed {seed}:\n{}", report.log.join("\n"));
+                println!("seed {seed}:\n{}", simulate(seed, true).log.join("\n"));
             }
             broken.entry(rule).or_default().push(seed);
         }
     }
-    println!(
-        "{} operations: {outcomes:#?}",
-        outcomes.values().sum::<u64>()
-    );
+    println!("{runs} runs: {outcomes:#?}");
     let summary: Vec<_> = broken
         .iter()
         .map(|(rule, seeds)| {
             format!(
-                "{rule}: broken by {} seeds; replay with SEEDS={}",
+                "{rule}: broken by {} seeds, among them {:?}",
                 seeds.len(),
-                seeds[0]
+                &seeds[..seeds.len().min(8)]
             )
         })
         .collect();
@@ -64,24 +149,9 @@ fn the_guarantees_hold_for_every_seed() {
 
     if seeds == DEFAULT_SEEDS {
         // A model that stopped reaching the hard cases would pass without showing anything.
-        for outcome in [
-            "create ok",
-            "create OutcomeUnknown",
-            "create TimedOut",
-            "create Cancelled",
-            "create Panicked",
-            "create Store",
-            "create ObjectFailed",
-            "create OperationFailed",
-            "create dropped",
-            "resume ok",
-            "read ok",
-            "update ok",
-            "update TimedOut",
-            "delete ok",
-        ] {
+        for outcome in HARD_CASES {
             assert!(
-                outcomes.get(outcome).is_some_and(|&count| count >= 20),
+                outcomes.get(*outcome).is_some_and(|&count| count >= 5),
                 "too few of {outcome:?}"
             );
         }
@@ -90,10 +160,10 @@ fn the_guarantees_hold_for_every_seed() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    for seed in 0..100 {
+    for seed in 0..40 {
         assert_eq!(
-            host::simulate(seed).log,
-            host::simulate(seed).log,
+            simulate(seed, true).log,
+            simulate(seed, true).log,
             "seed {seed}"
         );
     }

@@ -1,35 +1,49 @@
-//! Everything about one run: its dice, its cloud, its store's contents and its log.
+//! Everything about one seed: its dice, its API, its cloud, its hosts' stores and its log.
 
-use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use crudline::{RequestKey, Settings};
+use crudline::{Capabilities, Settings};
 use tokio::time::Instant;
 
-use crate::cloud::{Object, Operation};
-use crate::model::State;
+use crate::api::Api;
+use crate::cloud::Cloud;
+use crate::dice::Dice;
+use crate::network::Token;
+use crate::rules::Run;
+use crate::store::Shelf;
 
-pub type Record = crudline::Record<usize, State>;
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Weather {
+    /// Calls meet faults at this rate. Work may fail or stall, and hosts are interrupted.
+    Rough(f64),
+    /// The API is prompt and sound, except that one call of each run hangs.
+    OneHang,
+    /// The faults have stopped. Reads and writes still lag.
+    Calm,
+}
 
 pub struct World {
-    pub rng: fastrand::Rng,
+    pub dice: Dice,
     began: Instant,
+    /// How far the wall clock has been set back in all.
+    pub set_back: Duration,
     pub settings: Settings,
-    /// The chance that a call meets a fault.
-    pub fault_rate: f64,
-    /// Whether processing time and read lag together stay within `consistency`.
-    pub keeps_within_consistency: bool,
-    pub has_operations: bool,
+    pub key_lifetime: Duration,
+    pub weather: Weather,
+    pub api: Api,
+    pub cloud: Cloud,
+    pub token: Token,
     pub has_store: bool,
-    pub objects: Vec<Object>,
-    pub operations: Vec<Operation>,
-    pub stored: HashMap<RequestKey, Record>,
-    /// The operation under way is a create or its resumption.
-    pub creating: bool,
-    /// When the operation under way will be cancelled.
-    pub cancel_at: Option<Duration>,
-    pub log: Vec<String>,
+    /// One for each host.
+    pub shelves: Vec<Shelf>,
+    pub runs: Vec<Run>,
+    /// When the parent's lock was last let go.
+    pub unlocked_at: Duration,
+    /// What has happened that is worth counting.
+    pub tally: Vec<String>,
+    pub log: Option<Vec<String>>,
     pub broken: Option<&'static str>,
 }
 
@@ -37,31 +51,52 @@ pub struct World {
 pub struct Shared(Arc<Mutex<World>>);
 
 impl Shared {
-    pub fn new(seed: u64) -> Self {
-        let mut rng = fastrand::Rng::with_seed(seed);
+    pub fn new(seed: u64, capabilities: Capabilities, logs: bool) -> Self {
+        let mut dice = Dice(fastrand::Rng::with_seed(seed));
+        let rate = dice.pick(&[0.0, 0.05, 0.2, 0.5]);
+        let (weather, longest_lag) = match dice.chance(0.1) {
+            true => (Weather::OneHang, 1.0),
+            false => (Weather::Rough(rate), 60.0),
+        };
+        let key_lifetime = dice.between(
+            if weather == Weather::OneHang {
+                200.0
+            } else {
+                20.0
+            },
+            10_000.0,
+        );
+        let hosts = dice.pick(&[1, 1, 1, 1, 2, 3]);
         let mut world = World {
             began: Instant::now(),
-            settings: Settings::new(),
-            fault_rate: [0.0, 0.05, 0.2, 0.5][rng.usize(..4)],
-            keeps_within_consistency: rng.f64() < 0.9,
-            has_operations: rng.bool(),
-            has_store: rng.f64() < 0.75,
-            objects: Vec::new(),
-            operations: Vec::new(),
-            stored: HashMap::new(),
-            creating: false,
-            cancel_at: None,
-            log: Vec::new(),
+            set_back: Duration::ZERO,
+            settings: Settings::new()
+                .with_attempt(dice.between(0.5, 60.0))
+                .with_consistency(dice.between(0.5, longest_lag))
+                .with_grace(dice.between(0.5, 10.0))
+                .with_confirm(1 + dice.below(3))
+                .with_backoff_min(dice.between(0.05, 2.0))
+                .with_poll_min(dice.between(0.1, 2.0))
+                .with_batch(2)
+                .with_key_lifetime(key_lifetime),
+            key_lifetime,
+            weather,
+            api: Api::draw(capabilities, &mut dice),
+            cloud: Cloud::default(),
+            token: Token::default(),
+            has_store: dice.chance(0.75),
+            shelves: (0..hosts).map(|_| Shelf::default()).collect(),
+            runs: Vec::new(),
+            unlocked_at: Duration::ZERO,
+            tally: Vec::new(),
+            log: logs.then(Vec::new),
             broken: None,
-            rng,
+            dice,
         };
-        world.settings = Settings::new()
-            .with_attempt(world.between(0.5, 60.0))
-            .with_consistency(world.between(0.5, 60.0))
-            .with_grace(world.between(0.5, 10.0))
-            .with_confirm(world.rng.u32(1..=3))
-            .with_backoff_min(world.between(0.05, 2.0))
-            .with_poll_min(world.between(0.1, 2.0));
+        let (api, settings, has_store) = (world.api, world.settings, world.has_store);
+        world.note(format_args!(
+            "{weather:?}, store: {has_store}\n{api:?}\n{settings:?}"
+        ));
         Self(Arc::new(Mutex::new(world)))
     }
 
@@ -75,30 +110,55 @@ impl World {
         self.began.elapsed()
     }
 
-    pub fn chance(&mut self, probability: f64) -> bool {
-        self.rng.f64() < probability
+    pub fn wall_clock(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000) + self.now() - self.set_back
     }
 
-    /// Log-uniform, in whole milliseconds like tokio's timers.
-    pub fn between(&mut self, least_seconds: f64, most_seconds: f64) -> Duration {
-        let seconds = least_seconds * (most_seconds / least_seconds).powf(self.rng.f64());
-        Duration::from_millis((seconds * 1000.0) as u64)
+    pub fn fault_rate(&self) -> f64 {
+        match self.weather {
+            Weather::Rough(rate) => rate,
+            _ => 0.0,
+        }
+    }
+
+    /// Whether something goes wrong that does so this often in rough weather.
+    pub fn mishap(&mut self, probability: f64) -> bool {
+        matches!(self.weather, Weather::Rough(_)) && self.dice.chance(probability)
+    }
+
+    pub fn longest_lag(&self) -> Duration {
+        let windows = match self.weather {
+            Weather::OneHang => 0,
+            _ if self.api.keeps_within_consistency => 1,
+            _ => 6,
+        };
+        Duration::from_millis(self.settings.consistency().as_millis() as u64 * windows / 2)
     }
 
     /// How late a write commits, or how far behind a read is. Often the very most allowed.
     pub fn lag(&mut self) -> Duration {
-        let most =
-            self.settings.consistency() * if self.keeps_within_consistency { 1 } else { 6 } / 2;
-        match self.rng.u8(..4) {
+        let most = self.longest_lag();
+        match self.dice.below(4) {
             0 => most,
-            1 => most.mul_f64(self.rng.f64()),
+            1 => Duration::from_millis(self.dice.0.u64(..=most.as_millis() as u64)),
             _ => Duration::ZERO,
         }
     }
 
-    pub fn note(&mut self, text: impl std::fmt::Display) {
-        self.log
-            .push(format!("{:>10.3}s {text}", self.now().as_secs_f64()));
+    pub fn note(&mut self, text: impl Display) {
+        if let Some(log) = &mut self.log {
+            log.push(format!(
+                "{:>10.3}s {text}",
+                self.began.elapsed().as_secs_f64()
+            ));
+        }
+    }
+
+    /// Notes a hard case, so that the test can tell if the model stops reaching it.
+    pub fn count(&mut self, case: impl Into<String>) {
+        let case = case.into();
+        self.note(&case);
+        self.tally.push(case);
     }
 
     /// Records a broken rule. A panic would be caught by the very runtime under test.
@@ -107,5 +167,10 @@ impl World {
             self.note(format_args!("BROKEN: {rule}"));
             self.broken.get_or_insert(rule);
         }
+    }
+
+    /// As [`check`](Self::check), for a rule that rests on what `consistency` claims.
+    pub fn check_if_consistent(&mut self, holds: bool, rule: &'static str) {
+        self.check(holds || !self.api.keeps_within_consistency, rule);
     }
 }
