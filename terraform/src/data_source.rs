@@ -213,7 +213,8 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
         Box::pin(async move {
             let mut record = Record::new((self.id)(config)?);
             let trail = Trail::new(&Arc::new(layout::state::<R::Spec, R::State>()));
-            let runner = limits.runner(name, Isolated::new(self.resource.clone(), trail));
+            let resource = Isolated::new(self.resource.clone(), trail);
+            let runner = limits.bound(name, crudline::Runner::new(resource));
             let read = runner.read(&mut record).await;
             let condition = read.map_err(|failure| {
                 explain::failure(name, &failure, limits, explain::Kept::Nothing)

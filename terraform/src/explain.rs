@@ -63,9 +63,20 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         Kept::Tainted { retained: true } => "forget it, without deleting it, and create another",
         _ => "delete and replace it",
     };
-    let tainted =
-        format!("The object exists. It is in state as tainted, so the next apply will {fate}.");
+    let exists = match failure.id() {
+        Some(_) => "The object exists",
+        None => "The API is still making the object",
+    };
+    let tainted = format!("{exists}. It is in state as tainted, so the next apply will {fate}.");
     Some(match (kept, failure.kind()) {
+        (Kept::Unchanged | Kept::Unfinished | Kept::Undeleted, FailureKind::OutcomeUnknown) => {
+            format!(
+                "State has this object without an ID, and the API no longer says what became of its \
+             create. Look for the object, and run `terraform state rm {type_name}.<name>`. If it \
+             is there, delete it or run `{}`.",
+                import(type_name),
+            )
+        }
         (Kept::InJournal(word), _) => format!(
             "The object may exist, and it is not in state. Apply again with the same arguments, \
              from this folder: that picks this create up and makes no second object. Otherwise \
@@ -90,8 +101,15 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
             "Nothing was created. If the existing object is the one that you want, run `{}`. \
              Otherwise choose another name. If it is the one being replaced, turn \
              create_before_destroy off.",
-            import(type_name),
+            match failure.taken_id().and_then(|id| shlex::try_quote(id).ok()) {
+                Some(id) => import(type_name).replace("<ID>", &id),
+                None => import(type_name),
+            },
         ),
+        (Kept::Observed, FailureKind::Conflict) => {
+            "Nothing was changed. Choose another name, or remove the object that has this one."
+                .to_owned()
+        }
         (Kept::Nothing, _) if failure.op() == Op::Create => "Nothing was created.".to_owned(),
         (Kept::Unimported, FailureKind::Gone) => "Check the ID.".to_owned(),
         (Kept::Nothing | Kept::Unimported, _) => return None,

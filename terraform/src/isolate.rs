@@ -190,11 +190,14 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
         cx: &Cx<R::State>,
     ) -> Result<Accepted<R::Id, R::State>, Error> {
         let spec = spec.clone();
-        self.call(
-            cx,
-            |inner, cx| async move { inner.create(&spec, &cx).await },
-        )
-        .await
+        let create =
+            |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move { inner.create(&spec, &cx).await };
+        let accepted = self.call(cx, create).await?;
+        // The polls that follow may all be another operation's `read_many`.
+        if let Some(state) = accepted.state() {
+            self.trail.try_add(state);
+        }
+        Ok(accepted)
     }
 
     async fn read(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Status<R::State>, Error> {
@@ -212,7 +215,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
                 }
             })?;
         if let Status::Failed(state, _reason_that_may_quote_it) = &status {
-            self.learn(Some(state));
+            self.trail.mask(&state.to_value());
         }
         if let (Some(settling), Status::Ready(state) | Status::Pending(state)) =
             (&self.settling, &status)
@@ -297,5 +300,63 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
             inner.finish(&id, state, &cx).await
         })
         .await
+    }
+
+    async fn configure(
+        &self,
+        id: &R::Id,
+        spec: &Self::Spec,
+        state: R::State,
+        cx: &Cx<R::State>,
+    ) -> Result<Option<Operation>, Error> {
+        let (id, spec) = (id.clone(), spec.clone());
+        self.call(cx, |inner, cx| async move {
+            inner.configure(&id, &spec, state, &cx).await
+        })
+        .await
+    }
+
+    async fn import(&self, text: &str, cx: &Cx<R::State>) -> Result<R::Id, Error> {
+        let text = text.to_owned();
+        self.call(
+            cx,
+            |inner, cx| async move { inner.import(&text, &cx).await },
+        )
+        .await
+    }
+
+    async fn read_many(&self, ids: &[R::Id]) -> Result<Vec<(R::Id, Status<R::State>)>, Error> {
+        let (inner, ids) = (self.resource.clone(), ids.to_vec());
+        let statuses = on_own_thread(async move { inner.read_many(&ids).await }).await?;
+        for (_, status) in &statuses {
+            if let Status::Failed(state, _reason_that_may_quote_it) = status {
+                self.trail.mask(&state.to_value());
+            }
+        }
+        Ok(statuses)
+    }
+
+    async fn reauthenticate(&self) -> Result<(), Error> {
+        let inner = self.resource.clone();
+        on_own_thread(async move { inner.reauthenticate().await }).await
+    }
+
+    fn id(&self, spec: &Self::Spec) -> Option<R::Id> {
+        let _entered = InHandler::enter();
+        self.resource.id(spec)
+    }
+
+    fn uid(&self, state: &R::State) -> Option<String> {
+        let _entered = InHandler::enter();
+        self.resource.uid(state)
+    }
+
+    fn lock(&self, spec: &Self::Spec) -> Option<String> {
+        let _entered = InHandler::enter();
+        self.resource.lock(spec)
+    }
+
+    fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
+        R::states_equal(one, other)
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::Resource;
+use crudline::{Resource, Traffic};
 
 use crate::data_source::{self, DataSource, DataSourceType, Reader};
 use crate::diagnostic::Diagnostic;
@@ -28,7 +28,7 @@ const RESERVED: [&str; 7] = [
 
 type Connect<Client> =
     Box<dyn Fn(&Value) -> BoxFuture<'static, Result<Client, BoxError>> + Send + Sync>;
-type Endpoint<Client> = Box<dyn Fn(&Client) -> String + Send + Sync>;
+type Ask<Client, T> = Box<dyn Fn(&Client) -> T + Send + Sync>;
 type Make<Client, T> = Box<dyn Fn(Client) -> Arc<T> + Send + Sync>;
 
 /// A provider: its configuration, resources and data sources.
@@ -39,7 +39,8 @@ type Make<Client, T> = Box<dyn Fn(Client) -> Arc<T> + Send + Sync>;
 pub struct Provider<Client> {
     catalog: Catalog,
     connect: Connect<Client>,
-    endpoint: Option<Endpoint<Client>>,
+    endpoint: Option<Ask<Client, String>>,
+    traffic: Ask<Client, Traffic>,
     resources: BTreeMap<String, Make<Client, dyn Lifecycle>>,
     data_sources: BTreeMap<String, Make<Client, dyn Reader>>,
 }
@@ -74,6 +75,7 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
                 Box::pin(async { connecting?.await })
             }),
             endpoint: None,
+            traffic: Box::new(|_| Traffic::new()),
             resources: BTreeMap::new(),
             data_sources: BTreeMap::new(),
         }
@@ -106,10 +108,25 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
         self
     }
 
+    /// Declares the API's rate limit or concurrency, so that no call is refused. Without this,
+    /// everything that one `provider` block serves still slows down together once it is throttled.
+    ///
+    /// ```
+    /// # use crudline::Traffic;
+    /// # use crudline_terraform::Provider;
+    /// # use std::time::Duration;
+    /// let provider = Provider::new("acme", async |()| Ok(()))
+    ///     .traffic(|_client| Traffic::new().with_rate(10, Duration::from_secs(1)));
+    /// ```
+    pub fn traffic(mut self, make: impl Fn(&Client) -> Traffic + Send + Sync + 'static) -> Self {
+        self.traffic = Box::new(make);
+        self
+    }
+
     /// Serves a resource as `<provider>_<name>`.
     ///
-    /// Its ID is the `id` attribute, written with `Display` and read back, also on import, with
-    /// `FromStr`.
+    /// Its ID is the `id` attribute, written with `Display` and read back with `FromStr`. An import
+    /// uses that too, unless the resource has an `import` handler.
     pub fn resource<R>(
         mut self,
         name: &str,
@@ -218,19 +235,21 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
             catalog,
             connect,
             endpoint,
+            traffic,
             resources,
             data_sources,
         } = self;
-        let parts = Arc::new((connect, endpoint, resources, data_sources));
+        let parts = Arc::new((connect, endpoint, traffic, resources, data_sources));
         plugin::run(Service::new(
             catalog,
             Box::new(move |config| {
                 let parts = parts.clone();
                 Box::pin(async move {
-                    let (connect, endpoint, resources, data_sources) = &*parts;
+                    let (connect, endpoint, traffic, resources, data_sources) = &*parts;
                     let client = connect(&config).await?;
                     Ok(Handlers {
                         endpoint: endpoint.as_ref().map(|name| name(&client)),
+                        traffic: traffic(&client),
                         resources: build(resources, &client),
                         data_sources: build(data_sources, &client),
                     })

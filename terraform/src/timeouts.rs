@@ -4,7 +4,7 @@ use std::env;
 use std::time::Duration;
 
 use crudline::{
-    Failure, FailureKind, Op, Resource, Runner, Settings, format_duration, parse_timeout,
+    Failure, FailureKind, Op, Resource, Runner, Settings, Traffic, format_duration, parse_timeout,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -111,6 +111,8 @@ pub(crate) enum Source {
 pub(crate) struct Limits {
     timeouts: Vec<(Op, Duration, Source)>,
     pub stop: CancellationToken,
+    /// Shared by everything that one provider block serves.
+    pub traffic: Traffic,
     /// What the operation has used of its timeout already, on an object that was no use.
     pub spent: Duration,
 }
@@ -133,6 +135,7 @@ impl Limits {
         Ok(Self {
             timeouts,
             stop,
+            traffic: Traffic::new(),
             spent: Duration::ZERO,
         }
         .then(config, Source::ProviderBlock))
@@ -166,9 +169,10 @@ impl Limits {
         self.find(op).map_or(Source::Author, |timeout| timeout.2)
     }
 
-    pub fn runner<R: Resource>(&self, name: &'static str, resource: R) -> Runner<R> {
-        let runner = Runner::new(resource)
+    pub fn bound<R: Resource>(&self, name: &'static str, runner: Runner<R>) -> Runner<R> {
+        let runner = runner
             .with_name(name)
+            .with_traffic(self.traffic.clone())
             .with_cancellation(self.stop.clone());
         Op::ALL.into_iter().fold(runner, |runner, op| {
             let left = self.timeout(op, &R::SETTINGS).saturating_sub(self.spent);

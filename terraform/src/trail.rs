@@ -23,8 +23,13 @@ impl Trail {
         })
     }
 
-    pub fn add(&self, state: &Value) {
+    /// Masks the secrets of a state that may be another object's.
+    pub fn mask(&self, state: &Value) {
         secrets::learn(&self.ty, state);
+    }
+
+    pub fn add(&self, state: &Value) {
+        self.mask(state);
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         *latest = compare::refresh(&self.ty, &latest, state);
     }

@@ -67,6 +67,7 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
 
 pub fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
     let runtime = settings.runtime();
+    let renames = handlers.renames();
     let handlers = handlers
         .present
         .iter()
@@ -74,6 +75,7 @@ pub fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
     let flags = [
         ("idempotent_create", settings.idempotent_create.is_some()),
         ("retain", settings.retain.is_some()),
+        ("rename", renames),
     ];
     let methods = handlers
         .chain(flags)

@@ -1,13 +1,14 @@
 //! Finds the handlers among a block's functions.
 
 use proc_macro2::Span;
+use syn::Type;
 
 use super::block::Block;
 use super::body::{self, Findings};
-use super::kind::Kind;
+use super::kind::{Kind, Role};
 use super::report::Report;
 use super::signature::{self, Shape};
-use super::syntax::is_named;
+use super::syntax::{is_named, text};
 
 pub struct Handler {
     pub kind: Kind,
@@ -26,6 +27,20 @@ pub struct Handlers {
 }
 
 impl Handlers {
+    /// Whether `ty` is spelt like the ID that `read` takes.
+    pub fn is_id(&self, ty: &Type) -> bool {
+        let id = self
+            .shape(Kind::Read)
+            .and_then(|read| read.borrowed(Role::Id));
+        id.is_some_and(|id| text(id) == text(ty) || (is_named(id, "str") && is_named(ty, "String")))
+    }
+
+    /// Whether `update` returns an ID.
+    pub fn renames(&self) -> bool {
+        let reply = self.shape(Kind::Update).and_then(Shape::likely_success);
+        reply.is_some_and(|reply| is_named(reply, "Accepted") || self.is_id(reply))
+    }
+
     pub fn collect(block: &Block, decided: &[bool], report: &mut Report) -> Self {
         let mut handlers = Self::default();
         let mut decided = decided.iter();

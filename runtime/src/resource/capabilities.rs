@@ -55,6 +55,8 @@ capabilities! {
     finish, has_finish;
     /// The resource has `id`: the client chooses IDs.
     id, has_id;
+    /// `update` may give the object another ID, which a host that plans must know beforehand.
+    rename, renames;
     /// The resource has `uid`: the API reuses IDs.
     uid, has_uid;
     /// The resource has `import`.

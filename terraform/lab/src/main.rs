@@ -6,6 +6,7 @@ mod probe;
 mod site;
 mod small;
 mod thing;
+mod unusual;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,8 @@ fn main() -> ExitCode {
     .resource("disk", small::Disks)
     .resource("key", small::Keys)
     .resource("hog", hog::Hogs)
+    .resource("image", unusual::Images)
+    .resource("user", unusual::Users)
     .data_source("files", small::Files)
     .lookup("probe", probe::Probes, |probe| probe)
     .lookup("disk", small::Disks, |disk| disk)

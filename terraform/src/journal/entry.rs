@@ -34,6 +34,9 @@ pub(super) struct Entry {
 pub(crate) struct Trace {
     pub key: RequestKey,
     pub id: Option<String>,
+    /// The ID that the spec chooses, until the create is known to have made an object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tentative_id: Option<String>,
     /// Format 1 had none until the ID was known.
     pub progress: Option<Progress>,
     /// The names of the sensitive attributes that the API has shown values for.

@@ -105,6 +105,7 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
         let trace = Trace {
             key: record.key(),
             id: record.id().map(Id::to_string),
+            tentative_id: record.tentative_id().map(Id::to_string),
             progress: Some(record.progress().clone()),
             secrets: secrets::issued(self.ty, &state.ok().flatten().unwrap_or_default()),
         };

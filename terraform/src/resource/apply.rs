@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crudline::{Condition, Failure, FailureKind, Phase};
+use crudline::{Condition, Failure, FailureKind};
 use tokio_util::sync::CancellationToken;
 
 use super::driver::Work;
 use super::notes::{self, Notes};
-use super::{Instance, Settling, plan};
+use super::{ID, Instance, Settling, plan};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
 use crate::schema::compare::{self, View};
@@ -98,7 +98,12 @@ impl Instance<'_> {
             }
             .to_value(),
         );
-        *state = compare::resolve(ty, planned, state);
+        let reached = std::mem::take(state);
+        *state = compare::resolve(ty, planned, &reached);
+        // Core objects to a rename that wasn't planned, but stores it, and the object isn't lost.
+        if reached.get(ID) != state.get(ID) {
+            state.set(ID, reached.get(ID).clone());
+        }
         Ok(())
     }
 
@@ -182,10 +187,6 @@ impl Instance<'_> {
             .allow_delete(&self.schema.name, &id)?;
         let stored = &state.clone();
         let failure = self.attempt(state, Work::Delete { stored }).await?;
-        // Nothing was sent, so if the object is kept after all, its create is still to be finished.
-        if failure.as_ref().map(Failure::phase) == Some(Phase::AwaitingEarlierOperation) {
-            state.set(notes::ATTRIBUTE, stored.get(notes::ATTRIBUTE).clone());
-        }
         self.verdict(state, failure, Kept::Undeleted)?;
         *state = Value::Null;
         Ok(())
@@ -199,9 +200,7 @@ impl Instance<'_> {
     ) -> Result<Option<Failure>, Diagnostic> {
         let limits = self.limits.for_object(state);
         let outcome = self.lifecycle.run(work, &limits).await?;
-        if let Some(object) = &outcome.object {
-            *state = self.absorb(state, object)?;
-        }
+        *state = self.absorb_outcome(state, &outcome)?;
         Ok(outcome.failure)
     }
 

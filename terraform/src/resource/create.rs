@@ -34,27 +34,32 @@ impl Instance<'_> {
             }
         };
 
-        let Some(object) = &outcome.object else {
-            return outcome.failure.map_or(Ok(()), |failure| {
-                Err(self.failed_without_id(&failure, &ticket, &limits))
-            });
+        let stored = match (&outcome.object, &outcome.unidentified, &outcome.failure) {
+            (Some(object), ..) => self.store(state, planned, object),
+            // State keeps the operation as it would an ID.
+            (_, Some(object), _) if object.progress.operation().is_some() => {
+                *state = compare::resolve(&self.schema.ty, planned, &Value::Null);
+                state.set(notes::ATTRIBUTE, Notes::without_id(object).to_value());
+                Ok(())
+            }
+            (.., Some(failure)) => return Err(self.failed_without_id(failure, &ticket, &limits)),
+            (.., None) => return Ok(()),
         };
-        let stored = self.store(state, planned, object);
         ticket.hand_over(hung_up).await;
         stored?;
-        let Some(failure) = outcome.failure else {
+        let Some(failure) = &outcome.failure else {
             return Ok(());
         };
         let name = &self.schema.name;
-        if timeouts::is_tolerated(planned, &failure) {
-            warnings.push(explain::unfinished(name, &failure));
+        if timeouts::is_tolerated(planned, failure) {
+            warnings.push(explain::unfinished(name, failure));
             return Ok(());
         }
-        *state = self.absorb(state, object)?;
+        *state = self.absorb_outcome(state, &outcome)?;
         let kept = Kept::Tainted {
             retained: self.schema.retained,
         };
-        Err(explain::failure(name, &failure, &limits, kept))
+        Err(explain::failure(name, failure, &limits, kept))
     }
 
     /// Gives `state` the ID even if what was seen doesn't fit the schema.
@@ -78,7 +83,8 @@ impl Instance<'_> {
 
     fn failed_without_id(&self, failure: &Failure, ticket: &Ticket, limits: &Limits) -> Diagnostic {
         let capabilities = self.schema.capabilities;
-        let is_traceable = capabilities.has_find() || capabilities.is_create_idempotent();
+        let is_traceable =
+            capabilities.has_find() || capabilities.has_id() || capabilities.is_create_idempotent();
         let kept = match (failure.kind(), ticket.word()) {
             (FailureKind::OutcomeUnknown, Some(word)) if is_traceable => Kept::InJournal(word),
             _ => Kept::Nothing,

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::{Condition, Failure, Op, Progress, Record, Resource};
+use crudline::{Condition, Failure, Op, Progress, Record, RequestKey, Resource, Runner};
 
 use super::ID;
 use super::notes::{Notes, id_of};
@@ -31,6 +31,8 @@ pub(crate) enum Work<'a> {
     /// Reads what a create in the journal has made, if anything.
     Look {
         trace: &'a Trace,
+        /// Known only to a create that repeats it.
+        planned: Option<&'a Value>,
     },
     Import {
         id: &'a str,
@@ -55,6 +57,7 @@ pub(crate) enum Work<'a> {
 /// How an operation ended. A failure may still have an object, which state must keep.
 pub(crate) struct Outcome {
     pub object: Option<Observed>,
+    pub unidentified: Option<Unidentified>,
     pub failure: Option<Failure>,
 }
 
@@ -65,7 +68,14 @@ pub(crate) struct Observed {
     pub state: Value,
     /// The state's own `id` field, unless that is the ID or a secret.
     pub state_id: Option<String>,
+    pub tentative_id: Option<String>,
     pub condition: Option<Condition>,
+    pub progress: Progress,
+}
+
+/// A record with no ID, whose object may exist all the same.
+pub(crate) struct Unidentified {
+    pub tentative_id: Option<String>,
     pub progress: Progress,
 }
 
@@ -78,13 +88,18 @@ pub(crate) trait Lifecycle: Send + Sync {
         limits: &'a Limits,
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>>;
 
+    /// The ID that an object with these attributes has, if the client chooses it.
+    fn chosen_id(&self, object: &Value) -> Option<String>;
+
     /// It lasts as long as the provider's configuration: for one run.
     fn unfinished_create(&self) -> &UnfinishedCreate;
 }
 
-pub(crate) struct Driver<R> {
+pub(crate) struct Driver<R: Resource<Spec: Schema + Send, State: Schema> + 'static> {
     name: &'static str,
     resource: Arc<R>,
+    /// Its clones read in batches together.
+    batching: Runner<Isolated<R>>,
     state_type: Arc<Type>,
     unfinished_create: UnfinishedCreate,
 }
@@ -100,11 +115,15 @@ where
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
             let trail = Trail::new(&self.state_type);
-            let mut resource = Isolated::new(self.resource.clone(), trail.clone());
-            if let Work::Update { settling, .. } = work {
-                resource = resource.with_settling(settling.clone());
-            }
-            let runner = limits.runner(self.name, resource);
+            let resource = Isolated::new(self.resource.clone(), trail.clone());
+            let runner = match work {
+                // To tell an echo from a lagging value, an update must see each of its own reads.
+                Work::Update { settling, .. } => {
+                    Runner::new(resource.with_settling(settling.clone()))
+                }
+                _ => self.batching.clone().with_resource(resource),
+            };
+            let runner = limits.bound(self.name, runner);
             let outcome = |record, failure| outcome(record, failure, &trail, &self.state_type);
             let stored = match work {
                 Work::Create {
@@ -128,22 +147,22 @@ where
                         }
                     });
                 }
-                Work::Look { trace } => {
+                Work::Look { trace, planned } => {
                     let mut record = journalled(trace)?;
                     // The object may stay hidden for as long as its create takes.
                     let timeout = runner.settings().timeout(Op::Create);
                     let runner = runner.with_timeout(Op::Read, timeout);
-                    let failure = runner.read(&mut record).await.err();
+                    let failure = read(&runner, &mut record, planned).await.err();
                     return Ok(outcome(Some(record), failure));
                 }
                 Work::Import { id } => {
-                    let id = parse_id(id)?;
-                    return Ok(match runner.adopt(id).await {
+                    let imported = match R::CAPABILITIES.has_import() {
+                        true => runner.import(id).await,
+                        false => runner.adopt(parse_id(id)?).await,
+                    };
+                    return Ok(match imported {
                         Ok(record) => outcome(Some(record), None),
-                        Err(failure) => Outcome {
-                            object: None,
-                            failure: Some(failure),
-                        },
+                        Err(failure) => outcome(None, Some(failure)),
                     });
                 }
                 Work::Read { stored }
@@ -153,12 +172,21 @@ where
             };
 
             let mut record = self.record(stored)?;
-            let had_state = record.state().is_some();
+            let had_state = record
+                .state()
+                .inspect(|state| trail.try_add(*state))
+                .is_some();
             let result = match work {
-                Work::Resume { planned, .. } => runner.resume(&mut record, &spec(planned)?).await,
+                Work::Resume { planned, .. } => {
+                    runner.resume_create(&mut record, &spec(planned)?).await
+                }
                 Work::Update { planned, .. } => runner.update(&mut record, &spec(planned)?).await,
-                Work::Delete { .. } => runner.delete(&mut record).await,
-                _ => runner.read(&mut record).await.map(drop),
+                // An imported object may lack arguments that the API doesn't report.
+                Work::Delete { .. } => match spec(stored) {
+                    Ok(spec) => runner.delete_with(&mut record, &spec).await,
+                    Err(_) => runner.delete(&mut record).await,
+                },
+                _ => read(&runner, &mut record, Some(stored)).await,
             };
             let mut outcome = outcome(Some(record), result.err());
             if !had_state && let Some(object) = &mut outcome.object {
@@ -168,24 +196,36 @@ where
         })
     }
 
+    fn chosen_id(&self, object: &Value) -> Option<String> {
+        let spec = R::Spec::from_value(object).ok()?;
+        Some(self.resource.id(&spec)?.to_string())
+    }
+
     fn unfinished_create(&self) -> &UnfinishedCreate {
         &self.unfinished_create
     }
 }
 
-impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema, State: Schema> + 'static> Driver<R> {
+impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> + 'static>
+    Driver<R>
+{
     pub fn new(name: &'static str, resource: R) -> Self {
+        let resource = Arc::new(resource);
+        let state_type = Arc::new(layout::state::<R::Spec, R::State>());
         Self {
             name,
-            resource: Arc::new(resource),
-            state_type: Arc::new(layout::state::<R::Spec, R::State>()),
+            batching: Runner::new(Isolated::new(resource.clone(), Trail::new(&state_type))),
+            resource,
+            state_type,
             unfinished_create: UnfinishedCreate::default(),
         }
     }
 
     fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
-        let mut record = Record::new(parse_id(&id_of(stored).unwrap_or_default())?);
         let notes = Notes::of(stored)?;
+        let id = id_of(stored);
+        let id = id.as_deref().or((!notes.is_creating()).then_some(""));
+        let mut record = restored(id, notes.tentative_id.as_deref(), RequestKey::random())?;
         if let Some(progress) = notes.progress {
             record = record.with_progress(progress);
         }
@@ -220,14 +260,46 @@ pub(crate) fn parse_id<Id: FromStr<Err: Display>>(text: &str) -> Result<Id, Diag
 fn journalled<Id: FromStr<Err: Display>, State>(
     trace: &Trace,
 ) -> Result<Record<Id, State>, Diagnostic> {
-    let record = match &trace.id {
-        Some(id) => Record::new(parse_id(id)?),
-        None => Record::in_doubt(trace.key),
-    };
+    let record = restored(
+        trace.id.as_deref(),
+        trace.tentative_id.as_deref(),
+        trace.key,
+    )?;
     Ok(match trace.progress.clone() {
         Some(progress) => record.with_progress(progress),
         None => record,
     })
+}
+
+/// A record with these IDs. With none, it is of a create that had this key.
+fn restored<Id: FromStr<Err: Display>, State>(
+    id: Option<&str>,
+    tentative_id: Option<&str>,
+    key: RequestKey,
+) -> Result<Record<Id, State>, Diagnostic> {
+    let record = match id {
+        Some(id) => Record::new(parse_id(id)?),
+        None => Record::in_doubt(key),
+    };
+    Ok(match tentative_id {
+        Some(id) => record.with_tentative_id(parse_id(id)?),
+        None => record,
+    })
+}
+
+/// Refreshes a record. Only `find` needs the spec, so it is made only for a record with no ID.
+async fn read<R: Resource<Spec: Schema + Send, State: Schema> + 'static>(
+    runner: &Runner<Isolated<R>>,
+    record: &mut Record<R::Id, R::State>,
+    object: Option<&Value>,
+) -> Result<(), Failure> {
+    let spec = object
+        .filter(|_| record.id().is_none())
+        .and_then(|object| spec(object).ok());
+    match spec {
+        Some(spec) => runner.read_with(record, &spec).await.map(drop),
+        None => runner.read(record).await.map(drop),
+    }
 }
 
 fn spec<Spec: Schema>(planned: &Value) -> Result<Arc<Spec>, Diagnostic> {
@@ -242,6 +314,17 @@ fn outcome<Id: Display, State: Schema>(
     trail: &Trail,
     state_type: &Type,
 ) -> Outcome {
+    let tentative_id = record
+        .as_ref()
+        .and_then(Record::tentative_id)
+        .map(Id::to_string);
+    let unidentified = record
+        .as_ref()
+        .filter(|record| record.id().is_none() && record.condition() != Some(&Condition::Gone))
+        .map(|record| Unidentified {
+            tentative_id: tentative_id.clone(),
+            progress: record.progress().clone(),
+        });
     let object = record.and_then(|record| {
         let mut state = record
             .state()
@@ -260,11 +343,16 @@ fn outcome<Id: Display, State: Schema>(
             state_id: state_id.filter(|state_id| *state_id != id),
             id,
             state,
+            tentative_id,
             condition: record.condition().cloned(),
             progress: record.progress().clone(),
         })
     });
-    Outcome { object, failure }
+    Outcome {
+        object,
+        unidentified,
+        failure,
+    }
 }
 
 /// Handlers that had no last state couldn't carry a one-time secret forward, so do it for them.

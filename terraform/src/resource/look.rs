@@ -1,16 +1,19 @@
 //! Asks the API what became of an earlier create, with reads alone.
 
-use crudline::Condition;
+use crudline::{Condition, Progress};
 
 use super::Live;
 use super::driver::{Observed, Work};
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Change, Earlier, Trace};
 use crate::timeouts::Limits;
+use crate::value::Value;
 
 pub(crate) enum Sight {
     /// Its object. If there is a `find`, that led to it.
     Object(Box<Observed>),
+    /// Its operation is still running, and has yet to give an ID.
+    Running,
     /// There is only a key, and no `find` to look it up.
     Blind,
     /// Its ID belongs to an object that its key doesn't lead to.
@@ -20,32 +23,46 @@ pub(crate) enum Sight {
 }
 
 impl Live<'_> {
-    /// The entry gains its ID, or ends if it has no object.
-    pub async fn look(&self, earlier: &mut Earlier, limits: &Limits) -> Result<Sight, Diagnostic> {
+    /// The entry gains its ID, or ends if it has no object. `planned` is the create that repeats it.
+    pub async fn look(
+        &self,
+        earlier: &mut Earlier,
+        planned: Option<&Value>,
+        limits: &Limits,
+    ) -> Result<Sight, Diagnostic> {
         let (mut trace, has_find) = (earlier.trace().clone(), self.schema.capabilities.has_find());
-        if trace.id.is_none() && !has_find {
+        let progress = trace.progress.as_ref();
+        let by_key =
+            has_find || (trace.id.is_none() && progress.and_then(Progress::operation).is_some());
+        let is_unsent = progress.is_some_and(|progress| !progress.is_in_doubt());
+        if trace.id.is_none() && trace.tentative_id.is_none() && !by_key && !is_unsent {
             return Ok(Sight::Blind);
         }
-        let mut object = self.read(earlier, &trace, limits).await?;
-        let mut otherwise = Sight::Nothing;
-        if object.is_some() && has_find && trace.id.is_some() {
-            otherwise = Sight::Stranger;
+        let mut sight = self.read(earlier, &trace, planned, limits).await?;
+        if matches!(sight, Sight::Object(_)) && has_find && trace.id.is_some() {
             (trace.id, trace.progress) = (None, None);
-            object = self.read(earlier, &trace, limits).await?;
-        }
-        let Some(object) = object else {
-            self.absent(earlier).await?;
-            return Ok(otherwise);
-        };
-        if earlier.trace().id.as_ref() != Some(&object.id) {
-            (trace.id, trace.progress) = (Some(object.id.clone()), Some(object.progress.clone()));
-            let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
-            let Some(now) = learnt.await? else {
-                return Ok(Sight::Nothing);
+            sight = match self.read(earlier, &trace, planned, limits).await? {
+                Sight::Nothing => Sight::Stranger,
+                found => found,
             };
-            *earlier = now;
         }
-        Ok(Sight::Object(Box::new(object)))
+        match &sight {
+            Sight::Nothing | Sight::Stranger => self.absent(earlier).await?,
+            Sight::Object(object) if earlier.trace().id.as_ref() != Some(&object.id) => {
+                (trace.id, trace.tentative_id) = (Some(object.id.clone()), None);
+                // What only a name has led to may be a stranger's, so its uid must not become proof.
+                if by_key {
+                    trace.progress = Some(object.progress.clone());
+                }
+                let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
+                let Some(now) = learnt.await? else {
+                    return Ok(Sight::Nothing);
+                };
+                *earlier = now;
+            }
+            _ => {}
+        }
+        Ok(sight)
     }
 
     /// Other credentials may be another account's, to which the object would look absent anyway.
@@ -56,21 +73,29 @@ impl Live<'_> {
         Ok(())
     }
 
-    /// `None` once absence is established.
     async fn read(
         &self,
         earlier: &Earlier,
         trace: &Trace,
+        planned: Option<&Value>,
         limits: &Limits,
-    ) -> Result<Option<Observed>, Diagnostic> {
+    ) -> Result<Sight, Diagnostic> {
         let unseen = |reason| earlier.stop(&format!("Looking for the object failed. {reason}"));
-        let outcome = self.lifecycle.run(Work::Look { trace }, limits).await;
+        let outcome = self
+            .lifecycle
+            .run(Work::Look { trace, planned }, limits)
+            .await;
         let outcome = outcome.map_err(|error| unseen(error.detail))?;
         if let Some(failure) = outcome.failure {
             let (summary, details) = (failure.summary(), failure.details());
             return Err(unseen(format!("The {summary} ({details}).")));
         }
-        let exists = |seen: &Observed| seen.condition != Some(Condition::Gone);
-        Ok(outcome.object.filter(exists))
+        Ok(match (outcome.object, outcome.unidentified) {
+            (Some(object), _) if object.condition != Some(Condition::Gone) => {
+                Sight::Object(Box::new(object))
+            }
+            (None, Some(_)) => Sight::Running,
+            _ => Sight::Nothing,
+        })
     }
 }

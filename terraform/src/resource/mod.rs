@@ -12,6 +12,7 @@ pub(crate) mod plan;
 #[cfg(test)]
 mod plan_tests;
 mod refresh;
+mod rename;
 mod settling;
 mod unfinished;
 mod upgrade;

@@ -6,7 +6,7 @@ use crudline::{Op, Progress};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;
 
-use super::driver::Observed;
+use super::driver::{Observed, Unidentified};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
@@ -31,6 +31,9 @@ pub(super) struct Notes {
     /// The state's own `id` field, if it isn't the object's ID, as with `42` and `zone/42`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_id: Option<String>,
+    /// The ID that an unanswered create or rename may have given the object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tentative_id: Option<String>,
     /// No apply has followed the import, so arguments that the API omits are not known.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
@@ -44,6 +47,12 @@ struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
     content: T,
+}
+
+/// An unfinished update finishes its create by itself. A delete that failed doesn't, and the user
+/// may keep the object after all.
+pub(super) fn is_still_creating(progress: &Progress) -> bool {
+    progress.is_creating() && progress.unfinished() != Some(Op::Update)
 }
 
 /// A stored object's ID, as its API knows it.
@@ -97,6 +106,16 @@ impl Notes {
             progress: Some(object.progress.clone()),
             exact_id: (!is_nfc(&object.id)).then(|| object.id.clone()),
             state_id: object.state_id.clone(),
+            tentative_id: object.tentative_id.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// For an object that the API is still making, and has given no ID.
+    pub fn without_id(object: &Unidentified) -> Self {
+        Self {
+            progress: Some(object.progress.clone()),
+            tentative_id: object.tentative_id.clone(),
             ..Self::default()
         }
     }
@@ -146,14 +165,14 @@ impl Notes {
     /// Whether the object was made elsewhere. Its unfinished create is then only a `finish` that
     /// the import couldn't run yet.
     pub fn is_adopted(&self) -> bool {
-        let progress = self.progress.as_ref();
-        progress.is_none_or(|progress| progress.created_at().is_none())
+        self.progress.as_ref().is_none_or(Progress::is_adopted)
     }
 
     /// Whether an apply has a create to carry on with, or to replace if it has failed. An imported
     /// object that has failed is left alone until it recovers.
     pub fn is_creating(&self) -> bool {
-        self.unfinished() == Some(Op::Create) && !(self.failed && self.is_adopted())
+        let unfinished = self.progress.as_ref().is_some_and(is_still_creating);
+        unfinished && !(self.failed && self.is_adopted())
     }
 
     pub fn unfinished(&self) -> Option<Op> {

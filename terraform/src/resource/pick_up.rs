@@ -4,14 +4,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crudline::{Condition, Failure, FailureKind};
+use crudline::{Condition, Failure, FailureKind, Progress};
 use tokio::time::{Instant, sleep};
 
 use super::Live;
 use super::driver::{Observed, Outcome};
 use super::look::Sight;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trouble};
+use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trace, Trouble};
 use crate::schema::{self, Role, compare};
 use crate::timeouts::Limits;
 use crate::value::Value;
@@ -27,6 +27,17 @@ const SECRET_LOST: &str = "A secret that the API shows only once was lost with t
                            object is made. If the first is yours and in no state, delete it.";
 const STRANGER: &str = "The object that has that ID now was not made by it.";
 const IN_STATE: &str = "Its object is in state already.";
+
+/// What ties an object to an earlier create, apart from its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Evidence {
+    /// The create's key, its operation, or the uid that it saw.
+    Proof,
+    /// The ID that the API gave it.
+    Id,
+    /// Only an ID that anyone may have taken since.
+    Name,
+}
 
 impl<'a> Live<'a> {
     /// `None` if a new object is to be made. `limits` then has what is left of the timeout.
@@ -46,7 +57,7 @@ impl<'a> Live<'a> {
             let Some(mut earlier) = self.next_match(create).await? else {
                 return Ok(None);
             };
-            let doubt = match self.look(&mut earlier, limits).await? {
+            let doubt = match self.look(&mut earlier, Some(planned), limits).await? {
                 Sight::Object(object)
                     if object.condition == Some(Condition::Ready)
                         && !capabilities.has_finish()
@@ -54,7 +65,10 @@ impl<'a> Live<'a> {
                 {
                     break (earlier, SECRET_LOST);
                 }
-                Sight::Object(object) => self.unproved(planned, &object, capabilities.has_find()),
+                Sight::Object(object) => {
+                    self.unproved(planned, &object, self.evidence(earlier.trace()))
+                }
+                Sight::Running => None,
                 Sight::Blind if !can_resend => break (earlier, UNTRACEABLE),
                 Sight::Blind => (!earlier.same_credentials).then_some(Doubt::OtherCredentials),
                 Sight::Stranger => {
@@ -78,13 +92,13 @@ impl<'a> Live<'a> {
                 self.absent(&earlier).await?;
                 continue;
             }
-            // Only the resend could say which object the key leads to, so its proof comes late.
+            // Only the resend or the operation could say which object the key leads to, so its proof comes late.
             if earlier.trace().id.is_none() {
                 let Some(now) = self.journal.change(&earlier, Change::Claim).await? else {
                     warnings.push(earlier.passed_over(IN_STATE));
                     continue;
                 };
-                now.be_certain(self.unproved(planned, object, true))?;
+                now.be_certain(self.unproved(planned, object, Evidence::Proof))?;
                 earlier = now;
             }
             match self.recovered(&earlier, planned, object) {
@@ -112,8 +126,20 @@ impl<'a> Live<'a> {
         Err(Trouble::Busy)
     }
 
-    /// Why `object` may not be what a create of `planned` made. `by_key` says that its key led to it.
-    fn unproved(&self, planned: &Value, object: &Observed, by_key: bool) -> Option<Doubt> {
+    fn evidence(&self, trace: &Trace) -> Evidence {
+        let (capabilities, progress) = (self.schema.capabilities, trace.progress.as_ref());
+        // The runtime has compared the uid, if there is one.
+        if capabilities.has_find() || progress.and_then(Progress::uid).is_some() {
+            Evidence::Proof
+        } else if capabilities.has_uid() || progress.is_some_and(Progress::is_in_doubt) {
+            Evidence::Name
+        } else {
+            Evidence::Id
+        }
+    }
+
+    /// Why `object` may not be what a create of `planned` made.
+    fn unproved(&self, planned: &Value, object: &Observed, evidence: Evidence) -> Option<Doubt> {
         let seen = self.seen(object).unwrap_or_default();
         // A handler may carry an argument over from the last state, and here it had none.
         let shown = schema::object(self.schema.ty.fields(), |field| {
@@ -126,12 +152,13 @@ impl<'a> Live<'a> {
             return Some(Doubt::Differs);
         }
         // A name that the ID is made of says no more than the ID does.
-        let has_evidence = self.schema.arguments().any(|field| {
+        let arguments_tell = self.schema.arguments().any(|field| {
             let (sent, shown) = (planned.get(field.name), seen.get(field.name));
             let in_id = sent.as_str().is_some_and(|text| object.id.contains(text));
             field.reported && sent.is_known() && !sent.is_vacant() && !shown.is_vacant() && !in_id
         });
-        (!by_key && !has_evidence).then_some(Doubt::OnlyItsId)
+        let is_proved = evidence == Evidence::Proof || (evidence == Evidence::Id && arguments_tell);
+        (!is_proved).then_some(Doubt::OnlyItsId)
     }
 
     /// What to say of an object that was picked up. `None` if it is no use without a lost secret.

@@ -1,8 +1,8 @@
 //! Brings what the API shows into state: refresh and import.
 
-use crudline::{Condition, Op};
+use crudline::Condition;
 
-use super::driver::{Observed, Work};
+use super::driver::{Observed, Outcome, Work};
 use super::notes::{self, Notes};
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
@@ -20,10 +20,7 @@ impl Instance<'_> {
     ) -> Result<Value, Diagnostic> {
         let (limits, known) = (self.limits.for_object(stored), self.memory.get());
         let outcome = self.lifecycle.run(Work::Read { stored }, &limits).await?;
-        let state = match &outcome.object {
-            Some(object) => self.absorb(stored, object)?,
-            None => stored.clone(),
-        };
+        let state = self.absorb_outcome(stored, &outcome)?;
         if let Some(failure) = outcome.failure {
             return Err(explain::failure(
                 &self.schema.name,
@@ -33,6 +30,7 @@ impl Instance<'_> {
             ));
         }
         match outcome.object {
+            None if outcome.unidentified.is_none() => return Ok(Value::Null),
             Some(Observed {
                 condition: Some(Condition::Gone),
                 ..
@@ -50,7 +48,23 @@ impl Instance<'_> {
         Ok(state)
     }
 
-    /// `stored`, brought up to date with a record.
+    /// `stored`, brought up to date with whatever an operation has left.
+    pub(super) fn absorb_outcome(
+        &self,
+        stored: &Value,
+        outcome: &Outcome,
+    ) -> Result<Value, Diagnostic> {
+        if let Some(object) = &outcome.object {
+            return self.absorb(stored, object);
+        }
+        let mut state = stored.clone();
+        if let Some(object) = &outcome.unidentified {
+            state.set(notes::ATTRIBUTE, Notes::without_id(object).to_value());
+        }
+        Ok(state)
+    }
+
+    /// `stored`, brought up to date with a record that has an ID.
     pub(super) fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
         let notes = Notes::of(stored)?;
         let seen = if notes.is_creating() && !notes.is_adopted() {
@@ -75,17 +89,21 @@ impl Instance<'_> {
             Value::Null => stored.clone(),
             seen => compare::refresh(&self.schema.ty, stored, seen),
         };
-        if state.get(ID).is_null() {
-            state.set(ID, object.id.as_str().into());
-        }
-
         let mut notes = Notes::of(stored)?;
-        let unfinished = object.progress.unfinished();
+        let renamed = notes::id_of(stored).as_ref() != Some(&object.id);
+        if renamed {
+            state.set(ID, object.id.as_str().into());
+            notes.exact_id = Notes::new(object).exact_id;
+        }
         // Otherwise there is nothing new to remember, and a rewrite could only show as drift.
-        let at_work = unfinished.is_some() || notes.unfinished().is_some();
+        let at_work = renamed
+            || object.progress.unfinished().is_some()
+            || notes.unfinished().is_some()
+            || notes.tentative_id != object.tentative_id;
         if at_work {
             notes.progress = Some(object.progress.clone());
-            notes.failed = unfinished == Some(Op::Create)
+            notes.tentative_id.clone_from(&object.tentative_id);
+            notes.failed = notes::is_still_creating(&object.progress)
                 && matches!(object.condition, Some(Condition::Failed(_)));
         }
         if at_work || (!seen.is_null() && notes.state_id != object.state_id) {

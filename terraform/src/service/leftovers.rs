@@ -39,7 +39,7 @@ pub(crate) async fn report<'a>(
         let live = live(earlier.resource()).filter(|_| earlier.same_endpoint);
         async move {
             if let Some(live) = live {
-                let _ = live.look(&mut earlier, live.limits).await;
+                let _ = live.look(&mut earlier, None, live.limits).await;
             }
         }
     });

@@ -58,6 +58,7 @@ impl Catalog {
 pub(crate) struct Handlers {
     /// Where their objects live, if the author says.
     pub endpoint: Option<String>,
+    pub traffic: crudline::Traffic,
     pub resources: BTreeMap<String, Arc<dyn Lifecycle>>,
     pub data_sources: BTreeMap<String, Arc<dyn Reader>>,
 }

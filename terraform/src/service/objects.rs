@@ -54,7 +54,16 @@ impl Service {
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
             let echoes = resource.recall(&call.private);
-            let plan = resource.plan(&prior, &config, &echoes, &mut diagnostics)?;
+            let mut plan = resource.plan(&prior, &config, &echoes, &mut diagnostics)?;
+            let session = self.session();
+            let lifecycle = (session.as_ref())
+                .and_then(|session| session.handlers.resources.get(&resource.name));
+            resource.plan_id(
+                &prior,
+                &mut plan.planned,
+                &echoes,
+                lifecycle.map(|lifecycle| &**lifecycle),
+            )?;
             diagnostics.extend(self.leftovers().await);
             Ok::<_, Diagnostic>(plan)
         };

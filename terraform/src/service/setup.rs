@@ -64,7 +64,7 @@ impl Service {
     async fn open_session(&self, call: Configure) -> Result<Option<Session>, Diagnostic> {
         let ty = &self.catalog.config;
         let mut config = decode(ty, call.config)?;
-        let limits = Limits::new(&config, self.stop.child_token())?;
+        let mut limits = Limits::new(&config, self.stop.child_token())?;
         let location = Location::find(self.name(), env::var_os)?;
         let open_journal = |endpoint| {
             if let Some(location) = location {
@@ -97,6 +97,7 @@ impl Service {
                         credentials: None,
                     });
                     open_journal(Some(named.unwrap_or(from_block)));
+                    limits.traffic = handlers.traffic.clone();
                     return Ok(Some(Session { handlers, limits }));
                 }
                 Ok(Err(error)) => with_causes(&error),

@@ -13,6 +13,8 @@ mod file_store;
 mod format;
 mod hung_calls;
 mod many;
+mod names;
+mod other_apis;
 mod progress;
 mod resuming;
 mod retries;

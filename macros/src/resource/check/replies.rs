@@ -7,7 +7,7 @@ use syn::Type;
 
 use super::Check;
 use crate::resource::body::{UNPOLLED_OPERATION, how_to_allow};
-use crate::resource::kind::{Kind, Role};
+use crate::resource::kind::Kind;
 use crate::resource::syntax::{argument, is_named, is_unit, text};
 
 impl Check<'_> {
@@ -29,7 +29,7 @@ impl Check<'_> {
         let reply = |kind| self.handlers.shape(kind)?.likely_success();
         let state = reply(Kind::Read).and_then(|status| argument(status, "Status", 0));
         if let (Some(reply), Some(state)) = (reply(Kind::Update), state)
-            && self.is_id(reply)
+            && self.handlers.is_id(reply)
             && text(state) == text(reply)
         {
             self.report.over(
@@ -52,7 +52,7 @@ impl Check<'_> {
         let is_asynchronous = is_unit(reply)
             || is_operation(reply)
             || is_named(reply, "Accepted")
-            || self.is_id(reply);
+            || self.handlers.is_id(reply);
         if is_asynchronous && !self.handlers.has(Kind::Settled) {
             self.missing(
                 Kind::Settled,
@@ -108,7 +108,7 @@ impl Check<'_> {
     fn returns_operation(&self, kind: Kind) -> Option<Span> {
         let reply = self.success(kind)?;
         let is_handle = match kind {
-            Kind::Create => is_named(reply, "Operation") && !self.is_id(reply),
+            Kind::Create => is_named(reply, "Operation") && !self.handlers.is_id(reply),
             _ => is_operation(reply),
         };
         is_handle.then_some(self.handlers.get(kind)?.span)
@@ -116,14 +116,6 @@ impl Check<'_> {
 
     fn omits_id(&self, kind: Kind) -> Option<Span> {
         self.handlers.get(kind)?.body.omits_id
-    }
-
-    fn is_id(&self, ty: &Type) -> bool {
-        let id = self
-            .handlers
-            .shape(Kind::Read)
-            .and_then(|read| read.borrowed(Role::Id));
-        id.is_some_and(|id| text(id) == text(ty) || (is_named(id, "str") && is_named(ty, "String")))
     }
 }
 

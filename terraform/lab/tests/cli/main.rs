@@ -30,3 +30,4 @@ mod release;
 mod schema;
 mod stored;
 mod test_command;
+mod unusual;
