@@ -216,20 +216,3 @@ impl Instance<'_> {
         })
     }
 }
-
-#[cfg(test)]
-impl super::Live<'_> {
-    /// For an object with no private state.
-    pub async fn apply(
-        &self,
-        state: &mut Value,
-        planned: &Value,
-        config: &Value,
-        hung_up: &CancellationToken,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<(), Diagnostic> {
-        self.instance(&[])
-            .apply(state, planned, config, hung_up, warnings)
-            .await
-    }
-}

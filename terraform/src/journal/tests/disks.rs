@@ -112,7 +112,7 @@ fn a_key_that_lands_after_its_create_gave_up_is_forgotten() {
         sleep(Duration::from_millis(10)).await;
         pause();
         assert!(poll!(&mut creating).is_pending());
-        advance(Duration::from_secs(10)).await;
+        advance(PATIENCE).await;
         creating.await.says("Nothing was created");
         tokio::time::resume();
         drop(stalled);

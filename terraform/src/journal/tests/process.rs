@@ -266,6 +266,7 @@ impl Process {
         let (mut state, mut said, hung_up) = (Value::Null, Vec::new(), CancellationToken::new());
         let applied = self
             .live()
+            .instance(&[])
             .apply(&mut state, &planned, &config, &hung_up, &mut said)
             .await;
         said.extend(applied.err());
