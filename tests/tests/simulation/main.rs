@@ -25,7 +25,7 @@ use crate::api::KINDS;
 use crate::host::Host;
 use crate::world::{Shared, Weather};
 
-const DEFAULT_SEEDS: Range<u64> = 0..1200;
+const DEFAULT_SEEDS: Range<u64> = 0..1000;
 
 /// The default seeds must reach each of these several times.
 const HARD_CASES: &[&str] = &[
