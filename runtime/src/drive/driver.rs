@@ -17,6 +17,8 @@ use crate::traffic::{Held, Lane, Presence, Renewals, Seat, Turn};
 use crate::{Cx, Error, Handler, Resource, Store};
 
 pub(super) type Heard<R> = Input<<R as Resource>::Id, <R as Resource>::State>;
+/// The error is a panic.
+type Caught<R> = Result<Answer<R>, Error>;
 type InFlight<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 pub(super) struct Driver<'a, 't, R: Resource> {
@@ -231,7 +233,7 @@ impl<R: Resource> Drop for Driver<'_, '_, R> {
 /// What came of a call, unless the create in flight, a cancel or its time limit came first.
 fn ended<R: Resource>(
     handler: Handler,
-    outcome: Option<Result<Result<Answer<R>, Error>, Heard<R>>>,
+    outcome: Option<Result<Caught<R>, Heard<R>>>,
     turn: Option<Turn<'_>>,
 ) -> Heard<R> {
     match outcome {
@@ -244,7 +246,7 @@ fn ended<R: Resource>(
 /// Blames a panic on the handler, and tells the throttle whether the call was refused.
 fn answered<R: Resource>(
     handler: Handler,
-    outcome: Result<Answer<R>, Error>,
+    outcome: Caught<R>,
     turn: Option<Turn<'_>>,
 ) -> Heard<R> {
     let answer = outcome.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })));
