@@ -244,11 +244,7 @@ fn ended<R: Resource>(
 }
 
 /// Blames a panic on the handler, and tells the throttle whether the call was refused.
-fn answered<R: Resource>(
-    handler: Handler,
-    outcome: Caught<R>,
-    turn: Option<Turn<'_>>,
-) -> Heard<R> {
+fn answered<R: Resource>(handler: Handler, outcome: Caught<R>, turn: Option<Turn<'_>>) -> Heard<R> {
     let answer = outcome.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })));
     match (turn, &answer) {
         (Some(turn), Ok(_)) => turn.end(None),

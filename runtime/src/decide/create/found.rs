@@ -87,10 +87,11 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         progress.creation = Some(Creation::Accepted);
         self.mark_changed();
         self.emit(EventKind::Identified { by });
-        // A refusal stands although it left an object. Any other error only lost the reply.
+        // A refusal stands although it left an object. Any other error only lost the reply, and
+        // `Gone` was held in case no object turned up.
         let refused = self.attempts.doubt == Doubt::Leftover && self.job.goal == Goal::Create;
-        let stands = |cause: &Box<Cause>| refused && !matches!(**cause, Cause::Gone);
-        match self.failure.take().filter(stands) {
+        let held = self.failure.take();
+        match held.filter(|cause| refused && !matches!(**cause, Cause::Gone)) {
             Some(refusal) => self.fail(*refusal),
             None if self.is_create_in_flight() => self.enter(Stage::AwaitingReply {
                 found_at: self.budget.now,
