@@ -39,12 +39,7 @@ async fn the_secret_survives_a_refused_read_back() {
 #[tokio::test]
 async fn a_create_in_doubt_is_sent_once() {
     let redirect = |status| Fault::RejectAfter(Rejection::gateway(status).location("/tokens"));
-    for fault in [
-        Fault::LoseReply,
-        Fault::GarbleReply,
-        redirect(303),
-        redirect(307),
-    ] {
+    for fault in [Fault::LoseReply, Fault::GarbleReply, redirect(303)] {
         let (cloud, tokens) = start(Tokens::new).await;
         // This leaves a pooled connection, on which HTTP clients are keenest to resend.
         let _ = tokens.create(&spec()).await.unwrap();
@@ -53,6 +48,16 @@ async fn a_create_in_doubt_is_sent_once() {
         assert_eq!(failure.kind(), FailureKind::OutcomeUnknown, "{fault:?}");
         assert_eq!(cloud.calls_to(Route::CreateToken).len(), 2, "{fault:?}");
     }
+}
+
+#[tokio::test]
+async fn a_create_that_is_sent_elsewhere_is_refused_and_not_followed() {
+    let (cloud, tokens) = start(Tokens::new).await;
+    let redirect = Fault::Reject(Rejection::gateway(307).location("/tokens"));
+    cloud.inject(redirect.on(Route::CreateToken).once());
+    let failure = tokens.create(&spec()).await.unwrap_err();
+    assert_eq!(failure.kind(), FailureKind::Refused);
+    assert_eq!(cloud.calls_to(Route::CreateToken).len(), 1);
 }
 
 #[tokio::test]

@@ -86,7 +86,7 @@ fn an_import_that_runs_out_of_time_names_a_timeout_that_it_sees() {
         tf.write(&volume(1, ""));
         tf.run(&["import", VOLUME, &id])
             .failed()
-            .reports("read of nimbus_volume \"volume-1\" failed")
+            .reports("import of nimbus_volume \"volume-1\" failed")
             .reports("`read` in the provider's timeouts block");
     });
 }
