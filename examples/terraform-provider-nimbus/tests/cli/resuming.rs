@@ -1,6 +1,6 @@
 //! `fail_on_timeout = false`: a slow create is kept and resumed.
 
-use nimbus_sim::{Change, Fault, Route};
+use nimbus_sim::{Change, Fault, Rejection, Route};
 use rustix::process::Signal;
 
 use crate::harness::config::*;
@@ -135,5 +135,45 @@ fn a_destroy_that_is_called_off_leaves_the_create_to_be_finished() {
         tf.write(&slow_cluster(3, "20m"));
         tf.converge();
         assert_eq!(tf.state()[CLUSTER]["ca_cert"], "certificate of cluster-1");
+    });
+}
+
+/// Lets a destroy of the unfinished cluster time out, and then keeps the cluster after all.
+#[track_caller]
+fn is_still_unfinished_after_a_destroy_times_out(tf: &mut Project) {
+    tf.env.insert("CRUDLINE_TIMEOUT_DELETE", "4s".into());
+    tf.destroy().failed().reports_of("cluster-1", "timed out");
+    tf.env.clear();
+
+    // The cluster now runs, so only the record can tell that `finish` is still to come.
+    tf.cloud.heal();
+    tf.plan()
+        .found_changes()
+        .says("nimbus_cluster.it will be updated in-place");
+    tf.write(&slow_cluster(3, "20m"));
+    tf.converge();
+    assert_eq!(tf.state()[CLUSTER]["ca_cert"], "certificate of cluster-1");
+    assert_eq!(tf.count(Route::PatchCluster), 0);
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_destroy_that_is_throttled_until_it_times_out_leaves_the_create_to_be_finished() {
+    each_cli(|tf| {
+        given_an_unfinished_cluster(tf);
+        let overloaded = Fault::Reject(Rejection::api(429, "slow_down", "try later"));
+        tf.cloud.inject(overloaded.on(Route::DeleteCluster));
+        is_still_unfinished_after_a_destroy_times_out(tf);
+    });
+}
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_destroy_that_is_refused_as_busy_until_it_times_out_leaves_the_create_to_be_finished() {
+    each_cli(|tf| {
+        // Nimbus answers `busy` to the delete of a cluster that is still being made.
+        given_an_unfinished_cluster(tf);
+        is_still_unfinished_after_a_destroy_times_out(tf);
+        assert!(tf.count(Route::DeleteCluster) > 0);
     });
 }
