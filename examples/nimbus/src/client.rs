@@ -1,25 +1,31 @@
 //! One HTTP call to Nimbus, with its error classified.
 
-use std::fmt;
 use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
 
 use crudline::Error;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::AUTHORIZATION;
 use reqwest::{Method, RequestBuilder, Response, Url, redirect, retry};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::credentials::Credentials;
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-/// A connection pool for one Nimbus endpoint. Clones share it.
+/// A connection pool and a token for one Nimbus endpoint. Clones share both.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     endpoint: Url,
+    credentials: Arc<Credentials>,
 }
 
-/// Why a [`Client`] could not be made. No variant quotes the input, which may hold a secret.
+/// Why a [`Client`] could not be made. No variant quotes a token, or a URL, which may hold one.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ClientError {
@@ -29,6 +35,14 @@ pub enum ClientError {
     /// The token can't be sent in a header.
     #[error("the token holds a control character, such as a line break")]
     Token,
+    /// No token could be read from the file.
+    #[error("can't use the token file {path:?}: {problem}")]
+    TokenFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: io::Error,
+    },
     /// reqwest could not start.
     #[error("can't set up the HTTP client")]
     Http(#[from] reqwest::Error),
@@ -38,24 +52,25 @@ impl Client {
     /// A client for the API at `endpoint`, which may have a path. Space around either argument is
     /// ignored, and an empty token counts as none.
     pub fn new(endpoint: &str, token: Option<&str>) -> Result<Self, ClientError> {
+        Self::build(endpoint, Credentials::fixed(token)?)
+    }
+
+    /// Like [`new`](Self::new), with a token that is read from a file now, and again after a 401.
+    /// A byte order mark and space around the token are ignored.
+    pub fn with_token_file(endpoint: &str, path: impl Into<PathBuf>) -> Result<Self, ClientError> {
+        Self::build(endpoint, Credentials::from_file(path.into())?)
+    }
+
+    fn build(endpoint: &str, credentials: Credentials) -> Result<Self, ClientError> {
         let endpoint = Url::parse(endpoint.trim())
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or(ClientError::Endpoint)?;
 
-        let mut headers = HeaderMap::new();
-        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
-            let mut bearer =
-                HeaderValue::try_from(format!("Bearer {token}")).map_err(|_| ClientError::Token)?;
-            bearer.set_sensitive(true);
-            headers.insert(AUTHORIZATION, bearer);
-        }
-
         // Only crudline knows whether a request is safe to send again.
         let mut http = reqwest::Client::builder()
             .retry(retry::never())
-            .redirect(redirect::Policy::none())
-            .default_headers(headers);
+            .redirect(redirect::Policy::none());
         // Plain HTTP must work on a machine without CA certificates.
         #[cfg(feature = "tls")]
         if endpoint.scheme() == "http" {
@@ -67,7 +82,17 @@ impl Client {
         Ok(Self {
             http: http.build()?,
             endpoint,
+            credentials: Arc::new(credentials),
         })
+    }
+
+    /// Reads the token file again, if there is one.
+    pub(crate) async fn reload_token(&self) -> Result<(), Error> {
+        let credentials = Arc::clone(&self.credentials);
+        let reloaded = tokio::task::spawn_blocking(move || credentials.reload()).await;
+        // A file that is being rewritten is empty or missing for a moment.
+        (reloaded.map_err(Error::fatal)?)
+            .map_err(|error| Error::fatal(error).retry_for(Duration::from_secs(3)))
     }
 
     /// Starts a request. Each part of `path` stays one segment, whatever it holds.
@@ -83,7 +108,11 @@ impl Client {
         }
         let mut url = self.endpoint.clone();
         url.set_path(&encoded);
-        Ok(self.http.request(method, url))
+        let request = self.http.request(method, url);
+        Ok(match self.credentials.header() {
+            Some(bearer) => request.header(AUTHORIZATION, bearer),
+            None => request,
+        })
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, Error> {

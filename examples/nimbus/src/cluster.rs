@@ -184,6 +184,10 @@ impl Clusters {
             Err(error) => Err(error),
         }
     }
+
+    async fn reauthenticate(&self) -> Result<(), Error> {
+        self.api.reload_token().await
+    }
 }
 
 #[derive(Deserialize)]

@@ -29,6 +29,7 @@
 
 mod client;
 mod cluster;
+mod credentials;
 mod token;
 mod volume;
 

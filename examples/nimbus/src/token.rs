@@ -73,6 +73,10 @@ impl Tokens {
         send(self.api.request(Method::DELETE, &["tokens", id])?).await?;
         Ok(())
     }
+
+    async fn reauthenticate(&self) -> Result<(), Error> {
+        self.api.reload_token().await
+    }
 }
 
 #[derive(Deserialize)]

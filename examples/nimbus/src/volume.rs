@@ -42,7 +42,8 @@ pub struct Volumes {
 #[resource(
     timeouts(create = "5m", update = "5m", delete = "5m"),
     attempt = "2s",
-    consistency = "3s"
+    consistency = "3s",
+    batch = 50
 )]
 impl Volumes {
     /// Manages the volumes behind `api`.
@@ -59,23 +60,27 @@ impl Volumes {
 
     async fn find(&self, key: &RequestKey) -> Result<Vec<String>, Error> {
         let request = self.api.request(Method::GET, &["volumes"])?;
-        let found: List = fetch(request.query(&[("label", format!("{KEY_LABEL}:{key}"))])).await?;
+        let found: List<Item> =
+            fetch(request.query(&[("label", format!("{KEY_LABEL}:{key}"))])).await?;
         Ok(found.items.into_iter().map(|volume| volume.id).collect())
     }
 
     async fn read(&self, id: &str) -> Result<Status<Volume>, Error> {
-        let Shown {
-            name,
-            size,
-            state,
-            reason,
-        } = self.api.get(&["volumes", id]).await?;
-        let volume = Volume { name, size, state };
-        Ok(match volume.state.as_str() {
-            "available" => Status::Ready(volume),
-            "error" => Status::Failed(volume, reason_or_default(reason)),
-            _ => Status::Pending(volume),
-        })
+        self.api.get(&["volumes", id]).await.map(Shown::status)
+    }
+
+    async fn read_many(&self, ids: &[String]) -> Result<Vec<(String, Status<Volume>)>, Error> {
+        // A comma would make two IDs of one. crudline gives `read` whatever is left out here.
+        let ids: Vec<&str> = (ids.iter().map(String::as_str))
+            .filter(|id| !id.contains(','))
+            .collect();
+        if ids.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let request = self.api.request(Method::GET, &["volumes"])?;
+        let found: List<Shown> = fetch(request.query(&[("ids", ids.join(","))])).await?;
+        let volumes = found.items.into_iter();
+        Ok(volumes.map(|v| (v.id.clone(), v.status())).collect())
     }
 
     async fn update(&self, id: &str, spec: &VolumeSpec) -> Result<(), Error> {
@@ -92,6 +97,10 @@ impl Volumes {
         send(self.api.request(Method::DELETE, &["volumes", id])?).await?;
         Ok(())
     }
+
+    async fn reauthenticate(&self) -> Result<(), Error> {
+        self.api.reload_token().await
+    }
 }
 
 #[derive(Deserialize)]
@@ -100,14 +109,30 @@ struct Item {
 }
 
 #[derive(Deserialize)]
-struct List {
-    items: Vec<Item>,
+struct List<T> {
+    items: Vec<T>,
 }
 
 #[derive(Deserialize)]
 struct Shown {
+    id: String,
     name: String,
     size: i64,
     state: String,
     reason: Option<String>,
+}
+
+impl Shown {
+    fn status(self) -> Status<Volume> {
+        let volume = Volume {
+            name: self.name,
+            size: self.size,
+            state: self.state,
+        };
+        match volume.state.as_str() {
+            "available" => Status::Ready(volume),
+            "error" => Status::Failed(volume, reason_or_default(self.reason)),
+            _ => Status::Pending(volume),
+        }
+    }
 }

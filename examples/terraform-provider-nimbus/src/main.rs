@@ -1,5 +1,6 @@
 //! The provider `example.com/crudline/nimbus`. Try it with `scripts/try-nimbus`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crudline_terraform::{BoxError, Provider, Schema};
@@ -22,10 +23,30 @@ struct Config {
     /// The bearer token, if the API asks for one.
     #[terraform(sensitive)]
     token: Option<String>,
+    /// A file that holds the token, in place of `token`. It is read again after a 401.
+    token_file: Option<String>,
 }
 
 async fn connect(config: Config) -> Result<Client, BoxError> {
-    Ok(Client::new(&config.endpoint, config.token.as_deref())?)
+    // A variable that was left at `""` counts as unset.
+    let is_set = |setting: &String| !setting.trim().is_empty();
+    let client = match (
+        config.token.filter(is_set),
+        config.token_file.filter(is_set),
+    ) {
+        (Some(_), Some(_)) => return Err("set either `token` or `token_file`, not both".into()),
+        (None, Some(path)) => Client::with_token_file(&config.endpoint, expand_home(&path)),
+        (token, None) => Client::new(&config.endpoint, token.as_deref()),
+    };
+    Ok(client?)
+}
+
+/// No shell stands between the configuration and the provider to expand a leading `~`.
+fn expand_home(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
 }
 
 /// An existing cluster.

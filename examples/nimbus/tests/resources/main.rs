@@ -2,6 +2,8 @@
 
 mod client;
 mod clusters;
+mod many;
+mod token_file;
 mod tokens;
 mod volumes;
 

@@ -82,7 +82,8 @@ fn a_refused_create_stores_nothing() {
         tf.write(&all_three(1));
         tf.apply().failed().reports("401 Unauthorized");
         assert!(tf.state().is_empty());
-        assert_eq!(tf.cloud.calls().len(), 3);
+        // Each create is tried once more, after `reauthenticate`.
+        assert_eq!(tf.cloud.calls().len(), 6);
 
         tf.provider = "token = \"open-sesame\"".into();
         tf.write(&all_three(1));
