@@ -162,7 +162,7 @@ impl fmt::Display for EventKind<'_> {
                 WithSources(error),
             ),
             Self::CutOff { handler, limit } => {
-                write!(f, "`{handler}` cut off after {}", format_duration(limit))
+                write!(f, "`{handler}` cut off after {}", format_rounded(limit))
             }
             Self::StoreFailed(error) => write!(f, "the store failed: {}", WithSources(error)),
             Self::Succeeded => f.write_str("succeeded"),

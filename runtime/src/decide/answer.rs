@@ -181,7 +181,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         match setback {
             Setback::CutOff if self.budget.is_over() => {}
             Setback::CutOff => {
-                let limit = (self.budget.now - self.calls.last_began).duration();
+                let limit = (self.calls.cut_at - self.calls.last_began).duration();
                 self.emit(EventKind::CutOff { handler, limit });
                 self.calls.due = self.budget.cut_off(handler, self.calls.last_began);
             }

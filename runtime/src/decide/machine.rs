@@ -82,6 +82,8 @@ pub(super) struct Calls {
     pub(super) poll_after: Option<Nanos>,
     pub(super) has_turn: bool,
     pub(super) last_began: Nanos,
+    /// When the last call is cut off if it has not answered.
+    pub(super) cut_at: Nanos,
     /// Which attempt at the stage's call comes next.
     pub(super) attempt: u32,
     /// How often the create, update or delete itself was sent.
@@ -118,6 +120,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
                 poll_after: None,
                 has_turn: false,
                 last_began: Nanos::ZERO,
+                cut_at: Nanos::ZERO,
                 attempt: 1,
                 sends: 0,
                 total: 0,
@@ -325,6 +328,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
 
     fn call_now(&mut self, handler: Handler, end: Nanos) -> Step {
         self.calls.last_began = self.budget.now;
+        self.calls.cut_at = self.budget.cut_at(handler, end);
         let attempt = self.count_call(handler);
         Step::Call(Call {
             handler,
@@ -333,7 +337,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
             } else {
                 attempt
             },
-            until: self.budget.cut_at(handler, end),
+            until: self.calls.cut_at,
             compare: self.compares_with_spec(),
         })
     }

@@ -219,7 +219,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             return Some(self.wait(overdue_at));
         }
         if self.is_resend_safe() {
-            self.cut_create_off();
+            self.cut_create_off(overdue_at);
             return None;
         }
         if !self.can_look() {

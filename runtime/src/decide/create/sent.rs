@@ -94,8 +94,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         }
     }
 
-    pub(super) fn cut_create_off(&mut self) {
+    pub(super) fn cut_create_off(&mut self, overdue_at: Nanos) {
         self.calls.last_began = self.attempts.sent_at;
+        self.calls.cut_at = overdue_at;
         self.doubt();
         self.retry(Handler::Create, Setback::CutOff);
     }
