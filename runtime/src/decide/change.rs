@@ -263,7 +263,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             _ => Nanos::ZERO,
         };
         let needs_patience = match goal {
-            Goal::Update => !progress.provable && !polls_operation,
+            Goal::Update => !progress.provable,
             Goal::Create => self.is_configured() && progress.created.is_some(),
             _ => false,
         };

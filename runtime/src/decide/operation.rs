@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::answer::Setback;
 use super::machine::{Machine, Stage};
 use super::{Found, Goal};
+use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::record::Creation;
 use crate::{Class, Condition, EventKind, Handler, Op, OperationStatus};
@@ -25,6 +26,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     pub(super) fn on_operation(&mut self, status: OperationStatus, id: Option<Id>) {
         self.emit(EventKind::Operation(&status));
         self.watch.operation_missed = false;
+        if self.job.goal == Goal::Update {
+            // The operation has shown itself, so its end is the end of the work.
+            self.watch.patience = Nanos::ZERO;
+        }
         match id {
             // The operation stays in the record, and its next poll deals with how it ended.
             Some(id) if self.stage == Stage::AwaitingId => {
@@ -114,6 +119,12 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
 
     /// The API does not know the operation. Unless that is `proven`, a gateway may have said so.
     fn on_operation_missing(&mut self, proven: bool) {
+        // No read can show whether this update is over, and its operation may be slow to appear.
+        if (self.job.goal, self.stage) == (Goal::Update, Stage::Operation)
+            && self.calls.last_began < self.watch.patience
+        {
+            return self.keep_reading(Stage::Operation, self.watch.patience);
+        }
         // So soon after a create, the handle is more likely to be lagging than to have expired.
         if self.calls.last_began >= self.absence_credible_at() {
             self.note_appearance();

@@ -87,6 +87,24 @@ async fn an_update_that_reads_cannot_show_is_watched_in_case_it_starts_late() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_update_that_reads_cannot_show_waits_for_its_operation_to_appear() {
+    use crudline::OperationStatus::{Done, Running};
+
+    let (api, runner) = plain();
+    api.update.answers([ok(Some(Operation::new("op-2")))]);
+    let work = until("62s", ok(Running), ok(Done));
+    api.operation.answers([until("2s", not_found(), work)]);
+    runner.update(&mut old_record(), &1).await.unwrap();
+    api.assert_time_within("62s", "69s");
+
+    let (api, runner) = plain();
+    api.update.answers([ok(Some(Operation::new("op-2")))]);
+    api.operation.answers([not_found()]);
+    runner.update(&mut old_record(), &1).await.unwrap();
+    api.assert_time("30s");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_update_that_says_when_it_is_done_is_not_watched() {
     let (api, runner) = plain();
     api.update.answers([ok(Some(Operation::new("op-2")))]);

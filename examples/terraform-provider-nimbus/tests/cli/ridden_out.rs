@@ -230,3 +230,20 @@ fn a_delete_of_what_is_already_gone() {
         assert!(tf.state().is_empty());
     });
 }
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn an_update_of_only_the_password_is_waited_for_though_it_shows_late() {
+    each_cli(|tf| {
+        tf.given(&cluster(3, "password = \"first-password\""));
+        // For two seconds the operation is unknown, and the cluster looks ready and settled.
+        let lag = Duration::from_secs(2);
+        std::thread::sleep(lag);
+        tf.cloud.inject(Fault::Lag(lag).everywhere());
+        tf.cloud.set_work_time(Duration::from_secs(6));
+        tf.write(&cluster(3, "password = \"second-password\""));
+        tf.apply().succeeded();
+        assert_eq!(tf.count(Route::PatchCluster), 1);
+        tf.assert_settled();
+    });
+}
