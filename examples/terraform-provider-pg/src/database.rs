@@ -1,0 +1,99 @@
+//! Databases: made one at a time, with nowhere to keep a request key.
+
+use crudline::{Done, Error, Status, resource};
+use crudline_terraform::Schema;
+
+use crate::name::Name;
+use crate::server::Server;
+
+/// A database.
+#[derive(Schema)]
+pub struct DatabaseSpec {
+    /// The database's name. Changing it renames the database.
+    name: Name,
+    /// The role that owns the database. Defaults to the provider's user.
+    owner: Option<Name>,
+    /// Whether a destroy ends the sessions that are using the database.
+    #[terraform(default)]
+    force: bool,
+}
+
+#[derive(Clone, PartialEq, Schema)]
+pub struct Database {
+    name: Name,
+    owner: Name,
+    /// The server's number for the database.
+    #[terraform(stable)]
+    oid: u32,
+}
+
+pub struct Databases(pub Server);
+
+#[resource(timeouts(default = "20m"))]
+impl Databases {
+    fn id(spec: &DatabaseSpec) -> Name {
+        spec.name.clone()
+    }
+
+    fn uid(database: &Database) -> u32 {
+        database.oid
+    }
+
+    // Every database is a copy of this one.
+    fn lock(_: &DatabaseSpec) -> &'static str {
+        "template1"
+    }
+
+    async fn create(&self, spec: &DatabaseSpec) -> Result<Name, Error> {
+        let (database, owner) = (spec.name.quoted(), self.owner(spec).quoted());
+        let create = format!("CREATE DATABASE {database} OWNER {owner}");
+        self.0.connect().await?.execute(&create).await?;
+        Ok(Self::id(spec))
+    }
+
+    async fn read(&self, name: &Name) -> Result<Status<Database>, Error> {
+        let query = "SELECT oid, pg_get_userbyid(datdba) AS owner, datconnlimit = -2 AS invalid
+                     FROM pg_database WHERE datname = $1";
+        let Some(row) = self.0.connect().await?.row(query, &[name]).await? else {
+            return Ok(Status::Gone);
+        };
+        let database = Database {
+            name: name.clone(),
+            owner: Name::from_catalog(row.get("owner"))?,
+            oid: row.get("oid"),
+        };
+        Ok(if row.get("invalid") {
+            Status::Failed(database, "a DROP DATABASE began and has not ended".into())
+        } else {
+            Status::Ready(database)
+        })
+    }
+
+    // No read shows `force`, so without `Done` a change to it would be watched for late effects.
+    async fn update(&self, name: &Name, spec: &DatabaseSpec) -> Result<Done<Database>, Error> {
+        let (database, owner) = (name.quoted(), self.owner(spec).quoted());
+        let mut alter = format!("ALTER DATABASE {database} OWNER TO {owner}");
+        if *name != spec.name {
+            alter += &format!(
+                "; ALTER DATABASE {database} RENAME TO {}",
+                spec.name.quoted()
+            );
+        }
+        self.0.connect().await?.execute(&alter).await?;
+        match self.read(&spec.name).await? {
+            Status::Ready(database) => Ok(Done(database)),
+            _ => Err(Error::not_found("the database was dropped")),
+        }
+    }
+
+    async fn delete(&self, name: &Name, spec: Option<&DatabaseSpec>) -> Result<(), Error> {
+        let force = spec.is_some_and(|spec| spec.force);
+        let options = if force { " WITH (FORCE)" } else { "" };
+        let drop = format!("DROP DATABASE {}{options}", name.quoted());
+        self.0.connect().await?.execute(&drop).await
+    }
+
+    fn owner<'a>(&'a self, spec: &'a DatabaseSpec) -> &'a Name {
+        spec.owner.as_ref().unwrap_or(&self.0.user)
+    }
+}

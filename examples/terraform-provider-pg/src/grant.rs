@@ -1,0 +1,142 @@
+//! Grants: harmless to repeat, written one at a time on a schema, and never gone while the schema
+//! and the role exist.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use crudline::{Done, Error, Status, resource};
+use crudline_terraform::{Attribute, Schema};
+
+use crate::name::{Name, Path};
+use crate::server::Server;
+
+/// All of a role's privileges on a schema. Any others that it has are revoked.
+#[derive(Schema)]
+pub struct GrantSpec {
+    /// The database that holds the schema.
+    #[terraform(replace)]
+    database: Name,
+    /// The schema's name.
+    #[terraform(replace)]
+    schema: Name,
+    /// The role's name, or `public` for every role.
+    #[terraform(replace)]
+    role: Name,
+    /// Any of `CREATE` and `USAGE`, in any letter case.
+    privileges: BTreeSet<Privilege>,
+}
+
+#[derive(Clone, PartialEq, Schema)]
+pub struct Grant {
+    database: Name,
+    schema: Name,
+    role: Name,
+    privileges: BTreeSet<Privilege>,
+}
+
+pub struct Grants(pub Server);
+
+#[resource(timeouts(default = "5m"), idempotent_create(keyless))]
+impl Grants {
+    // A schema's grants are all in one row of the catalog, which takes one change at a time.
+    fn lock(spec: &GrantSpec) -> String {
+        format!("schema {}.{}", spec.database.quoted(), spec.schema.quoted())
+    }
+
+    async fn create(&self, spec: &GrantSpec) -> Result<Path, Error> {
+        let id = Path::new(&spec.database, &spec.schema, &spec.role);
+        self.set(&id, &spec.privileges).await?;
+        Ok(id)
+    }
+
+    async fn read(&self, id: &Path) -> Result<Status<Grant>, Error> {
+        Ok(self.get(id).await?.map_or(Status::Gone, Status::Ready))
+    }
+
+    async fn update(&self, id: &Path, spec: &GrantSpec) -> Result<Done<Grant>, Error> {
+        self.set(id, &spec.privileges).await.map(Done)
+    }
+
+    async fn delete(&self, id: &Path) -> Result<Done, Error> {
+        self.set(id, &BTreeSet::new()).await.map(|_| Done(()))
+    }
+
+    async fn get(&self, id: &Path) -> Result<Option<Grant>, Error> {
+        // A schema that was never granted on has no list, and the default one applies.
+        let query = "
+            SELECT ARRAY(
+                SELECT privilege_type FROM aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
+                WHERE grantee = role.oid
+            ) AS privileges
+            FROM pg_namespace, (SELECT oid, rolname FROM pg_roles UNION SELECT 0, 'public') AS role
+            WHERE nspname = $1 AND rolname = $2";
+        let session = self.0.connect_to(&id.database).await?;
+        let Some(row) = session.row(query, &[&id.schema, &id.name]).await? else {
+            return Ok(None);
+        };
+        let privileges: Vec<&str> = row.get("privileges");
+        let privileges: Result<_, String> = privileges.into_iter().map(str::parse).collect();
+        Ok(Some(Grant {
+            database: id.database.clone(),
+            schema: id.schema.clone(),
+            role: id.name.clone(),
+            privileges: privileges.map_err(Error::fatal)?,
+        }))
+    }
+
+    async fn set(&self, id: &Path, privileges: &BTreeSet<Privilege>) -> Result<Grant, Error> {
+        let (schema, role) = (id.schema.quoted(), id.name.quoted());
+        let statements = Privilege::ALL.map(|privilege| {
+            if privileges.contains(&privilege) {
+                format!("GRANT {privilege} ON SCHEMA {schema} TO {role}")
+            } else {
+                format!("REVOKE {privilege} ON SCHEMA {schema} FROM {role}")
+            }
+        });
+        let session = self.0.connect_to(&id.database).await?;
+        session.execute(&statements.join("; ")).await?;
+
+        // The server skips, with no error, what is not this user's to grant or revoke.
+        match self.get(id).await? {
+            Some(grant) if grant.privileges == *privileges => Ok(grant),
+            Some(_) => Err(Error::fatal(format!(
+                "{} may not change all the privileges of {role} on the schema {schema}: \
+                 it lacks the grant option, or another role granted them",
+                self.0.user.quoted()
+            ))),
+            None => Err(Error::not_found("the schema or the role was dropped")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Attribute)]
+#[terraform(text)]
+enum Privilege {
+    Create,
+    Usage,
+}
+
+impl Privilege {
+    const ALL: [Self; 2] = [Self::Create, Self::Usage];
+}
+
+impl FromStr for Privilege {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::ALL
+            .into_iter()
+            .find(|privilege| text.eq_ignore_ascii_case(&privilege.to_string()))
+            .ok_or_else(|| format!("a schema's privileges are CREATE and USAGE, not {text:?}"))
+    }
+}
+
+impl fmt::Display for Privilege {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Create => "CREATE",
+            Self::Usage => "USAGE",
+        })
+    }
+}
