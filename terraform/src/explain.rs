@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crudline::{Failure, FailureKind, Op};
+use crudline::{Class, Failure, FailureKind, Op};
 
 use crate::diagnostic::{Diagnostic, Path};
 use crate::timeouts::{self, Limits, Source};
@@ -68,6 +68,8 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         None => "The API is still making the object",
     };
     let tainted = format!("{exists}. It is in state as tainted, so the next apply will {fate}.");
+    let met_conflict = failure.taken_id().is_some()
+        || (failure.last_error()).is_some_and(|error| error.class() == Class::Conflict);
     Some(match (kept, failure.kind()) {
         (Kept::Unchanged | Kept::Unfinished | Kept::Undeleted, FailureKind::OutcomeUnknown) => {
             format!(
@@ -77,6 +79,13 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
                 import(type_name),
             )
         }
+        // Another apply would only meet the same conflict.
+        (Kept::InJournal(word), _) if met_conflict => format!(
+            "The conflict may be with an earlier attempt's own object, or with another. If the \
+             existing object is the one that you want, run `{}`. Otherwise choose another name. \
+             To forget the earlier attempt, apply with CRUDLINE_DISMISS={word}",
+            import(type_name),
+        ),
         (Kept::InJournal(word), _) => format!(
             "The object may exist, and it is not in state. Apply again with the same arguments, \
              from this folder: that picks this create up and makes no second object. Otherwise \

@@ -207,6 +207,14 @@ fn a_taken_name_gets_the_import_hint_after_a_kill_too() {
         tf.cloud.add(Kind::Cluster, "main", 3);
         tf.write(&cluster(3, &timeout("create", "2m")));
         kill_at(tf, Fault::HangBefore, &[Route::CreateCluster]);
+        // Nothing proves that the killed attempt made no object, so the doubt stays until dismissed.
+        let in_doubt = tf.apply();
+        (in_doubt.failed())
+            .reports_of("The conflict may be with", "terraform import")
+            .never_says("Apply again")
+            .never_says("timed out");
+
+        tf.env.insert("CRUDLINE_DISMISS", word(&in_doubt));
         tf.apply()
             .failed()
             .reports_of("Nothing was created", "terraform import");
