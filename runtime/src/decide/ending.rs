@@ -21,6 +21,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         let change = progress.change.filter(|_| self.job.goal == Goal::Create);
         progress.conclude();
         progress.change = change;
+        if self.job.goal == Goal::Update && self.next_lock.is_some() {
+            progress.lock = self.next_lock.take();
+        }
         self.enter(Stage::Ended(Found::AsWanted));
     }
 

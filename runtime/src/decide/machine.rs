@@ -366,10 +366,6 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
     /// The stage's first call is due at once.
     pub(super) fn enter(&mut self, stage: Stage) {
         self.stage = stage;
-        let succeeded = matches!(stage, Stage::Ended(_)) && self.failure.is_none();
-        if succeeded && self.job.goal == Goal::Update && self.next_lock.is_some() {
-            self.record.progress.lock = self.next_lock.take();
-        }
         (self.calls.due, self.calls.attempt) = (self.budget.now, 1);
         self.calls.phase = self.phase();
     }
