@@ -55,7 +55,8 @@ fn a_cache_that_every_job_restores_never_gives_an_object_twice() {
         copy(tf, ".terraform", "cache");
 
         copy(tf, "cache", ".terraform");
-        tf.env.insert("CRUDLINE_RECOVER", word(tf.apply().failed()));
+        let offered = word(tf.apply().failed());
+        tf.env.insert("CRUDLINE_RECOVER", offered);
         tf.apply().succeeded().says("Picked up");
         tf.env.clear();
 
