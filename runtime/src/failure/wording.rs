@@ -1,6 +1,7 @@
 //! The three parts of a failure's message.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::{CallError, Cause, Failure, FailureKind, Phase};
 use crate::duration::{format_duration, format_rounded};
@@ -78,7 +79,7 @@ impl fmt::Display for Details<'_> {
                 "attempts"
             },
         )?;
-        if facts.queued > facts.elapsed / 10 {
+        if facts.queued > (facts.elapsed / 10).max(Duration::from_secs(1)) {
             write!(f, "; waited {} for its turn", format_rounded(facts.queued))?;
         }
         match (&facts.last_status, &facts.cause) {

@@ -96,7 +96,8 @@ fn each_handler_sets_its_capability() {
         .lock()
         .import()
         .configure()
-        .update();
+        .update()
+        .rename();
     assert_eq!(Roles::CAPABILITIES, all);
 }
 
