@@ -73,8 +73,14 @@ impl ResourceType {
             if !forces_replacement(false) {
                 continue;
             }
+            // No write of ours has shown how the API spells an imported object's values.
+            let may_be_echo = notes.is_adopted()
+                && echoes.written.is_null()
+                && change::may_be_respelling(config.get(field.name), prior.get(field.name));
             if notes.imported && !forces_replacement(true) {
-                warnings.push(taken_on_trust(field));
+                warnings.push(taken_on_trust(field, "doesn't report all of"));
+            } else if may_be_echo {
+                warnings.push(taken_on_trust(field, "shows another spelling of"));
             } else {
                 replace.push(Path::name(field.name));
             }
@@ -230,12 +236,12 @@ fn propose_field(field: &Field, config: &Value, prior_object: &Value, trust: Tru
     }
 }
 
-fn taken_on_trust(field: &Field) -> Diagnostic {
+fn taken_on_trust(field: &Field, what_the_api_does: &str) -> Diagnostic {
     let name = field.name;
     Diagnostic::warning(
         format!("The imported object's {name} can't be checked"),
         format!(
-            "The API doesn't report all of {name}, and only a new object can be given another. The \
+            "The API {what_the_api_does} {name}, and only a new object can be given another. The \
              configured value will be stored as if the object had it. If it doesn't, apply with -replace."
         ),
     )

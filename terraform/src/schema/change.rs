@@ -140,6 +140,12 @@ pub(crate) fn forces_replacement(
     before != after && !unread && essence(before) != essence(after)
 }
 
+/// Whether an API with a common habit, such as lower-casing, would show `wanted` as `shown`.
+pub(crate) fn may_be_respelling(wanted: &Value, shown: &Value) -> bool {
+    let texts = wanted.as_str().zip(shown.as_str());
+    texts.is_some_and(|(wanted, shown)| spelling::one_habit_explains(&[wanted], shown))
+}
+
 /// The part of a field's value that only a replacement can change, in its usual spelling.
 fn essence(field: &Field, value: &Value, whole: bool, imported: bool) -> Value {
     let whole = whole || field.replace;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::lab::Lab;
 
 with_both_clis!(
+    an_imported_object_is_not_replaced_over_a_spelling,
     old_schemas_are_upgraded_step_by_step,
     unreadable_state_is_refused_and_kept,
     a_new_argument_with_a_default_replaces_nothing,
@@ -127,4 +128,23 @@ fn an_id_that_terraform_normalizes_still_reaches_its_object(lab: Lab) {
     assert_eq!(lab.attributes("lab_disk")["id"], "caf\u{e9}");
     assert!(lab.path("cloud/cafe\u{301}.json").exists());
     lab.assert_converged();
+}
+
+fn an_imported_object_is_not_replaced_over_a_spelling(lab: Lab) {
+    let named = |name: &str| {
+        lab.configure(&format!(
+            "resource \"lab_disk\" \"it\" {{\n name = {name:?}\n size_gb = 1\n}}"
+        ));
+    };
+    named("Web");
+    lab.write("cloud/web.json", r#"{"name": "web", "size_gb": 1}"#);
+    lab.run("import lab_disk.it web").succeeded();
+    let applied = lab.apply().succeeded();
+    applied
+        .says("another spelling of name")
+        .says("0 added, 1 changed, 0 destroyed");
+    lab.assert_converged();
+
+    named("Shop");
+    lab.run("plan").succeeded().says("must be replaced");
 }
