@@ -88,7 +88,8 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         ),
         (Kept::InJournal(word), _) => format!(
             "The object may exist, and it is not in state. Apply again with the same arguments, \
-             from this folder: that picks this create up and makes no second object. Otherwise \
+             from this folder: that picks this create up and makes no second object, though it asks \
+             first if only a name leads to the object. Otherwise \
              look for the object, and delete it or run `{}`. To start afresh, apply with CRUDLINE_DISMISS={word}",
             import(type_name),
         ),
@@ -203,10 +204,11 @@ fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Op
 }
 
 pub(crate) fn unfinished(type_name: &str, failure: &Failure) -> Diagnostic {
+    let id = failure.id().map(|id| format!(" {id:?}"));
     Diagnostic::warning(
         format!(
-            "The create of {type_name} {:?} is not finished",
-            failure.id().unwrap_or_default()
+            "The create of {type_name}{} is not finished",
+            id.unwrap_or_default()
         ),
         format!(
             "The {} ({}).\n\nSince fail_on_timeout is false, the object is in state, and the next \

@@ -357,6 +357,6 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Resource for Iso
     }
 
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
-        R::states_equal(one, other)
+        R::states_equal(one, other).or_else(|| Some(one.to_value() == other.to_value()))
     }
 }

@@ -268,8 +268,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         // Until its operation is seen to end, an accepted delete may yet fail.
         let deleted =
             progress.change == Some(Change::DeleteAccepted) && !progress.is_running(Op::Delete);
-        let credible =
-            deleted || (self.calls.last_began >= credible_at && !progress.is_being_made());
+        // An operation may have yet to make the object, or may have moved it to another ID.
+        let may_have_moved = self.job.capabilities.renames() && progress.is_running(Op::Update);
+        let asks_operation = progress.is_being_made() || may_have_moved;
+        let credible = deleted || (self.calls.last_began >= credible_at && !asks_operation);
         // Absence explains a failed delete, and an update that found no object.
         let explains = |cause: &Cause| {
             self.job.goal == Goal::Delete || cause.is(Class::NotFound, Handler::Update)
@@ -291,7 +293,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
                 self.calls.due = self.budget.now + self.job.settings.poll_min;
             }
             _ if credible => self.on_gone(),
-            _ if progress.is_being_made() => {
+            _ if asks_operation => {
                 self.poll(Stage::Operation);
                 self.hasten(credible_at);
             }

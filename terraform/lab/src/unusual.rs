@@ -6,10 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 
-#[derive(Clone, Schema, Serialize, Deserialize)]
+#[derive(Schema, Serialize)]
+pub struct ImageSpec {
+    name: String,
+    size: u32,
+}
+
+#[derive(Clone, Schema, Deserialize)]
 pub struct Image {
     name: String,
     size: u32,
+    /// Only the reply to the create may have it.
+    #[terraform(sensitive, keep)]
+    key: Option<String>,
 }
 
 /// A create gives only an operation, and each update makes a revision with an ID of its own.
@@ -17,10 +26,16 @@ pub struct Images(pub Folder);
 
 #[resource(timeouts(create = "1m"))]
 impl Images {
-    async fn create(&self, image: &Image) -> Result<Operation, Error> {
+    async fn create(&self, image: &ImageSpec) -> Result<Accepted<String, Image>, Error> {
         self.0.log("create")?;
         self.0.put(&image_id(image), image)?;
-        Ok(Operation::new(image_id(image)))
+        let key = self.0.flag("keyed").then(|| "shown once".to_owned());
+        let first = Image {
+            name: image.name.clone(),
+            size: image.size,
+            key,
+        };
+        Ok(Accepted::without_id(image_id(image).into()).with_state(first))
     }
 
     async fn operation(
@@ -28,9 +43,12 @@ impl Images {
         operation: &Operation,
     ) -> Result<(OperationStatus, Option<String>), Error> {
         self.0.log("read")?;
-        Ok(match self.0.flag("pending") {
-            true => (OperationStatus::Running, None),
-            false => (OperationStatus::Done, Some(operation.to_string())),
+        Ok(if self.0.flag("pending") {
+            (OperationStatus::Running, None)
+        } else if self.0.flag("failed") {
+            (OperationStatus::Failed("no quota".into()), None)
+        } else {
+            (OperationStatus::Done, Some(operation.to_string()))
         })
     }
 
@@ -38,7 +56,7 @@ impl Images {
         self.0.get(id)
     }
 
-    async fn configure(&self, _: &str, _: &Image, _: &Image) -> Result<(), Error> {
+    async fn configure(&self, _: &str, _: &ImageSpec, _: &Image) -> Result<(), Error> {
         self.0.log("configure")
     }
 
@@ -51,23 +69,23 @@ impl Images {
             .to_owned())
     }
 
-    async fn update(&self, id: &str, image: &Image) -> Result<Accepted<String, Image>, Error> {
+    async fn update(&self, id: &str, image: &ImageSpec) -> Result<Accepted<String, Image>, Error> {
         self.0.remove(id)?;
         self.0.put(&image_id(image), image)?;
         Ok(Accepted::new(image_id(image)))
     }
 
-    fn settled(spec: &Image, seen: &Image) -> bool {
+    fn settled(spec: &ImageSpec, seen: &Image) -> bool {
         crudline_terraform::settled(spec, seen)
     }
 
-    async fn delete(&self, id: &str, image: &Image) -> Result<(), Error> {
+    async fn delete(&self, id: &str, image: &ImageSpec) -> Result<(), Error> {
         self.0.log(&format!("delete {}", image.name))?;
         self.0.remove(id)
     }
 }
 
-fn image_id(image: &Image) -> String {
+fn image_id(image: &ImageSpec) -> String {
     format!("{}@{}", image.name, image.size)
 }
 

@@ -103,6 +103,7 @@ impl Instance<'_> {
         // Core objects to a rename that wasn't planned, but stores it, and the object isn't lost.
         if reached.get(ID) != state.get(ID) {
             state.set(ID, reached.get(ID).clone());
+            state.set(notes::ATTRIBUTE, reached.get(notes::ATTRIBUTE).clone());
         }
         Ok(())
     }

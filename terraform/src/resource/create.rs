@@ -38,7 +38,9 @@ impl Instance<'_> {
             (Some(object), ..) => self.store(state, planned, object),
             // State keeps the operation as it would an ID.
             (_, Some(object), _) if object.progress.operation().is_some() => {
-                *state = compare::resolve(&self.schema.ty, planned, &Value::Null);
+                let shown = self.schema.ty.conform_reported(object.state.clone());
+                *state = compare::resolve(&self.schema.ty, planned, &shown.unwrap_or_default());
+                state.set(ID, Value::Null);
                 state.set(notes::ATTRIBUTE, Notes::without_id(object).to_value());
                 Ok(())
             }

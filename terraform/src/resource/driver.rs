@@ -73,8 +73,12 @@ pub(crate) struct Observed {
     pub progress: Progress,
 }
 
-/// A record with no ID, whose object may exist all the same.
+/// A record with no ID.
 pub(crate) struct Unidentified {
+    /// Its create is known to have made nothing.
+    pub is_gone: bool,
+    /// What the create's reply held, or null.
+    pub state: Value,
     pub tentative_id: Option<String>,
     pub progress: Progress,
 }
@@ -120,6 +124,12 @@ where
                 // To tell an echo from a lagging value, an update must see each of its own reads.
                 Work::Update { settling, .. } => {
                     Runner::new(resource.with_settling(settling.clone()))
+                }
+                // So must a create, if any one of them may be the only one to show a value.
+                Work::Create { .. } | Work::Resume { .. }
+                    if self.state_type.any_field(is_shown_once) =>
+                {
+                    Runner::new(resource)
                 }
                 _ => self.batching.clone().with_resource(resource),
             };
@@ -224,7 +234,7 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
     fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
         let notes = Notes::of(stored)?;
         let id = id_of(stored);
-        let id = id.as_deref().or((!notes.is_creating()).then_some(""));
+        let id = id.as_deref().or(notes.progress.is_none().then_some(""));
         let mut record = restored(id, notes.tentative_id.as_deref(), RequestKey::random())?;
         if let Some(progress) = notes.progress {
             record = record.with_progress(progress);
@@ -269,6 +279,10 @@ fn journalled<Id: FromStr<Err: Display>, State>(
         Some(progress) => record.with_progress(progress),
         None => record,
     })
+}
+
+fn is_shown_once(field: &Field) -> bool {
+    field.keep && field.ty.nullable
 }
 
 /// A record with these IDs. With none, it is of a create that had this key.
@@ -320,8 +334,13 @@ fn outcome<Id: Display, State: Schema>(
         .map(Id::to_string);
     let unidentified = record
         .as_ref()
-        .filter(|record| record.id().is_none() && record.condition() != Some(&Condition::Gone))
+        .filter(|record| record.id().is_none())
         .map(|record| Unidentified {
+            is_gone: record.condition() == Some(&Condition::Gone),
+            state: record
+                .state()
+                .map(|state| trail.end(state))
+                .unwrap_or_default(),
             tentative_id: tentative_id.clone(),
             progress: record.progress().clone(),
         });

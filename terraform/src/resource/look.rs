@@ -51,7 +51,7 @@ impl Live<'_> {
             Sight::Object(object) if earlier.trace().id.as_ref() != Some(&object.id) => {
                 (trace.id, trace.tentative_id) = (Some(object.id.clone()), None);
                 // What only a name has led to may be a stranger's, so its uid must not become proof.
-                if by_key {
+                if has_find || (by_key && !self.schema.capabilities.has_id()) {
                     trace.progress = Some(object.progress.clone());
                 }
                 let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
@@ -94,7 +94,7 @@ impl Live<'_> {
             (Some(object), _) if object.condition != Some(Condition::Gone) => {
                 Sight::Object(Box::new(object))
             }
-            (None, Some(_)) => Sight::Running,
+            (None, Some(object)) if !object.is_gone => Sight::Running,
             _ => Sight::Nothing,
         })
     }

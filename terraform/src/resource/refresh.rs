@@ -30,7 +30,9 @@ impl Instance<'_> {
             ));
         }
         match outcome.object {
-            None if outcome.unidentified.is_none() => return Ok(Value::Null),
+            None if outcome.unidentified.is_some_and(|object| object.is_gone) => {
+                return Ok(Value::Null);
+            }
             Some(Observed {
                 condition: Some(Condition::Gone),
                 ..

@@ -4,8 +4,8 @@ use super::driver::Lifecycle;
 use super::notes::{self, Notes, id_of};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
-use crate::schema::compare;
 use crate::schema::echo::Echoes;
+use crate::schema::{Field, compare};
 use crate::value::Value;
 
 impl ResourceType {
@@ -30,12 +30,14 @@ impl ResourceType {
         if are_known && !self.needs_update(prior, &arguments, echoes)? {
             return Ok(());
         }
-        let chosen = |object| lifecycle?.chosen_id(object);
-        let may_change = match chosen(&arguments).filter(|_| are_known) {
+        let chosen = |object: &Value| lifecycle?.chosen_id(object);
+        // Arguments that are not known yet stand at their old values here.
+        let may_change = match chosen(&compare::resolve(&self.ty, planned, prior)) {
             _ if !self.capabilities.has_id() || Notes::of(prior)?.tentative_id.is_some() => true,
             // The API may have spelt the old one its own way.
-            Some(new) => new != id && chosen(prior) != Some(new),
-            None => self.changes_part_of(&id, prior, planned),
+            Some(new) if new != id && chosen(prior).as_ref() != Some(&new) => true,
+            Some(_) if are_known => false,
+            _ => self.may_change_part_of(&id, prior, planned),
         };
         if may_change {
             planned.set(ID, Value::Unknown);
@@ -45,15 +47,25 @@ impl ResourceType {
     }
 
     /// Where `id` can't be asked yet: whether an argument changes whose old value is in the ID.
-    fn changes_part_of(&self, id: &str, prior: &Value, planned: &Value) -> bool {
-        let id = id.to_lowercase();
-        self.arguments().any(|field| {
+    /// If none is in it, as with a hash, any may be behind it.
+    fn may_change_part_of(&self, id: &str, prior: &Value, planned: &Value) -> bool {
+        let id = letters_and_digits(id);
+        let is_in_id = |field: &&Field| {
             let old = match prior.get(field.name) {
-                Value::String(text) if !text.is_empty() => text.to_lowercase(),
-                Value::Number(number) => number.to_string(),
+                Value::String(text) => letters_and_digits(text),
+                Value::Number(number) => letters_and_digits(&number.to_string()),
                 _ => return false,
             };
-            planned.get(field.name) != prior.get(field.name) && id.contains(&old)
-        })
+            !old.is_empty() && id.contains(&old)
+        };
+        let mut parts = self.arguments().filter(is_in_id).peekable();
+        parts.peek().is_none()
+            || parts.any(|field| planned.get(field.name) != prior.get(field.name))
     }
+}
+
+/// What "My Role" and its slug `my-role` have in common.
+fn letters_and_digits(text: &str) -> String {
+    text.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }

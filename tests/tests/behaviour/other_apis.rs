@@ -176,3 +176,50 @@ async fn an_import_is_looked_up_and_never_configured() {
     runner.resume(&mut record, &2).await.unwrap();
     assert_eq!(api.stages(), [Import, Read, Finish]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_follows_an_id_that_an_interrupted_updates_operation_gave() {
+    struct Revisions(Arc<Api>);
+
+    #[resource(retain)]
+    impl Revisions {
+        async fn create(&self, _: &u32) -> Result<String, Error> {
+            Ok(ID.to_owned())
+        }
+
+        async fn update(&self, _: &str, _: &u32) -> Result<Accepted<String, Thing>, Error> {
+            Ok(Accepted::without_id("op-2".into()))
+        }
+
+        async fn operation(
+            &self,
+            _: &Operation,
+        ) -> Result<(OperationStatus, Option<String>), Error> {
+            let done = self.0.now() >= span("1m");
+            Ok(if done {
+                (Done, Some("thing-2".into()))
+            } else {
+                (Running, None)
+            })
+        }
+
+        async fn read(&self, id: &str) -> Result<Status<Thing>, Error> {
+            Ok(if id == ID {
+                Status::Gone
+            } else {
+                Status::Ready(Thing::at(2))
+            })
+        }
+
+        fn settled(version: &u32, seen: &Thing) -> bool {
+            *version == seen.version
+        }
+    }
+
+    let (runner, mut record) = (Runner::new(Revisions(Api::new())), old_record());
+    kill_after("10s", runner.update(&mut record, &2)).await;
+    assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Pending);
+    tokio::time::sleep(span("1h")).await;
+    assert_eq!(runner.read(&mut record).await.unwrap(), Condition::Ready);
+    assert_eq!(record.id().unwrap(), "thing-2");
+}

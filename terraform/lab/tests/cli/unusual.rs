@@ -6,12 +6,17 @@ use crate::lab::Lab;
 
 with_both_clis!(
     a_create_with_no_id_yet_stays_in_state,
+    a_create_that_turns_out_to_have_made_nothing_is_not_asked_about_again,
     a_killed_create_with_no_id_yet_is_picked_up,
     an_import_is_looked_up_and_an_update_may_change_the_id,
     only_a_rename_makes_the_id_unknown,
     an_interrupted_rename_is_followed,
     a_killed_create_is_proved_by_its_uid_and_not_by_its_name,
 );
+
+/// It is replaced whenever the user's ID is not known to stay.
+const BADGE: &str =
+    "resource \"terraform_data\" \"badge\" {\n triggers_replace = lab_user.it.id\n}";
 
 fn image(lab: &Lab, size: u32, more: &str) {
     lab.configure(&format!(
@@ -21,8 +26,7 @@ fn image(lab: &Lab, size: u32, more: &str) {
 
 fn user(lab: &Lab, name: &str, age: u32) {
     lab.configure(&format!(
-        "resource \"lab_user\" \"it\" {{\n name = {name:?}\n age = {age}\n}}\n\
-         resource \"terraform_data\" \"badge\" {{\n triggers_replace = lab_user.it.id\n}}"
+        "resource \"lab_user\" \"it\" {{\n name = {name:?}\n age = {age}\n}}\n{BADGE}"
     ));
 }
 
@@ -37,6 +41,7 @@ fn kill_apply(lab: &Lab, call: &str, count: usize) {
 fn a_create_with_no_id_yet_stays_in_state(lab: Lab) {
     image(&lab, 1, "timeouts {\n create = \"1s\"\n}");
     lab.flag("pending");
+    lab.flag("keyed");
     lab.apply()
         .failed()
         .says("The API is still making the object");
@@ -48,9 +53,31 @@ fn a_create_with_no_id_yet_stays_in_state(lab: Lab) {
     lab.unflag("pending");
     image(&lab, 1, "");
     lab.apply().succeeded();
+    assert_eq!(lab.attributes("lab_image")["key"], "shown once");
     assert_eq!(lab.attributes("lab_image")["id"], "base@1");
     assert_eq!(lab.take_calls(), ["create", "configure"]);
     lab.assert_converged();
+}
+
+fn a_create_that_turns_out_to_have_made_nothing_is_not_asked_about_again(lab: Lab) {
+    image(
+        &lab,
+        1,
+        "timeouts {\n create = \"1s\"\n fail_on_timeout = false\n}",
+    );
+    lab.flag("pending");
+    lab.apply()
+        .succeeded()
+        .says("The create of lab_image is not finished");
+    lab.unflag("pending");
+    lab.flag("failed");
+    lab.run("apply -auto-approve -refresh=false")
+        .failed()
+        .says("no quota");
+    lab.unflag("failed");
+    lab.run("plan")
+        .succeeded()
+        .says("1 to add, 0 to change, 0 to destroy");
 }
 
 fn a_killed_create_with_no_id_yet_is_picked_up(lab: Lab) {
@@ -97,6 +124,23 @@ fn only_a_rename_makes_the_id_unknown(lab: Lab) {
         .says("1 added, 1 changed, 1 destroyed");
     assert_eq!(lab.attributes("lab_user")["id"], "bob");
     lab.assert_converged();
+
+    // An argument that is not known until the apply counts only if it is part of the ID.
+    for (name, age, destroyed) in [("\"bob\"", "length(UNKNOWN)", 0), ("UNKNOWN", "31", 1)] {
+        let later = format!("terraform_data.later_{destroyed}");
+        let arguments =
+            format!("name = {name}\n age = {age}").replace("UNKNOWN", &format!("{later}.id"));
+        lab.write(
+            &format!("{later}.tf"),
+            &format!("resource \"terraform_data\" \"later_{destroyed}\" {{}}"),
+        );
+        lab.configure(&format!(
+            "resource \"lab_user\" \"it\" {{\n {arguments}\n}}\n{BADGE}"
+        ));
+        lab.apply()
+            .succeeded()
+            .says(&format!("1 changed, {destroyed} destroyed"));
+    }
 }
 
 fn an_interrupted_rename_is_followed(lab: Lab) {

@@ -24,7 +24,7 @@ async fn polls(takes: &str, expected: Option<(Op, Duration)>) -> Vec<Duration> {
 fn between(polls: &[Duration], from: &str, to: &str) -> usize {
     polls
         .iter()
-        .filter(|at| (span(from)..span(to)).contains(at))
+        .filter(|at| (span(from)..span(to)).contains(*at))
         .count()
 }
 
