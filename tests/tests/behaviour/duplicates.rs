@@ -392,3 +392,16 @@ async fn a_doubt_that_a_lasting_refusal_keeps_open_can_be_abandoned() {
     runner.abandon(&mut record).await.unwrap();
     assert_eq!((store.records(), api.count(Create)), (vec![], 2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_other_id_after_a_resend_is_a_duplicate_only_once_the_search_cannot_be_lagging() {
+    for (catches_up, is_duplicate) in [("40s", false), ("1h", true)] {
+        let (api, runner) = findable();
+        api.create.answers([lost_reply(), accepted()]);
+        let afterwards = until(catches_up, found(&["thing-0"]), found(&[ID]));
+        api.find.answers([until("30.1s", found(&[]), afterwards)]);
+        let kind = runner.create(&1).await.err().map(|failure| failure.kind());
+        assert_eq!(kind, is_duplicate.then_some(FailureKind::SeveralMatches));
+        assert_eq!(api.count(Create), 2);
+    }
+}

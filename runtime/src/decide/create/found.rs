@@ -117,7 +117,10 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     pub(in crate::decide) fn on_recounted(&mut self, mut ids: Vec<Id>) {
         let own = self.record.id().map(ToString::to_string);
         let caught_up = ids.iter().any(|id| Some(id.to_string()) == own);
-        ids.extend(self.record.id.clone());
+        // A search that still lags may list our own object under the ID that it had before a rename.
+        if self.calls.last_began >= self.absence_credible_at() {
+            ids.extend(self.record.id.clone());
+        }
         if let Some(cause) = several(&ids) {
             self.fail(cause);
         } else if !caught_up
