@@ -82,6 +82,7 @@ mod duration;
 mod error;
 mod event;
 mod failure;
+pub mod host;
 mod key;
 mod options;
 mod record;

@@ -45,12 +45,42 @@ pub trait Store<Id, State>: Send + Sync {
     fn save(&self, record: &Record<Id, State>)
     -> impl Future<Output = Result<(), BoxError>> + Send;
 
+    /// What the runtime calls. Write it if your writes are dear, to leave out those that
+    /// [can wait](Need::CanWait).
+    fn write(
+        &self,
+        record: &Record<Id, State>,
+        need: Need,
+    ) -> impl Future<Output = Result<(), BoxError>> + Send {
+        let _ = need;
+        self.save(record)
+    }
+
     /// Removes the record with this key, if there is one: its object is gone, was never made, or
     /// is retained and to be forgotten.
     fn remove(
         &self,
         record: &Record<Id, State>,
     ) -> impl Future<Output = Result<(), BoxError>> + Send;
+}
+
+/// Whether a [write](Store::write) must land before its operation goes on.
+///
+/// ```
+/// use crudline::host::Need;
+///
+/// fn is_worth_a_request(need: Need) -> bool {
+///     need == Need::MustLand
+/// }
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It has something that no read could give again: a request key, an ID, a state from a
+    /// handler's reply or [`Cx::save`](crate::Cx::save), or how far the work has got.
+    MustLand,
+    /// A restart without it would only read again. A host that leaves it out must itself store
+    /// the record that the operation ends with.
+    CanWait,
 }
 
 /// The error by which a [`Store`] says that someone else now runs this record, such as a newer
@@ -74,6 +104,14 @@ impl<Id, State, S: Store<Id, State>> Store<Id, State> for Arc<S> {
         record: &Record<Id, State>,
     ) -> impl Future<Output = Result<(), BoxError>> + Send {
         S::save(self, record)
+    }
+
+    fn write(
+        &self,
+        record: &Record<Id, State>,
+        need: Need,
+    ) -> impl Future<Output = Result<(), BoxError>> + Send {
+        S::write(self, record, need)
     }
 
     fn remove(

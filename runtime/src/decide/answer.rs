@@ -8,6 +8,7 @@ use crate::cx::Remarks;
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::record::Creation;
+use crate::traffic::RenewedBy;
 use crate::{Class, EventKind, Handler, Status};
 
 /// A fault, once the budget has had its say.
@@ -75,18 +76,18 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     }
 
     fn on_reply(&mut self, handler: Handler, reply: Reply<Id, State>) {
-        if handler == Handler::Reauthenticate {
-            self.credentials = Credentials::Renewed;
-            return;
+        if let Reply::Renewed(by) = reply {
+            return self.on_renewed(by);
         }
+        self.accept_credentials(handler);
         // A read between two sends that fail must not reset their back-off.
         let precedes_send = self.stage == Stage::CheckingIdentity
             || (self.stage == Stage::CheckingName && self.calls.sends > 0);
         if !precedes_send {
             self.budget.forget_errors();
-            self.credentials = Credentials::Trusted;
         }
         match (reply, self.stage) {
+            (Reply::Renewed(_), _) => {}
             (
                 Reply::Accepted {
                     id,
@@ -124,12 +125,17 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         self.calls.attempt = self.calls.attempt.saturating_add(1);
         let setback = match fault {
             Fault::Interrupted if self.budget.is_over() && self.stage != Stage::Sending => return,
-            Fault::Interrupted => Setback::CutOff,
+            Fault::Interrupted => {
+                self.accept_credentials(handler);
+                Setback::CutOff
+            }
             Fault::Panic(call) => Setback::Panic(call),
             Fault::Error(error) => {
                 let mut class = self.budget.weigh(&error);
                 if class == Class::Unauthenticated {
                     class = self.weigh_rejected_credentials(handler);
+                } else {
+                    self.accept_credentials(handler);
                 }
                 if (class, handler) == (Class::NotFound, Handler::Read) {
                     self.budget.answered(handler, self.calls.last_began, true);
@@ -144,7 +150,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
                 // The rejected call is tried once more, so that its own error ends the operation.
                 if let Some(cause) = self.retry(handler, setback) {
                     self.budget.last_error = cause.into_call_error();
-                    self.credentials = Credentials::Renewed;
+                    self.on_renewed(RenewedBy::SameType);
                 }
             }
             Stage::Creating => self.on_look_failed(handler, setback),
@@ -161,11 +167,45 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     fn weigh_rejected_credentials(&mut self, handler: Handler) -> Class {
         let renewable =
             self.job.capabilities.has_reauthenticate() && handler != Handler::Reauthenticate;
-        if !renewable || self.credentials == Credentials::Renewed {
+        if !renewable || self.credentials == Credentials::Renewed(handler) {
             return Class::Fatal;
         }
-        self.credentials = Credentials::Rejected;
+        self.credentials = Credentials::Rejected {
+            by: handler,
+            needs_own: self.credentials == Credentials::Borrowed(handler),
+        };
         Class::Transient
+    }
+
+    fn on_renewed(&mut self, renewed: RenewedBy) {
+        if let Credentials::Rejected { by, .. } = self.credentials {
+            self.credentials = match renewed {
+                RenewedBy::SameType => Credentials::Renewed(by),
+                RenewedBy::AnotherType => Credentials::Borrowed(by),
+            };
+        }
+    }
+
+    /// The call was not rejected, so the next rejection of this handler is not the second in a row.
+    fn accept_credentials(&mut self, handler: Handler) {
+        if [
+            Credentials::Renewed(handler),
+            Credentials::Borrowed(handler),
+        ]
+        .contains(&self.credentials)
+        {
+            self.credentials = Credentials::Trusted;
+        }
+    }
+
+    pub(crate) fn needs_own_renewal(&self) -> bool {
+        matches!(
+            self.credentials,
+            Credentials::Rejected {
+                needs_own: true,
+                ..
+            }
+        )
     }
 
     fn on_other_call_failed(&mut self, handler: Handler, setback: Setback) {
@@ -226,7 +266,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         }
         match unchanged {
             Some(true) => {}
-            Some(false) => self.mark_changed(),
+            Some(false) => self.mark_seen(),
             // Most polls change nothing, so a state that may have changed waits for the next write.
             None => self.record.touch(),
         }

@@ -89,7 +89,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     pub(super) fn approach_change(&mut self) {
         let unknown_health = self.job.goal == Goal::Delete && self.record.condition.is_none();
         let may_rename = self.record.tentative_id.is_some() || self.chooses_another_id();
-        if self.job.capabilities.has_uid() || may_rename {
+        let may_only_look = self.job.goal == Goal::Delete && self.is_overdue();
+        if self.job.capabilities.has_uid() || may_rename || may_only_look {
             self.enter(Stage::CheckingIdentity);
         } else if unknown_health && self.calls.sends == 0 {
             self.enter(Stage::FirstLook);

@@ -76,7 +76,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             && self.job.goal.op() != Op::Read
         {
             // One more write shows how much of the time has been spent, whatever the clock does next.
-            self.mark_changed();
+            self.mark_seen();
         }
         if self.record.id.is_none() && !self.is_adoption() && self.record.operation().is_none() {
             self.end_without_id();
@@ -143,6 +143,8 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
                 Cause::Store(_) | Cause::TakenOver => Phase::Storing,
                 _ => self.calls.phase,
             },
+            timed_out: matches!(*cause, Cause::TimedOut)
+                || (budget.is_over() && matches!(budget.cause(), Cause::TimedOut)),
             cause: *cause,
             id: record.id().map(ToString::to_string),
             key: record.key(),

@@ -53,8 +53,9 @@ pub(super) enum Stage {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Credentials {
     Trusted,
-    Rejected,
-    Renewed,
+    Rejected { by: Handler, needs_own: bool },
+    Borrowed(Handler),
+    Renewed(Handler),
 }
 
 pub(crate) struct Machine<'a, Id, State> {
@@ -226,7 +227,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
 
     /// The deadline passed while nobody ran the operation. It may have succeeded meanwhile, so it
     /// gets to look, but not to wait or write.
-    fn is_overdue(&self) -> bool {
+    pub(super) fn is_overdue(&self) -> bool {
         let spent = self.calls.spent;
         spent > Nanos::ZERO && spent >= self.job.settings.deadline(self.job.goal.op())
     }
@@ -255,7 +256,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
                 _ => self.next_call(),
             };
             let waits_or_writes = match step {
-                Some(Step::Wait { .. }) => true,
+                Some(Step::Wait { .. }) => !self.is_confirming(),
                 Some(Step::Queue { handler, .. }) => handler.writes(),
                 _ => false,
             };
@@ -312,7 +313,7 @@ impl<'a, Id: Display + Clone, State> Machine<'a, Id, State> {
 
     /// What must come before a call to this handler: fresh credentials, and then a turn.
     pub(super) fn before_call(&mut self, handler: Handler, end: Nanos) -> Option<Step> {
-        if self.credentials == Credentials::Rejected {
+        if matches!(self.credentials, Credentials::Rejected { .. }) {
             return Some(self.call_now(Handler::Reauthenticate, end));
         }
         if self.calls.has_turn {

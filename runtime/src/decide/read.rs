@@ -92,6 +92,16 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         self.watch.count(reading) >= self.job.settings.confirm.max(least)
     }
 
+    /// Whether the last read would end the wait, if only enough reads agreed with it.
+    pub(super) fn is_confirming(&self) -> bool {
+        let needed = match self.watch.last {
+            Some(Reading::Missing) => self.job.settings.confirm.max(2),
+            Some(Reading::Ready) if self.job.goal != Goal::Delete => self.job.settings.confirm,
+            _ => 0,
+        };
+        self.watch.agreeing < needed
+    }
+
     pub(super) fn compares_with_spec(&self) -> bool {
         match (self.job.goal, self.job.start) {
             (Goal::Update, _) | (Goal::Refresh, Start::Converge { .. }) => {

@@ -6,6 +6,7 @@ use super::machine::{Machine, Stage};
 use super::{Goal, Step, Write};
 use crate::duration::Nanos;
 use crate::failure::Cause;
+use crate::host::Need;
 use crate::record::{Creation, Stored};
 use crate::{Condition, Error, EventKind, Progress, Record, TakenOver};
 
@@ -18,6 +19,7 @@ pub(super) struct Saving {
     condition: Option<Condition>,
     /// An ID or the state has changed since then.
     changed: bool,
+    must_land: bool,
     duty: Duty,
     /// The record is to be removed, although its object may exist.
     forget: bool,
@@ -39,6 +41,7 @@ impl Saving {
             progress: record.progress.clone(),
             condition: record.condition.clone(),
             changed: false,
+            must_land: false,
             duty: Duty::KeepUp,
             forget: false,
         })
@@ -48,6 +51,13 @@ impl Saving {
 impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     /// Notes a change to an ID or the state. Other changes are found by comparing.
     pub(super) fn mark_changed(&mut self) {
+        self.mark_seen();
+        if let Some(saving) = &mut self.saving {
+            saving.must_land = true;
+        }
+    }
+
+    pub(super) fn mark_seen(&mut self) {
         self.record.touch();
         if let Some(saving) = &mut self.saving {
             saving.changed = true;
@@ -100,6 +110,15 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             }
             return None;
         }
+        let has_other_work =
+            record.unfinished().is_some() && !record.progress.has_same_work(&saving.progress);
+        saving.must_land |= has_other_work
+            || saving.duty == Duty::Required
+            || record.progress.uid != saving.progress.uid;
+        let need = match saving.must_land {
+            true => Need::MustLand,
+            false => Need::CanWait,
+        };
         record.progress.written = record.unfinished().map(|_| now);
         record.stored = Stored::Behind;
         saving.progress.clone_from(&record.progress);
@@ -120,7 +139,7 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
             write: if saving.forget || record.is_gone() {
                 Write::Remove
             } else {
-                Write::Save
+                Write::Save(need)
             },
             until: self.budget.store_limit(time),
         })
@@ -129,6 +148,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
     pub(super) fn on_stored(&mut self, outcome: Result<(), Error>) {
         let Err(error) = outcome else {
             self.record.stored = Stored::Current;
+            if let Some(saving) = &mut self.saving {
+                saving.must_land = false;
+            }
             return;
         };
         self.emit(EventKind::StoreFailed(&error));

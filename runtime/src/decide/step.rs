@@ -108,7 +108,7 @@ pub(crate) struct Call {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Write {
-    Save,
+    Save(crate::host::Need),
     Remove,
 }
 
@@ -135,7 +135,8 @@ pub(crate) enum Reply<Id, State> {
         operation: Option<Operation>,
         seen: Option<Seen<State>>,
     },
-    /// From `finish` or `reauthenticate`, or a write that needs no polling.
+    Renewed(crate::traffic::RenewedBy),
+    /// From `finish`, or a write that needs no polling.
     Done(Option<Seen<State>>),
     Read(Status<Seen<State>>),
     Operation(OperationStatus, Option<Id>),

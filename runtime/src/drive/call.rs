@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::guard::ask;
 use crate::decide::{Call, Fault, Goal, Premises, Reply, Seen};
 use crate::failure::CallError;
-use crate::traffic::{Batches, Renewals, Traffic};
+use crate::traffic::{Batches, Rejection, Traffic};
 use crate::{Accepted, Cx, Deleted, Error, Handler, Record, Resource, Status, Updated};
 
 pub(super) type Answer<R> = Result<Reply<<R as Resource>::Id, <R as Resource>::State>, Fault>;
@@ -104,10 +104,9 @@ impl<R: Resource> Handlers<'_, R> {
         })
     }
 
-    pub(super) async fn reauthenticate(&self, traffic: &Traffic, rejected: Renewals) -> Answer<R> {
+    pub(super) async fn reauthenticate(&self, traffic: &Traffic, rejected: Rejection) -> Answer<R> {
         let renewal = async { self.resource.reauthenticate().await };
-        traffic.renew(rejected, renewal).await?;
-        Ok(Reply::Done(None))
+        Ok(Reply::Renewed(traffic.renew(rejected, renewal).await?))
     }
 
     pub(super) fn status(

@@ -126,7 +126,7 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
         let (store, record) = (store?, self.machine.record());
         let writing = pin!(Some(async {
             match write {
-                Write::Save => store.save(record).await,
+                Write::Save(need) => store.write(record, need).await,
                 Write::Remove => store.remove(record).await,
             }
         }));
@@ -177,7 +177,12 @@ impl<'a, 't, R: Resource> Driver<'a, 't, R> {
 
     pub(super) async fn reauthenticate(&mut self, until: Nanos) -> Option<Heard<R>> {
         self.give_up_turn();
-        let (traffic, rejected) = (&self.options.traffic, self.renewals);
+        let traffic = &self.options.traffic;
+        let rejected = crate::traffic::Rejection {
+            resource: self.options.name,
+            began_after: self.renewals,
+            needs_own_renewal: self.machine.needs_own_renewal(),
+        };
         let renewing = pin!(Some(self.handlers.reauthenticate(traffic, rejected)));
         let renewing = pin!(beside(&mut self.create, caught(self.span, renewing)));
         let outcome = self.clock.bound(until, renewing).await;

@@ -48,6 +48,7 @@ pub(crate) struct Facts {
     /// `resume` has work left to do.
     pub(crate) unfinished: bool,
     pub(crate) timeout: Duration,
+    pub(crate) timed_out: bool,
     pub(crate) elapsed: Duration,
     pub(crate) attempts: u32,
     pub(crate) last_status: Option<Condition>,
@@ -224,6 +225,13 @@ impl Failure {
     /// The operation's time limit.
     pub fn timeout(&self) -> Duration {
         self.0.timeout
+    }
+
+    /// Whether the operation ran into its deadline. It may have done so whatever its
+    /// [kind](Self::kind), such as a create whose outcome is unknown. One that ended early, because
+    /// the server asked for a wait that would pass the deadline, has not.
+    pub fn timed_out(&self) -> bool {
+        self.0.timed_out
     }
 
     /// How long the operation ran, also before a restart that kept its deadline.

@@ -1,9 +1,12 @@
 //! One call that does whatever is needed.
 
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+
 use super::Runner;
-use crate::decide::{Course, Start};
+use crate::decide::{Course, Goal, Start};
 use crate::record::Stored;
-use crate::{Failure, Record, Resource, Store};
+use crate::{Failure, Op, Record, Resource, Store};
 
 /// What [`Runner::converge`] is to bring about.
 ///
@@ -61,17 +64,42 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         wanted: Wanted<'_, R::Spec>,
         slot: &mut Option<Record<R::Id, R::State>>,
     ) -> Result<(), Failure> {
+        let no_veto = None::<fn(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Infallible>>;
+        self.follow_course(wanted, slot, no_veto).await.map(drop)
+    }
+
+    async fn follow_course<Reason>(
+        &self,
+        wanted: Wanted<'_, R::Spec>,
+        slot: &mut Option<Record<R::Id, R::State>>,
+        mut veto: Option<impl FnMut(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Reason>>,
+    ) -> Result<ControlFlow<Reason>, Failure> {
         let (spec, revision) = match wanted {
             Wanted::Present { spec, revision } => (Some(spec), Some(revision)),
             Wanted::Absent { spec } => (spec, None),
         };
         let mut course = Course::new(revision, R::CAPABILITIES);
         let mut next = course.first(slot.as_ref());
+        let mut has_read = false;
         while let Some(goal) = next {
+            if let Some(veto) = veto.as_mut().filter(|_| goal != Goal::Refresh) {
+                if let Some(record) = slot.as_mut().filter(|_| goal == Goal::Update && !has_read) {
+                    self.run(Goal::Refresh, Start::Anew, spec, record).await?;
+                    has_read = true;
+                    next = course.first(Some(record));
+                    continue;
+                }
+                let only_forgets = slot.as_ref().is_some_and(Record::is_gone);
+                if !only_forgets && let ControlFlow::Break(reason) = veto(goal.op(), slot.as_ref())
+                {
+                    return Ok(ControlFlow::Break(reason));
+                }
+            }
             let record = slot.get_or_insert_with(Record::unsent);
             let outcome = self
                 .run(goal, Start::Converge { revision }, spec, record)
                 .await;
+            has_read = true;
             // A record that the store still has is kept, so that the next call removes it.
             let is_stored = self.store.is_some() && record.stored == Stored::Behind;
             if (record.is_gone() && !is_stored) || (revision.is_none() && outcome.is_ok()) {
@@ -79,6 +107,44 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
             }
             next = course.after(goal, outcome, slot.as_ref())?;
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
+}
+
+/// As [`Runner::converge`], but asks `veto` before each create, update or delete, whether it is
+/// new or carried on. Before an update, the record has just been read. A `Break` ends the call
+/// before that operation sends or stores anything.
+///
+/// # Errors
+///
+/// As for `converge`.
+///
+/// # Examples
+///
+/// ```
+/// use crudline::{Failure, Op, Record, Resource, Runner, Wanted, host};
+/// use std::ops::ControlFlow;
+///
+/// async fn never_shrink<R: Resource<Spec = u32, State = u32>>(
+///     runner: &Runner<R>,
+///     size: u32,
+///     record: &mut Option<Record<R::Id, u32>>,
+/// ) -> Result<ControlFlow<&'static str>, Failure> {
+///     let wanted = Wanted::Present { spec: &size, revision: &size.to_string() };
+///     host::converge_with_veto(runner, wanted, record, |op, record| {
+///         match (op, record.and_then(Record::state)) {
+///             (Op::Update, Some(&now)) if size < now => ControlFlow::Break("a disk can't shrink"),
+///             _ => ControlFlow::Continue(()),
+///         }
+///     })
+///     .await
+/// }
+/// ```
+pub async fn converge_with_veto<R: Resource, S: Store<R::Id, R::State>, Reason>(
+    runner: &Runner<R, S>,
+    wanted: Wanted<'_, R::Spec>,
+    slot: &mut Option<Record<R::Id, R::State>>,
+    veto: impl FnMut(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Reason>,
+) -> Result<ControlFlow<Reason>, Failure> {
+    runner.follow_course(wanted, slot, Some(veto)).await
 }

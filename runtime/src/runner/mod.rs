@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-pub use self::converge::Wanted;
+pub use self::converge::{Wanted, converge_with_veto};
 use crate::options::Options;
 use crate::traffic::Batches;
 use crate::{CancellationToken, Event, NoStore, Op, Resource, Settings, Store, Traffic};

@@ -1,5 +1,6 @@
 //! One renewal of the credentials for all the calls that they failed.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::Mutex;
@@ -9,13 +10,36 @@ use crate::Error;
 #[derive(Debug, Default)]
 pub(super) struct Credentials {
     renewals: AtomicU64,
-    /// Held during a renewal, and then has the reason if it did not work.
-    failure: Mutex<Option<Error>>,
+    /// Each resource type's last renewal. The lock is held during one, since types may share a token.
+    last: Mutex<BTreeMap<&'static str, LastRenewal>>,
+}
+
+#[derive(Debug, Default)]
+struct LastRenewal {
+    /// The count of all renewals, as this type's last good one left it.
+    succeeded: Renewals,
+    failure: Option<Error>,
 }
 
 /// How often the credentials had been renewed when a call began.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Renewals(u64);
+
+/// A call that the API refused for its credentials.
+#[derive(Clone, Copy)]
+pub(crate) struct Rejection {
+    pub(crate) resource: &'static str,
+    pub(crate) began_after: Renewals,
+    /// Another type's renewal has not helped, so this type must have a token of its own.
+    pub(crate) needs_own_renewal: bool,
+}
+
+/// Whose `reauthenticate` has run since a rejected call began.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RenewedBy {
+    SameType,
+    AnotherType,
+}
 
 impl Credentials {
     pub(super) fn renewals(&self) -> Renewals {
@@ -24,29 +48,35 @@ impl Credentials {
 
     /// Runs `renewal`, unless another has succeeded since the rejected call began.
     ///
-    /// Those who wait for a renewal share its failure too. If each tried in turn, one wrong
-    /// password would be sent often enough to lock the account.
+    /// Those who wait for a renewal of their type share its failure too. If each tried in turn,
+    /// one wrong password would be sent often enough to lock the account.
     pub(super) async fn renew(
         &self,
-        rejected: Renewals,
+        rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
-    ) -> Result<(), Error> {
-        let (mut failure, waited) = match self.failure.try_lock() {
-            Ok(failure) => (failure, false),
-            Err(_) => (self.failure.lock().await, true),
+    ) -> Result<RenewedBy, Error> {
+        let (mut by_type, waited) = match self.last.try_lock() {
+            Ok(by_type) => (by_type, false),
+            Err(_) => (self.last.lock().await, true),
         };
-        if self.renewals() != rejected {
-            return Ok(());
+        let last = by_type.entry(rejection.resource).or_default();
+        if last.succeeded > rejection.began_after {
+            return Ok(RenewedBy::SameType);
         }
-        if let Some(error) = failure.as_ref().filter(|_| waited) {
+        if self.renewals() > rejection.began_after && !rejection.needs_own_renewal {
+            return Ok(RenewedBy::AnotherType);
+        }
+        if let Some(error) = last.failure.as_ref().filter(|_| waited) {
             return Err(error.clone());
         }
         // This stays if the renewal is cut off or panics.
-        *failure = Some(Error::transient("another operation's call did not finish"));
-        *failure = renewal.await.err();
-        if failure.is_none() {
-            self.renewals.fetch_add(1, Ordering::Release);
+        last.failure = Some(Error::transient("another operation's call did not finish"));
+        last.failure = renewal.await.err();
+        if let Some(error) = &last.failure {
+            return Err(error.clone());
         }
-        failure.clone().map_or(Ok(()), Err)
+        self.renewals.fetch_add(1, Ordering::Release);
+        last.succeeded = self.renewals();
+        Ok(RenewedBy::SameType)
     }
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub(crate) use self::batches::{Batches, Boarded, Seat};
 use self::credentials::Credentials;
-pub(crate) use self::credentials::Renewals;
+pub(crate) use self::credentials::{Rejection, Renewals, RenewedBy};
 pub(crate) use self::locks::Held;
 use self::locks::Locks;
 pub(crate) use self::schedule::poll_interval;
@@ -104,9 +104,9 @@ impl Traffic {
 
     pub(crate) async fn renew(
         &self,
-        rejected: Renewals,
+        rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
-    ) -> Result<(), Error> {
-        self.0.credentials.renew(rejected, renewal).await
+    ) -> Result<RenewedBy, Error> {
+        self.0.credentials.renew(rejection, renewal).await
     }
 }

@@ -252,3 +252,19 @@ async fn a_retry_after_longer_than_the_timeout_holds_across_restarts() {
         .unwrap();
     assert_eq!(api.calls_to(Create)[1].at.as_secs_f64().round(), 3600.0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_that_is_resumed_after_its_deadline_succeeds_if_the_object_is_gone() {
+    for reply in [ok(None), never()] {
+        let (api, runner) = plain();
+        let store = Memory::new();
+        let runner = runner.with_store(store.clone());
+        api.delete.answers([reply]);
+        api.read.answers([until("1m", ready(1), gone())]);
+        kill_after("10s", runner.converge(ABSENT, &mut Some(old_record()))).await;
+        sleep(span("1h")).await;
+        let mut record = store.reloaded();
+        runner.converge(ABSENT, &mut record).await.unwrap();
+        assert_eq!((record, api.count(Delete)), (None, 1));
+    }
+}

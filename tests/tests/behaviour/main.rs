@@ -11,6 +11,7 @@ mod durations;
 mod explanations;
 mod file_store;
 mod format;
+mod hosting;
 mod hung_calls;
 mod many;
 mod names;

@@ -107,6 +107,9 @@ impl<Id: Display + Clone, State> Machine<'_, Id, State> {
         operation: Option<Operation>,
         seen: Option<Seen<State>>,
     ) {
+        if seen.is_some() {
+            self.mark_changed();
+        }
         self.keep(seen);
         if id.is_none() && operation.is_none() {
             let error = Error::ambiguous("the reply has no ID, or an empty one");

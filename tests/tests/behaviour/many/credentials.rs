@@ -141,3 +141,51 @@ async fn a_cancel_during_a_renewal_leaves_no_create_in_doubt() {
     );
     assert_eq!(cloud.calls_to(Reauthenticate).len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn types_that_share_traffic_but_not_a_token_are_each_renewed() {
+    let traffic = crudline::Traffic::new();
+    let clouds = [(); 2].map(|()| expired(|_| Fate::Takes(span("3s"))));
+    let runner = |cloud, name| {
+        expiring(cloud)
+            .with_name(name)
+            .with_traffic(traffic.clone())
+    };
+    let (disks, users) = (runner(&clouds[0], "disk"), runner(&clouds[1], "user"));
+    tokio::join!(create_all(&disks, 0..5), create_all(&users, 0..5));
+    for cloud in clouds {
+        assert_eq!(cloud.calls_to(Reauthenticate).len(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn types_that_share_a_token_share_its_renewal() {
+    let (traffic, cloud) = (
+        crudline::Traffic::new(),
+        expired(|_| Fate::Takes(span("3s"))),
+    );
+    let runner = |name| {
+        expiring(&cloud)
+            .with_name(name)
+            .with_traffic(traffic.clone())
+    };
+    let (disks, users) = (runner("disk"), runner("user"));
+    tokio::join!(create_all(&disks, 0..5), create_all(&users, 5..10));
+    assert_eq!(cloud.calls_to(Reauthenticate).len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_that_expires_again_while_the_api_is_busy_is_renewed_again() {
+    let cloud = Cloud::new("1s", |call, earlier| {
+        let renewal = earlier.iter().rfind(|call| call.handler == Reauthenticate);
+        let is_valid = renewal.is_some_and(|renewal| call.at < renewal.at + span("5m"));
+        match call.handler {
+            Reauthenticate => Fate::Served,
+            _ if !is_valid => rejected(),
+            _ if call.at < span("7m") => Fate::Fails(Error::transient("409: busy")),
+            _ => Fate::Served,
+        }
+    });
+    create_all(&expiring(&cloud), 0..1).await;
+    assert_eq!(cloud.calls_to(Reauthenticate).len(), 2);
+}

@@ -1,0 +1,8 @@
+//! What only a host needs: a program that serves other people's resources, as the Terraform and
+//! Kubernetes crates do.
+
+mod erase;
+
+pub use self::erase::{erase, restore};
+pub use crate::runner::converge_with_veto;
+pub use crate::store::Need;
