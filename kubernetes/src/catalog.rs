@@ -25,6 +25,8 @@ pub(crate) struct Catalog {
 /// One managed kind, with its resource's types erased.
 #[derive(Debug, Clone)]
 pub(crate) struct Kind {
+    /// Its place in the catalog.
+    pub index: usize,
     pub name: &'static str,
     pub plural: String,
     pub description: &'static str,
@@ -39,7 +41,7 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
-    pub fn of<R>(name: &'static str) -> Result<Self, String>
+    pub fn of<R>(index: usize, name: &'static str) -> Result<Self, String>
     where
         R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Sized, State: Schema>,
     {
@@ -47,6 +49,7 @@ impl Kind {
         let mut arguments = values::arguments::describe(R::Spec::fields(), R::State::fields())?;
         arguments.deprecated = R::Spec::DEPRECATED;
         Ok(Self {
+            index,
             name,
             plural: plural(name),
             description: R::Spec::DESCRIPTION,

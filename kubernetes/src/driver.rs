@@ -1,11 +1,12 @@
 //! The only code that is compiled for each managed kind: from erased values to a resource's types.
 
-use std::convert::Infallible;
 use std::fmt::Display;
+use std::ops::ControlFlow;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crudline::host::{self, Need};
 use crudline::{
     BoxError, CancellationToken, Event, Failure, Op, Record, Resource, Runner, Store, Wanted,
 };
@@ -17,6 +18,16 @@ use crate::problem::{Problem, Reason};
 /// A record with its types erased. Its state has its secrets.
 pub(crate) type FullRecord = Record<String, Value>;
 
+/// Is asked before each create, update or delete. Before an update, the record has just been read.
+pub(crate) type Veto<'a> = &'a (dyn Fn(Op, Option<&FullRecord>) -> Option<Objection> + Sync);
+
+/// Why an operation is not to begin.
+pub(crate) enum Objection {
+    Problem(Problem),
+    /// The object has gone, and a new one is for the next visit, with its checks before a create.
+    StartOver,
+}
+
 pub(crate) trait Driver: Send + Sync {
     /// Leaves the record up to date, however it ends.
     fn converge<'a>(
@@ -24,10 +35,8 @@ pub(crate) trait Driver: Send + Sync {
         job: Job,
         wanted: Wanted<'a, Value>,
         record: &'a mut Option<FullRecord>,
+        veto: Veto<'a>,
     ) -> BoxFuture<'a, Result<(), Stop>>;
-
-    /// Asks the resource's `settled` about a ready state.
-    fn is_settled(&self, spec: &Value, state: &Value) -> bool;
 
     /// Only reads.
     fn refresh<'a>(
@@ -40,39 +49,44 @@ pub(crate) trait Driver: Send + Sync {
     fn import<'a>(&'a self, job: Job, text: &'a str) -> BoxFuture<'a, Result<FullRecord, Stop>>;
 }
 
-/// The runtime's side of one visit.
-pub(crate) trait Companion: Send + Sync {
-    fn save(&self, record: FullRecord) -> BoxFuture<'_, Result<(), BoxError>>;
+/// The runtime's store and observer, with their types erased.
+pub(crate) trait Hooks: Send + Sync {
+    fn write(&self, record: FullRecord, need: Need) -> BoxFuture<'_, Result<(), BoxError>>;
     fn remove(&self, record: FullRecord) -> BoxFuture<'_, Result<(), BoxError>>;
     fn observe(&self, event: &Event<'_>);
 }
 
 #[derive(Clone)]
 pub(crate) struct Job {
-    pub companion: Arc<dyn Companion>,
+    pub hooks: Arc<dyn Hooks>,
     pub cancel: CancellationToken,
     pub timeouts: Vec<(Op, Duration)>,
 }
 
 pub(crate) enum Stop {
     Failed(Failure),
+    Vetoed(Objection),
     /// A value does not fit its Rust type, so nothing was called.
     Unfit(Problem),
 }
 
-struct Erasing(Option<Arc<dyn Companion>>);
+struct Erasing(Option<Arc<dyn Hooks>>);
 
 impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Erasing {
     async fn save(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
+        self.write(record, Need::MustLand).await
+    }
+
+    async fn write(&self, record: &Record<Id, State>, need: Need) -> Result<(), BoxError> {
         match &self.0 {
-            Some(companion) => companion.save(erased(record)).await,
+            Some(hooks) => hooks.write(erased(record), need).await,
             None => Ok(()),
         }
     }
 
     async fn remove(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
         match &self.0 {
-            Some(companion) => companion.remove(erased(record)).await,
+            Some(hooks) => hooks.remove(erased(record)).await,
             None => Ok(()),
         }
     }
@@ -87,6 +101,7 @@ where
         job: Job,
         wanted: Wanted<'a, Value>,
         record: &'a mut Option<FullRecord>,
+        veto: Veto<'a>,
     ) -> BoxFuture<'a, Result<(), Stop>> {
         Box::pin(async move {
             let mut slot = record.as_ref().map(typed).transpose()?;
@@ -107,15 +122,18 @@ where
                     }
                 }
             };
-            let outcome = runner(self, job, true).converge(wanted, &mut slot).await;
+            let ask = |op, record: Option<&_>| {
+                veto(op, record.map(erased).as_ref())
+                    .map_or(ControlFlow::Continue(()), ControlFlow::Break)
+            };
+            let runner = runner(self, job, true);
+            let outcome = host::converge_with_veto(&runner, wanted, &mut slot, ask).await;
             *record = slot.as_ref().map(erased);
-            outcome.map_err(Stop::Failed)
+            match outcome.map_err(Stop::Failed)? {
+                ControlFlow::Continue(()) => Ok(()),
+                ControlFlow::Break(objection) => Err(Stop::Vetoed(objection)),
+            }
         })
-    }
-
-    fn is_settled(&self, spec: &Value, state: &Value) -> bool {
-        let typed = (R::Spec::from_value(spec), R::State::from_value(state));
-        matches!(typed, (Ok(spec), Ok(state)) if self.resource().settled(&spec, &state))
     }
 
     fn refresh<'a>(
@@ -154,39 +172,30 @@ fn runner<R: Resource<State: Schema>>(
     stores: bool,
 ) -> Runner<R, Erasing> {
     let Job {
-        companion,
+        hooks,
         cancel,
         timeouts,
     } = job;
     let runner = shared
         .clone()
-        .with_store(Erasing(stores.then(|| companion.clone())));
+        .with_store(Erasing(stores.then(|| hooks.clone())));
     (timeouts.into_iter())
         .fold(runner, |runner, (op, timeout)| {
             runner.with_timeout(op, timeout)
         })
         .with_cancellation(cancel)
-        .with_observer(move |event| companion.observe(event))
+        .with_observer(move |event| hooks.observe(event))
 }
 
 fn erased<Id: Display, State: Attribute>(record: &Record<Id, State>) -> FullRecord {
-    let Ok(record) = record.try_map(
-        |id| Ok::<_, Infallible>(id.to_string()),
-        |state| Ok(Some(state.to_value())),
-    );
-    record
+    host::erase(record, |state| Some(state.to_value()))
 }
 
 fn typed<Id: FromStr<Err: Display>, State: Attribute>(
     record: &FullRecord,
 ) -> Result<Record<Id, State>, Stop> {
-    record.try_map(
-        |id| {
-            id.parse()
-                .map_err(|why| unfit(Reason::UnreadableRecord, "The stored ID", &why))
-        },
-        |state| Ok(State::from_value(state).ok()),
-    )
+    host::restore(record, |state| State::from_value(state).ok())
+        .map_err(|why| unfit(Reason::UnreadableRecord, "The stored ID", &why))
 }
 
 fn unfit(reason: Reason, place: &str, why: &dyn Display) -> Stop {

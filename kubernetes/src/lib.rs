@@ -46,11 +46,12 @@ extern crate self as crudline_kube;
 mod api;
 mod catalog;
 mod conditions;
-mod connections;
+mod connection;
 mod controller;
 mod driver;
 mod host;
 mod in_use;
+mod leader;
 mod lease;
 mod manifests;
 mod masking;
@@ -63,12 +64,11 @@ mod program;
 #[cfg(test)]
 mod samples;
 mod secret;
+mod serve;
 mod stored;
+mod util;
 mod values;
 mod visit;
-
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crudline::BoxError;
 /// Derives [`Attribute`](trait@Attribute) for an enum, a newtype or a parsed string.
@@ -86,24 +86,3 @@ pub use crudline_schema::{Attributes, Number, Value, mask, settled};
 pub use masking::MaskedStderr;
 pub use operator::{Operator, SetupError};
 pub use options::Options;
-
-/// No lock is held over an author's code, so what a poisoned one guards is whole.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For comparing within this process only.
-fn hash(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-/// An error's message, and those of its sources that it doesn't already quote.
-fn with_sources(error: &(dyn std::error::Error + 'static)) -> String {
-    let sources = std::iter::successors(error.source(), |error| error.source());
-    sources.fold(error.to_string(), |text, source| match source.to_string() {
-        source if text.contains(&source) => text,
-        source => format!("{text}: {source}"),
-    })
-}

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crudline::{Event, EventKind};
 
-use crate::locked;
+use crate::util::locked;
 
 const OBJECTS: &str = "crudline_objects";
 const OPERATIONS: &str = "crudline_operations_total";

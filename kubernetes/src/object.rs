@@ -1,4 +1,4 @@
-//! A custom resource of a managed kind, as the API server gives it.
+//! The custom resources, as the API server gives them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -82,6 +82,13 @@ pub(crate) struct Status {
     pub conditions: Vec<Condition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crudline: Option<Stored>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ProviderConfig {
+    pub metadata: Metadata,
+    pub spec: Json,
 }
 
 /// What the user has asked for. A change to it ends the operation under way.

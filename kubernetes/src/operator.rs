@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::pin::pin;
-use std::process::ExitCode;
+
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -14,11 +14,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::api::Api;
 use crate::catalog::{CONFIG_KIND, Catalog, Kind};
-use crate::connections::{self, Connection};
+use crate::connection::{self, Connection};
 use crate::driver::Driver;
 use crate::host::Host;
 use crate::metrics::Metrics;
-use crate::{Options, manifests, program, values};
+use crate::options::Options;
+use crate::serve::serve;
+use crate::{manifests, values};
 
 type Connect<Client> =
     Box<dyn Fn(&Value) -> BoxFuture<'static, Result<Client, BoxError>> + Send + Sync>;
@@ -47,7 +49,7 @@ pub struct SetupError(Vec<String>);
 /// An operator with its client's type erased.
 pub(crate) struct Assembled {
     pub catalog: Catalog,
-    connect: connections::Connect,
+    connect: connection::Connect,
 }
 
 impl<Client: Clone + Send + 'static> Operator<Client> {
@@ -104,7 +106,7 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
         R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send + Sized, State: Schema>
             + 'static,
     {
-        match Kind::of::<R>(kind) {
+        match Kind::of::<R>(self.catalog.kinds.len(), kind) {
             Ok(described) => {
                 self.catalog.kinds.push(Arc::new(described));
                 self.makers.push(Box::new(move |client, traffic| {
@@ -206,30 +208,14 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     ) -> Result<(), SetupError> {
         let token = CancellationToken::new();
         let _guard = token.clone().drop_guard();
-        let mut serving = pin!(
-            self.assemble()?
-                .host(client, options, Arc::default())?
-                .serve(token.clone())
-        );
+        let host = self.assemble()?.host(client, options, Arc::default())?;
+        let mut serving = pin!(serve(host, token.clone()));
         tokio::select! {
             () = &mut serving => return Ok(()),
             () = stop => token.cancel(),
         }
         serving.await;
         Ok(())
-    }
-
-    /// Does what the command line says: `crds`, `rbac` or `run`. Return the result from a plain `main`.
-    ///
-    /// `run` takes over the process: it handles SIGINT and SIGTERM, replaces the panic hook, and
-    /// installs a `tracing` subscriber and a TLS provider unless `main` has set them.
-    ///
-    /// # Panics
-    ///
-    /// Inside an async runtime, such as under `#[tokio::main]`. It starts its own.
-    #[must_use = "return this from `main`"]
-    pub fn main(self) -> ExitCode {
-        program::main(self.assemble())
     }
 
     fn check(&self, options: &Options) -> Result<(), SetupError> {
@@ -246,7 +232,7 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     pub(crate) fn assemble(self) -> Result<Assembled, SetupError> {
         self.check(&Options::default())?;
         let parts = Arc::new((self.connect, self.traffic, self.account, self.makers));
-        let connect: connections::Connect = Box::new(move |config| {
+        let connect: connection::Connect = Box::new(move |config| {
             let parts = parts.clone();
             Box::pin(async move {
                 let (connect, traffic, account, makers) = &*parts;

@@ -1,6 +1,6 @@
 //! What the operator keeps in a custom resource. Every later release must read what one has written.
 
-use crudline::{Condition, Record};
+use crudline::{Condition, Record, host};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
@@ -80,11 +80,7 @@ impl Entry {
         if entry.record.len() > LARGEST_BACKUP
             && let Ok(record) = self.open()
         {
-            let Ok(stateless) = record.try_map(
-                |id| Ok::<_, std::convert::Infallible>(id.clone()),
-                |_| Ok(None),
-            );
-            entry.record = text(&stateless);
+            entry.record = text(&host::erase(&record, |_| None));
         }
         let backup = Backup {
             format: FORMAT,

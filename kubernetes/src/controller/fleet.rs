@@ -17,31 +17,28 @@ use kube::runtime::watcher::Event;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
-use super::holders::{Holders, Identity, Witness};
 use super::watch::{self, Watched};
-use super::{Leader, Mark, Reader};
 use crate::catalog::{Kind, Name};
 use crate::conditions::is_ready;
-use crate::locked;
+use crate::leader::{Identity, Leader, Reader, SeenBy};
 use crate::metrics::Metrics;
 use crate::object::Object;
-use crate::visit::{self, Memory, Occasion};
+use crate::util::locked;
+use crate::visit::{self, Memory, Occasion, Summary};
 
 /// The cache has only names. What else is worth keeping is in the slots.
 type Cached = Watched<()>;
 
-pub(crate) struct Fleet {
-    /// The kind's place in the catalog.
-    pub index: usize,
-    pub kind: Arc<Kind>,
-    pub holders: Mutex<Holders>,
+pub(super) struct Fleet {
+    leader: Arc<Leader>,
+    kind: Arc<Kind>,
     slots: Mutex<HashMap<Name, Slot>>,
     queue: mpsc::UnboundedSender<Name>,
 }
 
 struct Slot {
     /// The object as the watch last showed it.
-    watched: Mark,
+    watched: Summary,
     /// The watch has shown its deletion, or is listing anew and has yet to show it.
     is_missing: bool,
     /// The watch has shown a change since the last visit began.
@@ -75,27 +72,26 @@ impl Drop for Count {
 }
 
 impl Fleet {
-    pub fn new(index: usize, kind: Arc<Kind>) -> (Self, mpsc::UnboundedReceiver<Name>) {
+    pub fn new(leader: Arc<Leader>, kind: Arc<Kind>) -> (Arc<Self>, mpsc::UnboundedReceiver<Name>) {
         let (queue, requests) = mpsc::unbounded_channel();
-        let (holders, slots) = Default::default();
+        let slots = Mutex::default();
         (
-            Self {
-                index,
+            Arc::new(Self {
+                leader,
                 kind,
-                holders,
                 slots,
                 queue,
-            },
+            }),
             requests,
         )
     }
 
-    pub async fn run(&self, leader: &Arc<Leader>, mut requests: mpsc::UnboundedReceiver<Name>) {
-        let resource = watch::custom(&leader.host.catalog, self.kind.name, &self.kind.plural);
+    pub async fn run(self: &Arc<Self>, mut requests: mpsc::UnboundedReceiver<Name>) {
+        let resource = watch::custom(&self.leader.host.catalog, self.kind.name, &self.kind.plural);
         let mut cache = Writer::<Cached>::new(resource.clone());
         let store = cache.as_reader();
-        let watching =
-            watch::events::<Watched<Object>>(&leader.host, resource.clone()).filter_map(|event| {
+        let watching = watch::events::<Watched<Object>>(&self.leader.host, resource.clone())
+            .filter_map(|event| {
                 let (name, event) = match event {
                     Event::Init => {
                         locked(&self.slots)
@@ -104,13 +100,12 @@ impl Fleet {
                         (None, Event::Init)
                     }
                     Event::InitApply(seen) => (
-                        Some(self.note(leader, &seen.body)),
+                        Some(self.note(&seen.body)),
                         Event::InitApply(seen.name_only()),
                     ),
-                    Event::Apply(seen) => (
-                        Some(self.note(leader, &seen.body)),
-                        Event::Apply(seen.name_only()),
-                    ),
+                    Event::Apply(seen) => {
+                        (Some(self.note(&seen.body)), Event::Apply(seen.name_only()))
+                    }
                     Event::Delete(seen) => {
                         let name = seen.body.metadata.full_name();
                         locked(&self.slots)
@@ -138,7 +133,7 @@ impl Fleet {
             });
         let reconcile = |cached: Arc<Cached>, _| {
             ready(Ok::<_, Infallible>(
-                self.reconcile(leader, name_of(&cached.metadata)),
+                self.reconcile(name_of(&cached.metadata)),
             ))
         };
         applier(
@@ -152,13 +147,10 @@ impl Fleet {
         .for_each(|outcome| {
             if let Err(Error::ObjectNotFound(gone)) = outcome {
                 let namespace = gone.namespace.unwrap_or_default();
-                self.forget(
-                    leader,
-                    &Name {
-                        namespace,
-                        name: gone.name,
-                    },
-                );
+                self.forget(&Name {
+                    namespace,
+                    name: gone.name,
+                });
             }
             ready(())
         })
@@ -171,8 +163,8 @@ impl Fleet {
     }
 
     /// Takes in what the watch shows. That only ever decides when to visit, and a visit reads afresh.
-    fn note(&self, leader: &Leader, object: &Object) -> Name {
-        let (host, name) = (&leader.host, object.metadata.full_name());
+    fn note(&self, object: &Object) -> Name {
+        let (host, name) = (&self.leader.host, object.metadata.full_name());
         let entry = object.entry(&host.catalog, &self.kind).ok().flatten();
         let identity = entry.filter(|entry| !entry.observed).and_then(|entry| {
             let id = object
@@ -185,9 +177,11 @@ impl Fleet {
                 account: entry.account,
             })
         });
-        locked(&self.holders).set(&name, Witness::Watch, identity);
+        self.leader
+            .holders(&self.kind)
+            .set(&name, SeenBy::Watch, identity);
 
-        let mark = Mark::of(object, &host.catalog);
+        let summary = Summary::of(object, &host.catalog);
         let count = || {
             Count::new(
                 &host.metrics,
@@ -197,7 +191,7 @@ impl Fleet {
         };
         let mut slots = locked(&self.slots);
         let slot = slots.entry(name.clone()).or_insert_with(|| Slot {
-            watched: mark.clone(),
+            watched: summary.clone(),
             is_missing: false,
             has_changed: false,
             is_nudged: false,
@@ -206,12 +200,12 @@ impl Fleet {
             count: count(),
         });
         if let Activity::Visited(visit) = &slot.activity
-            && mark.interrupts(&slot.watched)
+            && summary.interrupts(&slot.watched)
         {
             visit.notify_one();
         }
-        slot.has_changed |= mark != slot.watched;
-        (slot.watched, slot.count, slot.is_missing) = (mark, count(), false);
+        slot.has_changed |= summary != slot.watched;
+        (slot.watched, slot.count, slot.is_missing) = (summary, count(), false);
         name
     }
 
@@ -226,11 +220,11 @@ impl Fleet {
         }
     }
 
-    fn reconcile(&self, leader: &Arc<Leader>, name: Name) -> Action {
+    fn reconcile(self: &Arc<Self>, name: Name) -> Action {
         let mut slots = locked(&self.slots);
         let Some(slot) = slots
             .get_mut(&name)
-            .filter(|_| !leader.term.work.is_cancelled())
+            .filter(|_| !self.leader.term.work.is_cancelled())
         else {
             return Action::await_change();
         };
@@ -250,10 +244,17 @@ impl Fleet {
         (slot.has_changed, slot.is_nudged) = (false, false);
         slot.activity = Activity::Visited(nudges.clone());
 
-        let (tasks, leader, index) = (&leader.host.tasks, leader.clone(), self.index);
-        tasks.spawn(async move {
-            let pause = visit::run(&leader, index, &name, occasion, &nudges, &mut memory).await;
-            let fleet = &leader.fleets[index];
+        let fleet = self.clone();
+        self.leader.host.tasks.spawn(async move {
+            let pause = visit::run(
+                &fleet.leader,
+                &fleet.kind,
+                &name,
+                occasion,
+                &nudges,
+                &mut memory,
+            )
+            .await;
             if let Some(slot) = locked(&fleet.slots).get_mut(&name) {
                 slot.activity = Activity::Idle(memory);
                 slot.due = pause.map_or(slot.due, |pause| Instant::now() + pause);
@@ -264,7 +265,7 @@ impl Fleet {
     }
 
     /// A visit under way is told, and the object is forgotten when that ends.
-    fn forget(&self, leader: &Leader, name: &Name) {
+    fn forget(&self, name: &Name) {
         let mut slots = locked(&self.slots);
         match slots.get(name) {
             // It has been made anew since the controller missed it.
@@ -277,11 +278,11 @@ impl Fleet {
             }) => return visit.notify_one(),
             _ => slots.remove(name),
         };
-        leader
+        self.leader
             .dependents
-            .set(Reader::Object(self.index, name.clone()), Vec::new());
-        for witness in [Witness::Watch, Witness::Visit] {
-            locked(&self.holders).set(name, witness, None);
+            .set(Reader::Object(self.kind.index, name.clone()), Vec::new());
+        for seen_by in [SeenBy::Watch, SeenBy::Visit] {
+            self.leader.holders(&self.kind).set(name, seen_by, None);
         }
     }
 }

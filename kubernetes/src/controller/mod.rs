@@ -1,9 +1,7 @@
 //! What a leader watches, and whom that wakes.
 
-mod dependents;
 mod fleet;
-mod holders;
-mod mark;
+mod sweeper;
 mod watch;
 
 use std::collections::HashSet;
@@ -16,63 +14,54 @@ use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
 use kube::runtime::watcher::Event;
 use tokio::task::JoinSet;
 
-use self::dependents::Dependents;
-pub(crate) use self::dependents::{Reader, Source};
-pub(crate) use self::fleet::Fleet;
-pub(crate) use self::holders::{Identity, Witness};
-pub(crate) use self::mark::Mark;
+use self::fleet::Fleet;
+use self::sweeper::Sweeper;
 use crate::catalog::{CONFIG_KIND, CONFIG_PLURAL, Name};
-use crate::connections::Connections;
 use crate::host::Host;
-use crate::in_use::Sweeper;
+use crate::leader::{Leader, Source};
 use crate::lease::Term;
 
-/// What lasts for one term.
-pub(crate) struct Leader {
-    pub host: Arc<Host>,
-    pub term: Arc<Term>,
-    pub fleets: Vec<Fleet>,
-    pub connections: Connections,
-    pub dependents: Dependents,
+struct Controller {
+    leader: Arc<Leader>,
+    /// One for each kind, in the catalog's order.
+    fleets: Vec<Arc<Fleet>>,
     sweeper: Sweeper,
 }
 
 /// The watches end when the set is dropped.
 pub(crate) fn start(host: &Arc<Host>, term: &Arc<Term>) -> JoinSet<()> {
-    let kinds = host.catalog.kinds.iter().cloned().enumerate();
-    let (fleets, queues): (_, Vec<_>) = kinds.map(|(index, kind)| Fleet::new(index, kind)).unzip();
-    let leader = Arc::new(Leader {
-        host: host.clone(),
-        term: term.clone(),
+    let leader = Arc::new(Leader::new(host.clone(), term.clone()));
+    let (mut watches, mut fleets) = (JoinSet::new(), Vec::new());
+    for kind in &host.catalog.kinds {
+        let (fleet, requests) = Fleet::new(leader.clone(), kind.clone());
+        fleets.push(fleet.clone());
+        watches.spawn(async move { fleet.run(requests).await });
+    }
+    let controller = Arc::new(Controller {
+        leader,
         fleets,
-        connections: Connections::default(),
-        dependents: Dependents::default(),
         sweeper: Sweeper::default(),
     });
-    let mut watches = JoinSet::new();
-    for (index, requests) in queues.into_iter().enumerate() {
-        let leader = leader.clone();
-        watches.spawn(async move { leader.fleets[index].run(&leader, requests).await });
-    }
     let configs = watch::custom(&host.catalog, CONFIG_KIND, CONFIG_PLURAL);
-    watches.spawn(leader.clone().watch_sources(configs, Source::Config));
+    watches.spawn(controller.clone().watch_sources(configs, Source::Config));
     if host.catalog.uses_secrets() {
         watches.spawn(
-            leader
+            controller
                 .clone()
                 .watch_sources(ApiResource::erase::<Secret>(&()), Source::Secret),
         );
     }
-    watches.spawn(async move { leader.sweeper.run(&leader).await });
+    watches.spawn(async move { controller.sweeper.run(&controller.leader).await });
     watches
 }
 
-impl Leader {
+impl Controller {
     /// Only metadata is watched, and none is kept, so other programs' Secrets cost next to nothing.
     async fn watch_sources(self: Arc<Self>, resource: ApiResource, source: fn(Name) -> Source) {
-        let finalizer = self.host.catalog.in_use_finalizer();
+        let finalizer = self.leader.host.catalog.in_use_finalizer();
         let mut events = pin!(watch::events::<PartialObjectMeta<DynamicObject>>(
-            &self.host, resource
+            &self.leader.host,
+            resource
         ));
         // What has readers, and has not shown in the list that is being read.
         let mut unlisted = HashSet::new();
@@ -84,6 +73,7 @@ impl Leader {
                         *other == source(name.clone())
                     };
                     unlisted = self
+                        .leader
                         .dependents
                         .sources()
                         .into_iter()
@@ -115,9 +105,7 @@ impl Leader {
                 Source::Config(name) => {
                     self.sweeper.note_change(&name.namespace);
                     if !exists {
-                        self.connections.forget(name);
-                        self.dependents
-                            .set(Reader::Config(name.clone()), Vec::new());
+                        self.leader.forget_config(name);
                     }
                 }
             }
@@ -127,7 +115,7 @@ impl Leader {
     }
 
     fn nudge_readers(&self, source: Source) {
-        for (kind, name) in self.dependents.objects(source) {
+        for (kind, name) in self.leader.dependents.objects(source) {
             self.fleets[kind].nudge(&name);
         }
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::locked;
+use crate::util::locked;
 
 #[derive(Debug)]
 pub(crate) struct Term {

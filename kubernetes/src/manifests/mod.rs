@@ -10,8 +10,8 @@ mod tests;
 
 use serde_json::Value as Json;
 
-use crate::Options;
 use crate::catalog::Catalog;
+use crate::options::Options;
 
 pub(crate) fn crds(catalog: &Catalog) -> String {
     yaml(&crd::all(catalog))

@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::Options;
 use crate::catalog::{CONFIG_PLURAL, Catalog};
+use crate::options::Options;
 use crate::values::has_secrets;
 
 const RBAC: &str = "rbac.authorization.k8s.io";

@@ -8,7 +8,7 @@ use crudline::parse_timeout;
 use pico_args::Arguments;
 use tracing::Level;
 
-use crate::Options;
+use crate::options::Options;
 
 pub(super) const USAGE: &str = "\
 Commands:

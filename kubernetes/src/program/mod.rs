@@ -15,11 +15,29 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{Cluster, Command, Run, USAGE};
 use self::endpoints::Routes;
+use crate::manifests;
+use crate::masking::MaskedStderr;
 use crate::metrics::Metrics;
-use crate::operator::Assembled;
-use crate::{MaskedStderr, SetupError, manifests, with_sources};
+use crate::operator::{Assembled, Operator, SetupError};
+use crate::serve::serve;
+use crate::util::with_sources;
 
-pub(crate) fn main(operator: Result<Assembled, SetupError>) -> ExitCode {
+impl<Client: Clone + Send + 'static> Operator<Client> {
+    /// Does what the command line says: `crds`, `rbac` or `run`. Return the result from a plain `main`.
+    ///
+    /// `run` takes over the process: it handles SIGINT and SIGTERM, replaces the panic hook, and
+    /// installs a `tracing` subscriber and a TLS provider unless `main` has set them.
+    ///
+    /// # Panics
+    ///
+    /// Inside an async runtime, such as under `#[tokio::main]`. It starts its own.
+    #[must_use = "return this from `main`"]
+    pub fn main(self) -> ExitCode {
+        obey_command_line(self.assemble())
+    }
+}
+
+fn obey_command_line(operator: Result<Assembled, SetupError>) -> ExitCode {
     let command = match args::parse(std::env::args_os().skip(1).collect()) {
         Ok(command) => command,
         Err(mistake) => {
@@ -118,7 +136,7 @@ fn run(operator: Assembled, flags: Run) -> Result<(), BoxError> {
             )
             .await?;
         }
-        host.serve(stop).await;
+        serve(host, stop).await;
         Ok(())
     });
     // A handler that blocks its thread must not keep the process.

@@ -10,8 +10,8 @@ use tracing::Instrument;
 use crate::api::Lane;
 use crate::conditions::{now, presentable};
 use crate::host::Host;
-use crate::locked;
 use crate::object::Metadata;
+use crate::util::locked;
 
 pub(super) struct Events {
     host: Arc<Host>,
@@ -52,7 +52,7 @@ impl Events {
     }
 
     pub fn warn(&self, reason: &str, message: &str) {
-        let (hash, mut given) = (crate::hash(&(reason, message)), locked(&self.given));
+        let (hash, mut given) = (crate::util::hash(&(reason, message)), locked(&self.given));
         if !self.earlier.contains(&hash) && !given.contains(&hash) {
             self.publish("Warning", reason, message);
         }

@@ -1,6 +1,6 @@
-//! Who may write a record, and when one must be written.
+//! Who may write a record, and what counts as a change to one.
 
-use crudline::{Condition, Op, Record};
+use crudline::Record;
 
 use crate::stored::PublicRecord;
 
@@ -44,22 +44,6 @@ fn is_same_object(a: &PublicRecord, b: &PublicRecord) -> bool {
         && a.progress().uid() == b.progress().uid()
 }
 
-/// Whether a write can be left to the end of the visit, as a crash would lose only what a read
-/// shows again. With `configures`, a handler may save a state during a create.
-pub(super) fn can_wait(stored: &PublicRecord, new: &PublicRecord, configures: bool) -> bool {
-    let is_only_seen =
-        stored.state() == new.state() || (new.unfinished() == Some(Op::Create) && !configures);
-    is_same_object(stored, new)
-        && match new.unfinished() {
-            Some(_) => new.progress().has_same_work(stored.progress()) && is_only_seen,
-            // The visit is about to end, unless it has to wait for the object to be ready again.
-            None => {
-                new.condition() != Some(&Condition::Pending)
-                    || stored.condition() == new.condition()
-            }
-        }
-}
-
 /// Whether the two differ only in when they were written, as after a retry that failed again.
 pub(super) fn is_repeat(stored: &PublicRecord, new: &PublicRecord) -> bool {
     is_same_object(stored, new)
@@ -80,7 +64,7 @@ pub(super) fn is_backup_behind(
     }
     match record.id() {
         // A backup that says "may have been sent" stays true, whatever is sent after it was taken.
-        None => !has_made_nothing(record) && !record.progress().has_same_work(backup.progress()),
+        None => !has_made_nothing(record) && record.progress() != backup.progress(),
         Some(_) => {
             configures && backup.progress().is_creating() && !record.progress().is_creating()
         }
@@ -119,29 +103,6 @@ mod tests {
         assert_eq!(late_answer(None, &ours), LateAnswer::Stray);
         let other_key = Record::in_doubt(crudline::RequestKey::random());
         assert_eq!(late_answer(Some(&other_key), &ours), LateAnswer::Stray);
-    }
-
-    #[test]
-    fn polls_of_a_create_and_its_end_wait_for_the_last_write() {
-        let stored = creating(Some("c-1"));
-        let polled = edited(&stored, "/progress/sighted", json!(true))
-            .with_state(json!({ "state": "BOOTING" }));
-        assert!(can_wait(&stored, &polled, false));
-        assert!(!can_wait(&stored, &polled, true));
-        assert!(can_wait(&stored, &ready("c-1"), false));
-    }
-
-    #[test]
-    fn an_id_a_change_and_a_retry_after_are_written_at_once() {
-        assert!(!can_wait(&creating(None), &creating(Some("c-1")), false));
-        let updating = edited(&ready("c-1"), "/progress/change", json!("update_begun"));
-        assert!(!can_wait(&ready("c-1"), &updating, false));
-        let throttled = edited(
-            &creating(Some("c-1")),
-            "/progress/quiet_until_unix_ms",
-            json!(9000),
-        );
-        assert!(!can_wait(&creating(Some("c-1")), &throttled, false));
     }
 
     #[test]

@@ -6,10 +6,9 @@ use crudline::Op;
 use crudline_schema::host::json;
 use serde_json::json;
 
-use super::step::Step;
-use crate::catalog::Name;
-use crate::connections::Access;
-use crate::controller::{Fleet, Leader, Reader, Source};
+use super::action::Action;
+use crate::catalog::{Kind, Name};
+use crate::leader::{Access, Leader, Reader, Source};
 use crate::object::Object;
 use crate::problem::{Reason, Setback};
 use crate::values::arguments::{self, Arguments};
@@ -29,11 +28,11 @@ pub(super) struct Inputs {
 impl Inputs {
     pub async fn read(
         leader: &Leader,
-        fleet: &Fleet,
+        kind: &Kind,
         object: &Object,
-        step: Step,
+        action: Action,
     ) -> Result<Self, Setback> {
-        let (name, spec, kind) = (object.metadata.full_name(), &object.spec, &fleet.kind);
+        let (name, spec) = (object.metadata.full_name(), &object.spec);
         let config = (name.beside(spec.config_name())).map_err(|why| {
             Reason::InvalidSpec.because(format!("spec.providerConfigRef.name: {why}"))
         })?;
@@ -41,8 +40,8 @@ impl Inputs {
         let written = Some(&spec.for_provider)
             .filter(|written| written.is_object())
             .unwrap_or(&empty);
-        let secrets: Vec<Name> = match step {
-            Step::Observe => Vec::new(),
+        let secrets: Vec<Name> = match action {
+            Action::Observe => Vec::new(),
             _ => secret::referenced(&kind.arguments, written, &name),
         };
         let output = object
@@ -53,10 +52,10 @@ impl Inputs {
         let sources = sources.chain([Source::Config(config.clone())]).collect();
         leader
             .dependents
-            .set(Reader::Object(fleet.index, name), sources);
+            .set(Reader::Object(kind.index, name), sources);
 
-        let timeouts = spec.timeouts(match step {
-            Step::Delete => &[Op::Read, Op::Delete],
+        let timeouts = spec.timeouts(match action {
+            Action::Delete => &[Op::Read, Op::Delete],
             _ => &[Op::Create, Op::Read, Op::Update, Op::Delete],
         })?;
         let (_, sources) = secret::read_all(&leader.host.api, &secrets).await?;
@@ -66,7 +65,7 @@ impl Inputs {
             arguments.revision = ONLY_REVISION.to_owned();
         }
         // A delete goes ahead without them: a namespace's Secrets are deleted together with its objects.
-        if step == Step::Manage {
+        if action == Action::Manage {
             if let Some(problem) = arguments.missing.take() {
                 return Err(problem.into());
             }
@@ -74,7 +73,7 @@ impl Inputs {
                 .map_err(|why| Reason::InvalidSpec.because(why))?;
         }
         Ok(Self {
-            access: leader.connections.open(leader, &config).await?,
+            access: leader.connect(&config).await?,
             arguments,
             timeouts,
             import_id: spec.import_id().map(str::to_owned),
@@ -83,7 +82,7 @@ impl Inputs {
 
     /// Changes with what the Secrets and the config hold. It stays in memory.
     pub fn fingerprint(&self) -> u64 {
-        crate::hash(&(
+        crate::util::hash(&(
             self.access.connection.serial,
             json::to_json(&self.arguments.value).to_string(),
         ))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::output::Unsaved;
-use crate::controller::Mark;
+use super::summary::Summary;
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -20,15 +20,15 @@ pub(crate) struct Memory {
 /// All that a visit goes by. If none of it has changed, another is of no use until one is due.
 #[derive(PartialEq)]
 pub(super) struct Fingerprint {
-    pub mark: Mark,
+    pub summary: Summary,
     pub inputs: u64,
     pub output: Option<u64>,
 }
 
 impl Memory {
     /// The object as the last visit left it.
-    pub fn left(&self) -> Option<&Mark> {
-        self.left.as_ref().map(|left| &left.mark)
+    pub fn left(&self) -> Option<&Summary> {
+        self.left.as_ref().map(|left| &left.summary)
     }
 
     /// Counts a failure, and returns the wait before the next try.

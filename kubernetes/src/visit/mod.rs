@@ -1,14 +1,15 @@
 //! One visit to one custom resource: read it live, do what it asks, and store what came of that.
 
-mod books;
+mod action;
 mod course;
 mod events;
 mod fence;
 mod inputs;
-mod keeper;
 mod memory;
 mod output;
-mod step;
+mod recorder;
+mod storage;
+mod summary;
 mod survey;
 mod work;
 mod writer;
@@ -21,39 +22,34 @@ use futures_util::FutureExt;
 use tokio::sync::Notify;
 use tracing::Instrument;
 
+pub(crate) use self::course::Occasion;
 use self::course::{Next, Visit};
 pub(crate) use self::memory::Memory;
+pub(crate) use self::summary::Summary;
 use crate::api::ApiError;
-use crate::catalog::Name;
-use crate::controller::Leader;
+use crate::catalog::{Kind, Name};
+use crate::leader::Leader;
 use crate::masking;
 use crate::problem::Setback;
 
 /// Long enough for the other writer's change, or a renewal that passes its epoch, to settle.
 const AFTER_OVERTAKING: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Occasion {
-    Due,
-    /// The provider's API is called only if a live read shows that something did change.
-    PossibleChange,
-}
-
 /// Returns the time until the next visit, or none to leave that as it was. `nudges` says that the
 /// resource, or something that it reads, may have changed.
 pub(crate) async fn run(
     leader: &Arc<Leader>,
-    kind: usize,
+    kind: &Arc<Kind>,
     name: &Name,
     occasion: Occasion,
     nudges: &Notify,
     memory: &mut Memory,
 ) -> Option<Duration> {
-    let (fleet, resync) = (&leader.fleets[kind], leader.host.options.resync);
-    let span = tracing::info_span!("object", kind = %fleet.kind.name, %name);
+    let resync = leader.host.options.resync;
+    let span = tracing::info_span!("object", kind = %kind.name, %name);
     let visit = Visit {
         leader,
-        fleet,
+        kind,
         name,
         nudges,
     };

@@ -14,10 +14,10 @@ use serde_json::{Map, Value as Json, json};
 use crate::api::{ApiError, Lane};
 use crate::catalog::Name;
 use crate::host::Host;
-use crate::locked;
 use crate::problem::{Problem, Reason, Setback};
 use crate::secret::Secret;
 use crate::stored::{Entry, PublicRecord};
+use crate::util::locked;
 use crate::values::results::Outputs;
 
 /// Values that are in memory only, as their Secret could not be written.
@@ -168,7 +168,7 @@ impl Output {
     }
 
     pub fn fingerprint(&self) -> u64 {
-        crate::hash(&(
+        crate::util::hash(&(
             self.obstacle().is_some(),
             self.current().map(|own| &own.data),
         ))

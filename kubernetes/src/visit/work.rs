@@ -8,25 +8,24 @@ use crudline_schema::Value;
 use crudline_schema::host::compare::View;
 use crudline_schema::host::{Field, change};
 
-use super::books::When;
+use super::action::Action;
 use super::fence;
 use super::inputs::Inputs;
-use super::keeper::Keeper;
-use super::step::Step;
+use super::recorder::Recorder;
 use crate::api::Lane;
-use crate::catalog::Name;
+use crate::catalog::{Kind, Name};
 use crate::conditions::Verdict;
-use crate::controller::{Fleet, Identity, Leader};
-use crate::driver::{Driver, FullRecord, Job, Stop};
-use crate::locked;
+use crate::driver::{Driver, FullRecord, Job, Objection, Stop};
+use crate::leader::{Identity, Leader};
 use crate::problem::{Problem, Reason, Setback};
+use crate::util::locked;
 use crate::values::{argument_name, arguments, written};
 
 pub(super) struct Work<'a> {
     pub leader: &'a Leader,
-    pub fleet: &'a Fleet,
+    pub kind: &'a Arc<Kind>,
     pub name: &'a Name,
-    pub keeper: &'a Arc<Keeper>,
+    pub recorder: &'a Arc<Recorder>,
     pub inputs: &'a Inputs,
 }
 
@@ -36,6 +35,8 @@ pub(super) enum Halt {
     Stuck(Problem, Option<Duration>),
     /// It was cancelled, or its record could not be stored. The user has nothing to do about either.
     Interrupted,
+    /// The next visit is to begin at once.
+    StartOver,
 }
 
 impl From<Problem> for Halt {
@@ -67,40 +68,47 @@ impl Work<'_> {
         if !has_id(record) {
             // Hundreds of creates that began at once would queue their keys ahead of the first IDs.
             let room = self.leader.host.api.wait_for_room();
-            (self.keeper.cancel.run_until_cancelled(room).await).ok_or(Halt::Interrupted)?;
+            (self.recorder.cancel.run_until_cancelled(room).await).ok_or(Halt::Interrupted)?;
         }
         if let Some(text) = import_id.as_deref().filter(|_| !has_id(record)) {
             Box::pin(self.import(text, record)).await?;
         }
-        let wanted = match self.keeper.step {
-            Step::Observe => return self.observe(record).await,
+        let wanted = match self.recorder.action {
+            Action::Observe => return self.observe(record).await,
             // A create in doubt is sent again to learn its ID, so only with all of its arguments.
-            Step::Delete => Wanted::Absent {
+            Action::Delete => Wanted::Absent {
                 spec: (arguments.missing.is_none() || has_id(record)).then_some(&arguments.value),
             },
             _ => {
                 Box::pin(self.prepare_to_manage(record.as_ref())).await?;
-                if let Some(record) = record {
-                    Box::pin(self.refuse_replacement(record)).await?;
-                }
+
                 Wanted::Present {
                     spec: &arguments.value,
                     revision: &arguments.revision,
                 }
             }
         };
-        (self.driver().converge(self.job(), wanted, record).await)
+        let was_prepared = makes_anew(record.as_ref());
+        let veto = |op, record: Option<&FullRecord>| match op {
+            Op::Create if makes_anew(record) && !was_prepared => Some(Objection::StartOver),
+            Op::Update => self.check_update(record?).err().map(Objection::Problem),
+            _ => None,
+        };
+        (self
+            .driver()
+            .converge(self.job(), wanted, record, &veto)
+            .await)
             .map_err(|stop| self.halt(stop, false))
     }
 
     fn driver(&self) -> &dyn Driver {
-        &*self.inputs.access.connection.drivers[self.fleet.index]
+        &*self.inputs.access.connection.drivers[self.kind.index]
     }
 
     fn job(&self) -> Job {
         Job {
-            companion: self.keeper.clone(),
-            cancel: self.keeper.cancel.clone(),
+            hooks: self.recorder.clone(),
+            cancel: self.recorder.cancel.clone(),
             timeouts: self.inputs.timeouts.clone(),
         }
     }
@@ -108,22 +116,26 @@ impl Work<'_> {
     async fn import(&self, text: &str, record: &mut Option<FullRecord>) -> Result<(), Halt> {
         let imported =
             (self.driver().import(self.job(), text).await).map_err(|stop| self.halt(stop, true))?;
-        let mut books = self.keeper.books.lock().await;
-        if self.keeper.step != Step::Observe {
+        let mut storage = self.recorder.storage.lock().await;
+        if self.recorder.action != Action::Observe {
             self.take_charge(&imported)?;
         }
-        books.observed = self.keeper.step == Step::Observe;
+        storage.observed = self.recorder.action == Action::Observe;
         let record = record.insert(imported);
-        books
-            .save(record, &Verdict::UnderWay, When::Now, Lane::Background)
+        storage
+            .save(record, &Verdict::UnderWay, Lane::Background)
             .await?;
         let id = record.id().map_or(text, |id| id);
-        self.keeper
+        self.recorder
             .events
             .note("Imported", &format!("{id} has been imported."));
         // It may have been orphaned from here, in which case its secrets are still in the Secret.
-        if let Some(entry) = books.writer.entry().filter(|entry| entry.secret.is_some()) {
-            *record = books.load(&entry)?;
+        if let Some(entry) = storage
+            .writer
+            .entry()
+            .filter(|entry| entry.secret.is_some())
+        {
+            *record = storage.load(&entry)?;
         }
         Ok(())
     }
@@ -144,18 +156,16 @@ impl Work<'_> {
     }
 
     async fn prepare_to_manage(&self, record: Option<&FullRecord>) -> Result<(), Halt> {
-        for advice in
-            arguments::deprecations(&self.fleet.kind.arguments, &self.inputs.arguments.value)
-        {
-            self.keeper.events.warn("Deprecated", &advice);
+        for advice in arguments::deprecations(&self.kind.arguments, &self.inputs.arguments.value) {
+            self.recorder.events.warn("Deprecated", &advice);
         }
-        let mut books = self.keeper.books.lock().await;
+        let mut storage = self.recorder.storage.lock().await;
         if let Some(record) = record.filter(|record| !fence::has_made_nothing(record)) {
-            if books.observed {
+            if storage.observed {
                 self.take_charge(record)?;
-                books.observed = false;
-                books
-                    .save(record, &Verdict::Open, When::Now, Lane::Background)
+                storage.observed = false;
+                storage
+                    .save(record, &Verdict::Open, Lane::Background)
                     .await?;
             }
             return Ok(());
@@ -166,68 +176,52 @@ impl Work<'_> {
                 .into());
         }
         // A one-time secret would have nowhere to go.
-        if let Some(problem) = books
+        if let Some(problem) = storage
             .output
             .as_ref()
             .and_then(|output| output.obstacle_to_create())
         {
             return Err(problem.into());
         }
-        drop(books);
-        if self.fleet.kind.is_untraceable() {
+        drop(storage);
+        if self.kind.is_untraceable() {
             let places = &self.inputs.access.connection.untraceable_creates;
-            let place = places[self.fleet.index].clone().acquire_owned();
+            let place = places[self.kind.index].clone().acquire_owned();
             let place = self
-                .keeper
+                .recorder
                 .cancel
                 .run_until_cancelled(place)
                 .await
                 .ok_or(Halt::Interrupted)?;
-            *locked(&self.keeper.place) = place.ok();
+            *locked(&self.recorder.place) = place.ok();
         }
         Ok(())
     }
 
     /// No CEL rule can ask an author's `replace_if`, so an update that it forbids is refused here.
-    /// That takes a fresh read: the object may have been changed outside, towards the spec or away.
-    async fn refuse_replacement(&self, record: &mut FullRecord) -> Result<(), Halt> {
-        let (ty, arguments) = (&self.fleet.kind.arguments, &self.inputs.arguments);
+    fn check_update(&self, record: &FullRecord) -> Result<(), Problem> {
+        let (ty, arguments) = (&self.kind.arguments, &self.inputs.arguments);
         let is_conditional = |field: &Field| field.replace_if.is_some();
-        let is_edited = record.progress().revision() != Some(&arguments.revision);
-        let only_creates = !is_edited && record.unfinished() == Some(Op::Create);
-        if !ty.any_field(is_conditional) || record.id().is_none() || only_creates {
-            return Ok(());
-        }
-        (self.driver().refresh(self.job(), record).await).map_err(|stop| self.halt(stop, false))?;
-        let is_update_due = match (record.condition(), record.state()) {
-            (Some(Condition::Gone), _) => false,
-            _ if is_edited || record.unfinished() == Some(Op::Update) => true,
-            (Some(Condition::Ready), Some(state)) => {
-                !self.driver().is_settled(&arguments.value, state)
-            }
-            // `settled` is only for ready states, and the update would follow as soon as there is one.
-            (condition, _) => condition == Some(&Condition::Pending),
-        };
         let fields = written(ty.fields())
             .filter(|field| is_conditional(field) || field.ty.any_field(is_conditional));
-        match needing_replacement(fields, record, &arguments.value).filter(|_| is_update_due) {
+        match needing_replacement(fields, record, &arguments.value) {
             Some(field) => Err(Reason::Failure(FailureKind::Immutable).because(format!(
                 "Only a new object can go from its {} to the spec's. Edit the spec, or delete this resource and apply it again.",
                 argument_name(field)
-            )).into()),
+            ))),
             None => Ok(()),
         }
     }
 
     /// Refuses an object that is not the one that the spec describes, or that another resource manages.
     fn take_charge(&self, record: &FullRecord) -> Result<(), Problem> {
-        let (kind, wanted) = (&self.fleet.kind, &self.inputs.arguments.value);
+        let (kind, wanted) = (&self.kind, &self.inputs.arguments.value);
         let id = record.id().cloned().unwrap_or_default();
         let identity = Identity {
             id: id.clone(),
             account: self.inputs.access.connection.account.clone(),
         };
-        locked(&self.fleet.holders).claim(self.name, identity).map_err(|holder| {
+        self.leader.holders(self.kind).claim(self.name, identity).map_err(|holder| {
             // Who is in another namespace is not for this one's users to learn.
             let holder = match holder.namespace == self.name.namespace {
                 true => format!("the {} {:?}", kind.name, holder.name),
@@ -248,16 +242,19 @@ impl Work<'_> {
 
     fn halt(&self, stop: Stop, is_import: bool) -> Halt {
         let failure = match stop {
-            Stop::Unfit(problem) => return problem.into(),
+            Stop::Unfit(problem) | Stop::Vetoed(Objection::Problem(problem)) => {
+                return problem.into();
+            }
+            Stop::Vetoed(Objection::StartOver) => return Halt::StartOver,
             Stop::Failed(failure) => failure,
         };
-        if self.keeper.cancel.is_cancelled() || failure.phase() == Phase::Storing {
+        if self.recorder.cancel.is_cancelled() || failure.phase() == Phase::Storing {
             return Halt::Interrupted;
         }
         let (catalog, Name { namespace, name }) = (&self.leader.host.catalog, self.name);
         let abandon = format!(
             "kubectl annotate --overwrite -n {namespace} {}.{}/{name} {}={}",
-            self.fleet.kind.plural,
+            self.kind.plural,
             catalog.group,
             catalog.abandon_annotation(),
             failure.key()
@@ -267,6 +264,11 @@ impl Work<'_> {
             failure.retry_after(),
         )
     }
+}
+
+/// Whether a create from this record would be the first to be sent.
+fn makes_anew(record: Option<&FullRecord>) -> bool {
+    record.is_none_or(fence::has_made_nothing)
 }
 
 /// The first of these fields in which no update can take the object to what is `wanted`.

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::fence;
 use crate::api::{ApiError, Lane};
 use crate::catalog::{Catalog, Kind};
-use crate::controller::Leader;
+use crate::leader::Leader;
 use crate::object::{Intent, Object, Status};
 use crate::problem::Setback;
 use crate::stored::{Entry, FORMAT, PublicRecord};

@@ -4,7 +4,7 @@ use crate::catalog::Catalog;
 use crate::object::{Intent, Object};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Mark {
+pub(crate) struct Summary {
     intent: Intent,
     has_finalizer: bool,
     /// A hash of the backup annotation.
@@ -12,7 +12,7 @@ pub(crate) struct Mark {
     sequence: u64,
 }
 
-impl Mark {
+impl Summary {
     pub fn of(object: &Object, catalog: &Catalog) -> Self {
         let metadata = &object.metadata;
         Self {
@@ -21,7 +21,7 @@ impl Mark {
             backup: metadata
                 .annotations
                 .get(&catalog.backup_annotation())
-                .map(crate::hash),
+                .map(crate::util::hash),
             sequence: object
                 .status
                 .crudline
@@ -48,8 +48,8 @@ impl Mark {
 mod tests {
     use super::*;
 
-    fn mark(generation: i64, sequence: u64, is_protected: bool) -> Mark {
-        Mark {
+    fn summary(generation: i64, sequence: u64, is_protected: bool) -> Summary {
+        Summary {
             intent: Intent {
                 generation,
                 ..Intent::default()
@@ -62,17 +62,17 @@ mod tests {
 
     #[test]
     fn own_writes_wake_nothing() {
-        assert!(!mark(1, 1, true).interrupts(&mark(1, 0, false)));
-        assert!(!mark(1, 2, true).is_news_after(&mark(1, 3, true)));
-        assert!(!mark(1, 3, true).is_news_after(&mark(1, 3, true)));
+        assert!(!summary(1, 1, true).interrupts(&summary(1, 0, false)));
+        assert!(!summary(1, 2, true).is_news_after(&summary(1, 3, true)));
+        assert!(!summary(1, 3, true).is_news_after(&summary(1, 3, true)));
     }
 
     #[test]
     fn an_edit_a_replace_and_another_writer_are_news() {
-        let left = mark(1, 3, true);
-        for seen in [mark(2, 3, true), mark(1, 3, false)] {
+        let left = summary(1, 3, true);
+        for seen in [summary(2, 3, true), summary(1, 3, false)] {
             assert!(seen.interrupts(&left) && seen.is_news_after(&left));
         }
-        assert!(mark(1, 4, true).is_news_after(&left));
+        assert!(summary(1, 4, true).is_news_after(&left));
     }
 }

@@ -12,20 +12,20 @@ pub(crate) struct Identity {
 
 /// The two are kept apart so that a stale watch can't take back what a visit has just stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Witness {
+pub(crate) enum SeenBy {
     Watch,
     Visit,
 }
 
 #[derive(Default)]
 pub(crate) struct Holders {
-    by_id: HashMap<String, HashSet<(Name, Witness)>>,
-    by_name: HashMap<(Name, Witness), Identity>,
+    by_id: HashMap<String, HashSet<(Name, SeenBy)>>,
+    by_name: HashMap<(Name, SeenBy), Identity>,
 }
 
 impl Holders {
-    pub fn set(&mut self, name: &Name, witness: Witness, identity: Option<Identity>) {
-        let holder = (name.clone(), witness);
+    pub fn set(&mut self, name: &Name, seen_by: SeenBy, identity: Option<Identity>) {
+        let holder = (name.clone(), seen_by);
         if let Some(old) = self.by_name.remove(&holder)
             && let Some(holders) = self.by_id.get_mut(&old.id)
         {
@@ -45,7 +45,7 @@ impl Holders {
 
     /// Makes `name` the holder, or returns the one that there is.
     pub fn claim(&mut self, name: &Name, identity: Identity) -> Result<(), Name> {
-        let is_rival = |holder: &&(Name, Witness)| {
+        let is_rival = |holder: &&(Name, SeenBy)| {
             // An account that isn't known may be any.
             let accounts = self.by_name[*holder]
                 .account
@@ -64,7 +64,7 @@ impl Holders {
         {
             Some(holder) => Err(holder.clone()),
             None => {
-                self.set(name, Witness::Visit, Some(identity));
+                self.set(name, SeenBy::Visit, Some(identity));
                 Ok(())
             }
         }
@@ -87,16 +87,16 @@ mod tests {
     fn a_claim_outlasts_a_stale_watch_and_ends_with_its_holder() {
         let mut holders = Holders::default();
         assert_eq!(holders.claim(&name("a"), identity(None)), Ok(()));
-        holders.set(&name("a"), Witness::Watch, None);
+        holders.set(&name("a"), SeenBy::Watch, None);
         assert_eq!(holders.claim(&name("b"), identity(None)), Err(name("a")));
-        holders.set(&name("a"), Witness::Visit, None);
+        holders.set(&name("a"), SeenBy::Visit, None);
         assert_eq!(holders.claim(&name("b"), identity(None)), Ok(()));
     }
 
     #[test]
     fn one_id_is_two_objects_only_in_accounts_known_to_differ() {
         let mut holders = Holders::default();
-        holders.set(&name("a"), Witness::Watch, Some(identity(Some("east"))));
+        holders.set(&name("a"), SeenBy::Watch, Some(identity(Some("east"))));
         assert!(holders.claim(&name("b"), identity(None)).is_err());
         assert!(holders.claim(&name("b"), identity(Some("east"))).is_err());
         assert!(holders.claim(&name("b"), identity(Some("west"))).is_ok());

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use crate::catalog::Name;
-use crate::locked;
+use crate::util::locked;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Source {

@@ -5,6 +5,7 @@ mod late;
 
 use std::sync::Arc;
 
+use crudline::host::Need;
 use crudline::{Condition, RequestKey};
 use crudline_schema::Value;
 use crudline_schema::host::{Role, secrets};
@@ -19,9 +20,10 @@ use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::object::Status;
 use crate::problem::{Problem, Setback};
-use crate::stored::PublicRecord;
+use crate::stored::{Entry, PublicRecord};
+use crate::values::results;
 
-pub(super) struct Books {
+pub(super) struct Storage {
     kind: Arc<Kind>,
     /// The generation that the visit acts on, whatever later reads show.
     generation: i64,
@@ -36,16 +38,11 @@ pub(super) struct Books {
     last_state: Option<(RequestKey, Value)>,
     /// The key whose ID is known to be stored.
     identified: Option<RequestKey>,
+    /// A write that had to land has not.
+    is_behind: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum When {
-    /// Only if the operation's next step needs it.
-    IfNeeded,
-    Now,
-}
-
-impl Books {
+impl Storage {
     pub fn new(kind: Arc<Kind>, writer: Writer) -> Self {
         let entry = writer.entry().unwrap_or_default();
         Self {
@@ -61,7 +58,49 @@ impl Books {
             account: entry.account,
             observed: entry.observed,
             last_state: None,
+            is_behind: false,
         }
+    }
+
+    /// The stored record, with the secrets of its state.
+    pub fn load(&mut self, entry: &Entry) -> Result<FullRecord, Problem> {
+        let record = draft::put_together(&self.kind, entry, self.output.as_ref())?;
+        if let Some(state) = record.state() {
+            if let Some(output) = &mut self.output {
+                output.in_state = results::outputs(&self.kind.state, state)
+                    .into_keys()
+                    .collect();
+            }
+            self.last_state = Some((record.key(), state.clone()));
+        }
+        Ok(record)
+    }
+
+    fn draft(&mut self, record: &FullRecord) -> Draft {
+        let earlier = self
+            .last_state
+            .take()
+            .filter(|(key, _)| *key == record.key());
+        let mut draft = Draft::new(&self.kind, record, earlier.map(|(_, state)| state));
+        draft.entry.account.clone_from(&self.account);
+        draft.entry.observed = self.observed;
+        self.last_state = draft.state.clone().map(|state| (record.key(), state));
+        draft
+    }
+
+    /// Takes a write from the runtime. One that can wait is left to the end of the visit, unless
+    /// `Ready` would stay true of an object that is changing.
+    pub async fn keep_up(&mut self, record: &FullRecord, need: Need) -> Result<(), Setback> {
+        self.is_behind |= need == Need::MustLand;
+        let is_no_longer_ready = record.condition() == Some(&Condition::Pending)
+            && conditions::is_ready(&self.writer.object.status.conditions);
+        if self.is_behind || self.writer.must_write || is_no_longer_ready {
+            return self.save(record, &Verdict::UnderWay, Lane::Urgent).await;
+        }
+        // The runtime can't know that a read has shown a secret for the only time.
+        self.writer.check_standing()?;
+        let mut draft = self.draft(record);
+        self.write_outputs(&mut draft, true).await
     }
 
     /// The Secret comes first, so that a stored ID is never without its one-time secret.
@@ -69,25 +108,15 @@ impl Books {
         &mut self,
         record: &FullRecord,
         verdict: &Verdict,
-        when: When,
         lane: Lane,
     ) -> Result<(), Setback> {
         self.writer.check_standing()?;
         let mut draft = self.draft(record);
         self.write_outputs(&mut draft, true).await?;
-        if let Some(stored) = self.writer.record().filter(|_| !self.writer.must_write) {
-            if when == When::IfNeeded
-                && fence::can_wait(
-                    &stored,
-                    &draft.record,
-                    self.kind.capabilities.has_configure(),
-                )
-            {
-                return Ok(());
-            }
-            if fence::is_repeat(&stored, &draft.record) {
-                draft.entry.record = self.writer.entry().unwrap_or_default().record;
-            }
+        if let Some(stored) = self.writer.record().filter(|_| !self.writer.must_write)
+            && fence::is_repeat(&stored, &draft.record)
+        {
+            draft.entry.record = self.writer.entry().unwrap_or_default().record;
         }
         let verdict = match (&self.refusal, verdict) {
             (Some(refusal), Verdict::Done) => &Verdict::Stuck(refusal.clone()),
@@ -105,6 +134,7 @@ impl Books {
         };
         self.writer.change_status(lane, &change).await?;
         self.identified = record.id().map(|_| record.key());
+        self.is_behind = false;
         self.writer.protect(lane).await?;
         if let Some(output) = &mut self.output {
             output.delete_former(&draft.record).await?;
@@ -165,7 +195,9 @@ impl Books {
             }
             conditions::report(&mut status.conditions, generation, None, verdict);
         };
-        self.writer.change_status(lane, &change).await
+        self.writer.change_status(lane, &change).await?;
+        self.is_behind = false;
+        Ok(())
     }
 
     /// Changes the conditions, and leaves the record as it is.
@@ -190,7 +222,7 @@ impl Books {
 
     /// Whether memory has something that no read could give again: an ID, a secret, or that a
     /// create which the status has in doubt was never sent.
-    pub fn would_lose(&mut self, record: Option<&FullRecord>) -> bool {
+    pub fn would_lose(&self, record: Option<&FullRecord>) -> bool {
         let stored = self.writer.record();
         let has_unsaved_secret = self.refusal.is_none()
             && self
@@ -203,15 +235,7 @@ impl Books {
         ) {
             (stored, Some(id)) => stored != Some(id) || has_unsaved_secret,
             (Some(_), None) => false,
-            (None, None) => {
-                let is_same = match (&stored, record) {
-                    (Some(stored), Some(record)) => {
-                        record.progress().has_same_work(stored.progress())
-                    }
-                    (stored, _) => stored.is_none(),
-                };
-                !is_same || (self.writer.must_write && record.is_some())
-            }
+            (None, None) => self.is_behind || (stored.is_some() && record.is_none()),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::problem::Problem;
 use crate::stored::Entry;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(super) enum Action {
     /// The resource is being deleted, and someone has removed the finalizer.
     Leave,
     /// Let the resource go, since nothing was made for it.
@@ -22,7 +22,7 @@ pub(super) enum Step {
     Delete,
 }
 
-impl Step {
+impl Action {
     /// A record that can't be read allows only what needs none.
     pub fn choose(
         object: &Object,
@@ -78,9 +78,13 @@ mod tests {
     use crate::problem::Reason;
     use crate::samples::{KEY, catalog, creating, entry, ready};
 
-    fn step(metadata: &Json, spec: Json, entry: Result<Option<Entry>, Problem>) -> Option<Step> {
+    fn action(
+        metadata: &Json,
+        spec: Json,
+        entry: Result<Option<Entry>, Problem>,
+    ) -> Option<Action> {
         let object = serde_json::from_value(json!({ "metadata": metadata, "spec": spec })).unwrap();
-        Step::choose(&object, &catalog(), &entry).ok()
+        Action::choose(&object, &catalog(), &entry).ok()
     }
 
     #[test]
@@ -88,29 +92,32 @@ mod tests {
         let deleting = json!({ "deletionTimestamp": "2027-01-01T00:00:00Z", "finalizers": ["acme.example.com/delete"] });
         let managed = || Ok(Some(entry(&ready("c-1"))));
         for (spec, expected) in [
-            (json!({}), Step::Delete),
-            (json!({ "deletionPolicy": "Orphan" }), Step::Orphan),
-            (json!({ "deletionPolicy": "Snapshot" }), Step::Orphan),
-            (json!({ "managementPolicy": "Observe" }), Step::Orphan),
-            (json!({ "managementPolicy": "Paused" }), Step::Pause),
+            (json!({}), Action::Delete),
+            (json!({ "deletionPolicy": "Orphan" }), Action::Orphan),
+            (json!({ "deletionPolicy": "Snapshot" }), Action::Orphan),
+            (json!({ "managementPolicy": "Observe" }), Action::Orphan),
+            (json!({ "managementPolicy": "Paused" }), Action::Pause),
         ] {
-            assert_eq!(step(&deleting, spec, managed()), Some(expected));
+            assert_eq!(action(&deleting, spec, managed()), Some(expected));
         }
         let observed = Entry {
             observed: true,
             ..entry(&ready("c-1"))
         };
         assert_eq!(
-            step(&deleting, json!({}), Ok(Some(observed))),
-            Some(Step::Orphan)
-        );
-        assert_eq!(step(&deleting, json!({}), Ok(None)), Some(Step::Release));
-        assert_eq!(
-            step(&deleting, json!({}), Ok(Some(entry(&creating(None))))),
-            Some(Step::Delete)
+            action(&deleting, json!({}), Ok(Some(observed))),
+            Some(Action::Orphan)
         );
         assert_eq!(
-            step(
+            action(&deleting, json!({}), Ok(None)),
+            Some(Action::Release)
+        );
+        assert_eq!(
+            action(&deleting, json!({}), Ok(Some(entry(&creating(None))))),
+            Some(Action::Delete)
+        );
+        assert_eq!(
+            action(
                 &deleting,
                 json!({}),
                 Err(Reason::UnreadableRecord.because(""))
@@ -124,16 +131,16 @@ mod tests {
         let naming = |key: &str| json!({ "annotations": { "acme.example.com/abandon": key } });
         let doubt = || Ok(Some(entry(&creating(None))));
         assert_eq!(
-            step(&naming(&format!(" {KEY}\n")), json!({}), doubt()),
-            Some(Step::Abandon)
+            action(&naming(&format!(" {KEY}\n")), json!({}), doubt()),
+            Some(Action::Abandon)
         );
         assert_eq!(
-            step(&naming("true"), json!({}), doubt()),
-            Some(Step::Manage)
+            action(&naming("true"), json!({}), doubt()),
+            Some(Action::Manage)
         );
         assert_eq!(
-            step(&naming(KEY), json!({}), Ok(Some(entry(&ready("c-1"))))),
-            Some(Step::Manage)
+            action(&naming(KEY), json!({}), Ok(Some(entry(&ready("c-1"))))),
+            Some(Action::Manage)
         );
     }
 }

@@ -2,7 +2,8 @@
 
 use crudline::Condition;
 
-use super::{Books, Draft};
+use super::Storage;
+use super::draft::Draft;
 use crate::api::{ApiError, Lane};
 use crate::driver::FullRecord;
 use crate::problem::Setback;
@@ -10,7 +11,7 @@ use crate::visit::events::Events;
 use crate::visit::fence::{self, LateAnswer};
 use crate::visit::writer::TRIES;
 
-impl Books {
+impl Storage {
     /// Passes on what a create has answered, now that someone else has the object.
     pub async fn hand_in(&mut self, record: &FullRecord, events: &Events) -> Result<(), Setback> {
         let is_answer = record.id().is_some() || record.operation().is_some();

@@ -4,45 +4,43 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crudline::host::Need;
 use crudline::{BoxError, CancellationToken, Condition, Event, EventKind, Handler, Op, TakenOver};
 use futures_util::future::BoxFuture;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 
-use super::books::{Books, When};
+use super::action::Action;
 use super::events::Events;
 use super::fence;
-use super::step::Step;
+use super::storage::Storage;
 use crate::api::Lane;
 use crate::conditions::Verdict;
-use crate::driver::{Companion, FullRecord};
-use crate::locked;
+use crate::driver::{FullRecord, Hooks};
 use crate::metrics::Metrics;
 use crate::problem::Setback;
+use crate::util::locked;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
-pub(super) struct Keeper {
-    pub books: tokio::sync::Mutex<Books>,
+pub(super) struct Recorder {
+    pub storage: tokio::sync::Mutex<Storage>,
     pub events: Events,
     pub cancel: CancellationToken,
-    pub step: Step,
+    pub action: Action,
     pub metrics: Arc<Metrics>,
     /// An untraceable create's place among the few in flight.
     pub place: Mutex<Option<OwnedSemaphorePermit>>,
     /// A create has learnt its ID by a search, and not from its reply.
     pub has_searched: AtomicBool,
     /// The last thing that happened is that a create was sent.
-    pub is_awaiting_reply: AtomicBool,
+    pub is_awaiting_reply: watch::Sender<bool>,
 }
 
-impl Companion for Keeper {
-    fn save(&self, record: FullRecord) -> BoxFuture<'_, Result<(), BoxError>> {
+impl Hooks for Recorder {
+    fn write(&self, record: FullRecord, need: Need) -> BoxFuture<'_, Result<(), BoxError>> {
         Box::pin(async move {
-            let mut books = self.books.lock().await;
-            (books
-                .save(&record, &Verdict::UnderWay, When::IfNeeded, Lane::Urgent)
-                .await)
-                .map_err(store_error)?;
+            let mut storage = self.storage.lock().await;
+            storage.keep_up(&record, need).await.map_err(store_error)?;
             if record.id().is_some() || record.operation().is_some() {
                 locked(&self.place).take();
             }
@@ -52,22 +50,20 @@ impl Companion for Keeper {
 
     fn remove(&self, record: FullRecord) -> BoxFuture<'_, Result<(), BoxError>> {
         Box::pin(async move {
-            let mut books = self.books.lock().await;
-            (books
+            let mut storage = self.storage.lock().await;
+            (storage
                 .remove(Some(&record), &Verdict::UnderWay, Lane::Urgent)
                 .await)
                 .map_err(store_error)?;
-            match (self.step, record.id()) {
-                (Step::Manage, Some(id)) => {
+            match (self.action, record.id()) {
+                (Action::Manage, Some(id)) => {
                     self.events.warn("Gone", &format!("{id} no longer exists."));
-                    // The next visit makes a new one, after the checks that come before any create.
-                    self.cancel.cancel();
                 }
-                (Step::Delete, Some(id)) if record.condition() == Some(&Condition::Gone) => {
+                (Action::Delete, Some(id)) if record.condition() == Some(&Condition::Gone) => {
                     self.events
                         .note("Deleted", &format!("{id} has been deleted."));
                 }
-                (Step::Delete, Some(id)) => self.events.note(
+                (Action::Delete, Some(id)) => self.events.note(
                     "Orphaned",
                     &format!("{id} is of a kind that is never deleted."),
                 ),
@@ -87,7 +83,7 @@ impl Companion for Keeper {
                     ..
                 }
             );
-            self.is_awaiting_reply.store(is_send, Ordering::Relaxed);
+            self.is_awaiting_reply.send_replace(is_send);
         }
         match (event.kind, event.op, event.id) {
             (EventKind::Warning(text), ..) => self.events.warn("Warning", text),
@@ -107,7 +103,7 @@ impl Companion for Keeper {
     }
 }
 
-impl Keeper {
+impl Recorder {
     /// Stores what the work has left. What no read could give again is held on to through an
     /// outage, and past the end of the lease, until the process must stop.
     pub async fn conclude(
@@ -116,23 +112,26 @@ impl Keeper {
         verdict: &Verdict,
     ) -> Result<(), Setback> {
         locked(&self.place).take();
-        let mut books = self.books.lock().await;
+        let mut storage = self.storage.lock().await;
         let mut is_first_try = true;
         loop {
-            let lane = if books.would_lose(record) {
+            let lane = if storage.would_lose(record) {
                 Lane::Urgent
             } else {
                 Lane::Background
             };
-            let outcome = match (write_last(&mut books, record, verdict, lane).await, record) {
-                (Err(Setback::Overtaken), Some(record)) => books
+            let outcome = match (
+                write_last(&mut storage, record, verdict, lane).await,
+                record,
+            ) {
+                (Err(Setback::Overtaken), Some(record)) => storage
                     .hand_in(record, &self.events)
                     .await
                     .and(Err(Setback::Overtaken)),
                 (outcome, _) => outcome,
             };
             match outcome {
-                Err(Setback::Api(error)) if books.would_lose(record) => {
+                Err(Setback::Api(error)) if storage.would_lose(record) => {
                     if std::mem::take(&mut is_first_try) {
                         let id = record.and_then(FullRecord::id).map_or("no ID yet", |id| id);
                         tracing::error!(
@@ -144,7 +143,7 @@ impl Keeper {
                 Ok(())
                     if *verdict == Verdict::Done
                         && self.has_searched.load(Ordering::Relaxed)
-                        && books.lacks_issued_secrets() =>
+                        && storage.lacks_issued_secrets() =>
                 {
                     let message = "The create's reply was lost, and with it any secret that the API shows only once. \
                                    To get one, delete this resource and apply it again.";
@@ -158,21 +157,21 @@ impl Keeper {
 }
 
 async fn write_last(
-    books: &mut Books,
+    storage: &mut Storage,
     record: Option<&FullRecord>,
     verdict: &Verdict,
     lane: Lane,
 ) -> Result<(), Setback> {
-    let was_never_announced = books.writer.entry().is_none() && !books.writer.must_write;
+    let was_never_announced = storage.writer.entry().is_none() && !storage.writer.must_write;
     let is_worth_keeping = |record: &&FullRecord| {
         record.condition() != Some(&Condition::Gone)
             && !(was_never_announced && fence::has_made_nothing(record))
     };
     match record.filter(is_worth_keeping) {
-        Some(record) => books.save(record, verdict, When::Now, lane).await,
+        Some(record) => storage.save(record, verdict, lane).await,
         None => {
-            books.remove(record, verdict, lane).await?;
-            books.writer.protect(lane).await
+            storage.remove(record, verdict, lane).await?;
+            storage.writer.protect(lane).await
         }
     }
 }

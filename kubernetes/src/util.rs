@@ -1,0 +1,25 @@
+//! Small helpers that know nothing of Kubernetes.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// No lock is held over an author's code, so what a poisoned one guards is whole.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For comparing within this process only.
+pub(crate) fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// An error's message, and those of its sources that it doesn't already quote.
+pub(crate) fn with_sources(error: &(dyn std::error::Error + 'static)) -> String {
+    let sources = std::iter::successors(error.source(), |error| error.source());
+    sources.fold(error.to_string(), |text, source| match source.to_string() {
+        source if text.contains(&source) => text,
+        source => format!("{text}: {source}"),
+    })
+}

@@ -1,0 +1,151 @@
+//! Takes a record apart into what is public and what is secret, and puts it together again.
+
+use crudline::host;
+
+use crudline_schema::Value;
+use crudline_schema::host::json;
+use serde_json::Value as Json;
+
+use crate::catalog::Kind;
+use crate::driver::FullRecord;
+use crate::masking;
+use crate::object::Status;
+use crate::problem::Problem;
+use crate::stored::{self, Entry, FORMAT, PublicRecord};
+use crate::values::results::{self, Outputs};
+use crate::values::shown;
+use crate::visit::output::Output;
+
+/// A larger state is left to the next read, since a status too large for etcd would cost the ID.
+const LARGEST_STATE: usize = 256 * 1024;
+
+/// A record in the parts that are written.
+pub(super) struct Draft {
+    pub entry: Entry,
+    pub record: PublicRecord,
+    at_provider: Option<Json>,
+    pub outputs: Outputs,
+    /// With its secrets.
+    pub state: Option<Value>,
+}
+
+impl Draft {
+    /// `earlier` is the state before, for the fields that are kept when the API leaves them out.
+    pub fn new(kind: &Kind, record: &FullRecord, earlier: Option<Value>) -> Self {
+        let ty = &kind.state;
+        let state = record.state().map(|state| match &earlier {
+            Some(earlier) => results::kept(ty, state, earlier),
+            None => state.clone(),
+        });
+        // The order of a HashSet is no change.
+        let state = state.map(|state| ty.conform_reported(state.clone()).unwrap_or(state));
+        state.iter().for_each(|state| masking::learn(ty, state));
+        let public = state
+            .as_ref()
+            .map(|state| json::to_json(&results::redacted(ty, state)));
+        let public = public.filter(|public| public.to_string().len() <= LARGEST_STATE);
+        let at_provider = public
+            .as_ref()
+            .and(state.as_ref())
+            .map(|state| shown(ty, state));
+        let unmasked = host::erase(record, |_| public);
+        let entry = Entry {
+            record: stored::text(&unmasked),
+            schema_version: kind.schema_version,
+            ..Entry::default()
+        };
+        Self {
+            record: entry.open().unwrap_or(unmasked),
+            entry,
+            at_provider,
+            outputs: state
+                .as_ref()
+                .map(|state| results::outputs(ty, state))
+                .unwrap_or_default(),
+            state,
+        }
+    }
+
+    pub fn apply(draft: Option<&Self>, status: &mut Status) {
+        let stored = status.crudline.get_or_insert_default();
+        let entry = draft.map(|draft| draft.entry.clone());
+        // The API server rounds wide numbers, which must not look like a change at every resync.
+        if stored.entry != entry || status.at_provider.is_none() {
+            status.at_provider = draft.and_then(|draft| draft.at_provider.clone());
+        }
+        (stored.format, stored.entry) = (FORMAT, entry);
+        status.id = draft.and_then(|draft| draft.record.id().cloned());
+        status.request_key = draft.map(|draft| draft.record.key().to_string());
+    }
+}
+
+/// The stored record, with the secrets of its state.
+pub(super) fn put_together(
+    kind: &Kind,
+    entry: &Entry,
+    output: Option<&Output>,
+) -> Result<FullRecord, Problem> {
+    let stored = entry.open()?;
+    let copy = output.and_then(|output| output.entry_for(&stored));
+    let copy = copy.and_then(|entry| Some((entry.schema_version, entry.open().ok()?)));
+    // A crash may have come between the Secret and the ID, and a restore may have no state.
+    let with_id = copy
+        .as_ref()
+        .map(|(_, copy)| copy)
+        .filter(|copy| stored.id().is_none() && copy.id().is_some());
+    let state = (stored.state().map(|state| (entry.schema_version, state))).or_else(|| {
+        copy.as_ref()
+            .and_then(|(version, copy)| Some((*version, copy.state()?)))
+    });
+    let state = state.and_then(|(version, state)| {
+        let public = upgraded(kind, version, json::from_json(state).ok()?)?;
+        let values = output.and_then(|output| output.values_for(&stored));
+        let whole = values.map(|values| results::joined(&kind.state, &public, values));
+        // The next read gives a state in place of one that doesn't fit.
+        whole.into_iter().chain([public]).find(kind.is_state)
+    });
+    let record = host::erase(with_id.unwrap_or(&stored), |_| None);
+    let Some(state) = state else {
+        return Ok(record);
+    };
+    masking::learn(&kind.state, &state);
+    Ok(record.with_state(state))
+}
+
+/// A state that was stored under an earlier version of the schema, in the shape of the present one.
+fn upgraded(kind: &Kind, version: u32, state: Value) -> Option<Value> {
+    let Value::Map(mut attributes) = state else {
+        return None;
+    };
+    (version..kind.schema_version)
+        .try_for_each(|from| (kind.upgrade)(from, &mut attributes))
+        .ok()?;
+    kind.state.conform_reported(Value::Map(attributes)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::samples::catalog;
+
+    #[test]
+    fn a_stored_state_goes_through_each_upgrade_that_it_has_missed() {
+        let kind = Kind {
+            schema_version: 2,
+            upgrade: |from, state| {
+                let (old, new) = [("body", "content"), ("content", "text")][from as usize];
+                let value = state.remove(old).ok_or("it is missing")?;
+                state.insert(new.to_owned(), value);
+                Ok(())
+            },
+            ..Kind::clone(&catalog().kinds[1])
+        };
+        let state = |name: &str| json::from_json(&json!({ name: "hello" })).unwrap();
+        for (version, name) in [(0, "body"), (1, "content"), (2, "text")] {
+            assert_eq!(upgraded(&kind, version, state(name)), Some(state("text")));
+        }
+        assert_eq!(upgraded(&kind, 0, state("text")), None);
+    }
+}
