@@ -1,14 +1,14 @@
 //! The procedural macros behind crudline. Depend on `crudline`, which re-exports them.
 
 #[cfg(feature = "terraform")]
-mod ephemeral;
-#[cfg(feature = "terraform")]
 mod function;
 mod resource;
 #[cfg(feature = "schema")]
 mod schema;
 
 use proc_macro::TokenStream;
+
+use resource::Mode;
 
 /// Turns an `impl` block of plain API calls into a `Resource`, which a `Runner` then drives.
 ///
@@ -131,7 +131,7 @@ use proc_macro::TokenStream;
 /// `#[resource(allow(…))]` on it. Each such error gives the name to allow.
 #[proc_macro_attribute]
 pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {
-    resource::attribute(settings.into(), item.into()).into()
+    resource::attribute(Mode::Managed, settings.into(), item.into()).into()
 }
 
 /// Continues `#[resource]` once the compiler has found the struct's settings or decided a `#[cfg]`.
@@ -145,7 +145,7 @@ pub fn resume_resource(input: TokenStream) -> TokenStream {
 #[cfg(feature = "terraform")]
 #[proc_macro_attribute]
 pub fn ephemeral(settings: TokenStream, item: TokenStream) -> TokenStream {
-    ephemeral::attribute(settings.into(), item.into()).into()
+    resource::attribute(Mode::Ephemeral, settings.into(), item.into()).into()
 }
 
 /// Implements `Function` for a type of the function's name.

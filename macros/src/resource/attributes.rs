@@ -4,10 +4,15 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 
 use super::body::CHECKS;
+use super::mode::Mode;
 use super::syntax::{flatten, is_group, is_punct, is_word};
 
 /// Moves the settings of any further `#[resource(…)]` on the item into `arguments`.
-pub fn merge_stacked(mut arguments: TokenStream, item: TokenStream) -> (TokenStream, TokenStream) {
+pub fn merge_stacked(
+    mode: Mode,
+    mut arguments: TokenStream,
+    item: TokenStream,
+) -> (TokenStream, TokenStream) {
     let tokens = flatten(item.clone());
     let (mut rest, mut kept, mut merged) = (tokens.as_slice(), Vec::new(), false);
     while let [pound, attribute @ TokenTree::Group(brackets), after @ ..] = rest
@@ -15,8 +20,11 @@ pub fn merge_stacked(mut arguments: TokenStream, item: TokenStream) -> (TokenStr
     {
         let meta = flatten(brackets.stream());
         // Another crate may have an attribute of this name.
-        let is_ours = meta.len() <= 2 || meta.iter().any(|token| is_word(token, "crudline"));
-        if let Some(more) = named_resource(&meta).filter(|_| is_ours) {
+        let is_ours = meta.len() <= 2
+            || meta
+                .iter()
+                .any(|token| token.to_string().starts_with("crudline"));
+        if let Some(more) = arguments_of(mode, &meta).filter(|_| is_ours) {
             let last = arguments.clone().into_iter().last();
             if last.is_some_and(|last| !is_punct(&last, ',')) {
                 arguments.extend(quote!(,));
@@ -38,9 +46,9 @@ pub fn merge_stacked(mut arguments: TokenStream, item: TokenStream) -> (TokenStr
 /// Splits a handler's attribute into the arguments of each `resource(…)` in it, and what remains.
 ///
 /// One inside `cfg_attr` counts in every build. It can only allow a check, so at worst that is a miss.
-pub fn take_options(brackets: &Group) -> (Vec<TokenStream>, Option<Group>) {
+pub fn take_options(mode: Mode, brackets: &Group) -> (Vec<TokenStream>, Option<Group>) {
     let meta = flatten(brackets.stream());
-    if let Some(arguments) = options(&meta) {
+    if let Some(arguments) = options(mode, &meta) {
         return (vec![arguments], None);
     }
     if let [name, TokenTree::Group(list)] = meta.as_slice()
@@ -51,14 +59,16 @@ pub fn take_options(brackets: &Group) -> (Vec<TokenStream>, Option<Group>) {
         let (ours, others): (Vec<_>, Vec<_>) = parts
             .filter(|part| !part.is_empty())
             .enumerate()
-            .partition(|(index, part)| *index > 0 && options(part).is_some());
+            .partition(|(index, part)| *index > 0 && options(mode, part).is_some());
         if !ours.is_empty() {
             let remains = (others.len() > 1).then(|| {
                 let others = others.iter().map(|(_, part)| quote!(#(#part)*));
                 Group::new(Delimiter::Bracket, quote!(#name(#(#others),*)))
             });
             return (
-                ours.iter().filter_map(|(_, part)| options(part)).collect(),
+                ours.iter()
+                    .filter_map(|(_, part)| options(mode, part))
+                    .collect(),
                 remains,
             );
         }
@@ -67,7 +77,7 @@ pub fn take_options(brackets: &Group) -> (Vec<TokenStream>, Option<Group>) {
 }
 
 /// Imported under another name, the attribute is known by the checks that it allows.
-fn options(meta: &[TokenTree]) -> Option<TokenStream> {
+fn options(mode: Mode, meta: &[TokenTree]) -> Option<TokenStream> {
     let allows_checks = |arguments: &Group| match flatten(arguments.stream()).as_slice() {
         [allow, TokenTree::Group(names)] if is_word(allow, "allow") => {
             let first = names.stream().into_iter().next();
@@ -77,16 +87,16 @@ fn options(meta: &[TokenTree]) -> Option<TokenStream> {
     };
     match meta {
         [.., TokenTree::Group(arguments)] if allows_checks(arguments) => Some(arguments.stream()),
-        _ => named_resource(meta),
+        _ => arguments_of(mode, meta),
     }
 }
 
-fn named_resource(meta: &[TokenTree]) -> Option<TokenStream> {
+fn arguments_of(mode: Mode, meta: &[TokenTree]) -> Option<TokenStream> {
     match meta {
-        [.., name, TokenTree::Group(arguments)] if is_word(name, "resource") => {
+        [.., name, TokenTree::Group(arguments)] if is_word(name, mode.attribute()) => {
             Some(arguments.stream())
         }
-        [name] if is_word(name, "resource") => Some(TokenStream::new()),
+        [name] if is_word(name, mode.attribute()) => Some(TokenStream::new()),
         _ => None,
     }
 }

@@ -11,6 +11,7 @@ use syn::{Attribute, Generics, Token, Type, Visibility};
 
 use super::attributes::{predicate, take_options};
 use super::kind::Kind;
+use super::mode::Mode;
 use super::report::message;
 use super::syntax::{flatten, is_punct, is_word, last_segment};
 
@@ -46,6 +47,7 @@ impl Parse for Struct {
 }
 
 pub struct Block {
+    pub mode: Mode,
     /// The whole block as it was written.
     pub source: TokenStream,
     /// Everything before the braces.
@@ -65,6 +67,8 @@ pub enum Item {
 }
 
 pub struct Function {
+    /// `None` for a helper.
+    pub kind: Option<Kind>,
     /// The attributes that stay on the function.
     pub attributes: Vec<TokenTree>,
     /// What follows `resource` in each `#[resource…]` on the function.
@@ -78,10 +82,6 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn kind(&self) -> Option<Kind> {
-        Kind::named(&self.name.unraw().to_string())
-    }
-
     /// Whether the body calls the block's function of this name.
     pub fn calls(&self, name: &str) -> bool {
         let body: String = self.body.to_string().split_whitespace().collect();
@@ -90,7 +90,7 @@ impl Function {
 }
 
 impl Block {
-    pub fn parse(source: TokenStream) -> syn::Result<Self> {
+    pub fn parse(mode: Mode, source: TokenStream) -> syn::Result<Self> {
         let mut tokens = flatten(source.clone());
         let Some(TokenTree::Group(braces)) = tokens.pop() else {
             return Err(syn::Error::new(
@@ -99,7 +99,8 @@ impl Block {
             ));
         };
         let header: TokenStream = tokens.into_iter().collect();
-        let (mut allows, generics, self_ty) = parse_header.parse2(header.clone())?;
+        let (mut allows, generics, self_ty) =
+            (|input: ParseStream<'_>| parse_header(mode, input)).parse2(header.clone())?;
         allows.retain(|attribute| attribute.path().is_ident("allow"));
         let Some(segment) = last_segment(&self_ty) else {
             let help = "wrap this type in a struct, and write the handlers for that";
@@ -107,6 +108,7 @@ impl Block {
             return Err(syn::Error::new_spanned(self_ty, message));
         };
         Ok(Self {
+            mode,
             source,
             header,
             braces: braces.span(),
@@ -114,7 +116,7 @@ impl Block {
             generics,
             name: segment.ident.clone(),
             self_ty,
-            items: split(braces.stream()),
+            items: split(mode, braces.stream()),
         })
     }
 
@@ -132,17 +134,17 @@ impl Block {
     /// The predicates of the conditional handlers, in order.
     pub fn conditions(&self) -> impl Iterator<Item = &TokenStream> {
         self.functions()
-            .filter(|function| function.kind().is_some())
+            .filter(|function| function.kind.is_some())
             .filter_map(|function| function.condition.as_ref())
     }
 }
 
 /// Turns `impl Resource for T` into `impl T`, and gives the trait's name as it was written.
-pub fn without_resource_trait(item: &TokenStream) -> Option<(TokenTree, TokenStream)> {
+pub fn without_trait(mode: Mode, item: &TokenStream) -> Option<(TokenTree, TokenStream)> {
     let mut tokens = flatten(item.clone());
     let at = tokens
         .windows(2)
-        .position(|pair| is_word(&pair[0], "Resource") && is_word(&pair[1], "for"))?;
+        .position(|pair| is_word(&pair[0], mode.trait_name()) && is_word(&pair[1], "for"))?;
     let in_path = |token: &&TokenTree| {
         is_punct(token, ':') || (matches!(token, TokenTree::Ident(_)) && !is_word(token, "impl"))
     };
@@ -152,16 +154,22 @@ pub fn without_resource_trait(item: &TokenStream) -> Option<(TokenTree, TokenStr
     Some((name, tokens.into_iter().collect()))
 }
 
-fn parse_header(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Generics, Type)> {
+fn parse_header(
+    mode: Mode,
+    input: ParseStream<'_>,
+) -> syn::Result<(Vec<Attribute>, Generics, Type)> {
     let attributes = input.call(Attribute::parse_outer)?;
     input.parse::<Option<Token![unsafe]>>()?;
     input.parse::<Token![impl]>()?;
     let mut generics: Generics = input.parse()?;
     let self_ty: Type = input.parse()?;
     if input.peek(Token![for]) {
+        let (attribute, implemented) = (mode.attribute(), mode.trait_name());
         let message = message(
-            "`#[resource]` can't go on a trait's `impl` block",
-            "write the handlers in a plain `impl` block; the attribute implements `Resource` from them",
+            format!("`#[{attribute}]` can't go on a trait's `impl` block"),
+            format!(
+                "write the handlers in a plain `impl` block; the attribute implements `{implemented}` from them"
+            ),
         );
         return Err(syn::Error::new_spanned(self_ty, message));
     }
@@ -169,7 +177,7 @@ fn parse_header(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Generics
     Ok((attributes, generics, self_ty))
 }
 
-fn split(stream: TokenStream) -> Vec<Item> {
+fn split(mode: Mode, stream: TokenStream) -> Vec<Item> {
     let tokens: Vec<_> = stream.into_iter().collect();
     let mut items = Vec::new();
     let mut start = 0;
@@ -177,7 +185,9 @@ fn split(stream: TokenStream) -> Vec<Item> {
         let next = tokens.get(index + 1);
         if next.is_none_or(|next| ends_item(token, next)) {
             let item = &tokens[start..=index];
-            items.push(function(item).map_or_else(|| Item::Other(item.to_vec()), Item::Function));
+            items.push(
+                function(mode, item).map_or_else(|| Item::Other(item.to_vec()), Item::Function),
+            );
             start = index + 1;
         }
     }
@@ -197,10 +207,10 @@ fn ends_item(token: &TokenTree, next: &TokenTree) -> bool {
     }
 }
 
-fn function(item: &[TokenTree]) -> Option<Function> {
+fn function(mode: Mode, item: &[TokenTree]) -> Option<Function> {
     let tokens = match item {
         [TokenTree::Group(fragment)] if fragment.delimiter() == Delimiter::None => {
-            return function(&fragment.stream().into_iter().collect::<Vec<_>>());
+            return function(mode, &fragment.stream().into_iter().collect::<Vec<_>>());
         }
         tokens => tokens,
     };
@@ -218,7 +228,7 @@ fn function(item: &[TokenTree]) -> Option<Function> {
                 rest = after;
             }
             [pound, TokenTree::Group(brackets), after @ ..] if is_punct(pound, '#') => {
-                let (ours, remains) = take_options(brackets);
+                let (ours, remains) = take_options(mode, brackets);
                 options.extend(
                     ours.into_iter()
                         .map(|arguments| (brackets.span(), arguments)),
@@ -242,6 +252,7 @@ fn function(item: &[TokenTree]) -> Option<Function> {
         })?;
     let condition = (!predicates.is_empty()).then(|| quote!(all(#(#predicates),*)));
     Some(Function {
+        kind: mode.handler(&name.unraw().to_string()),
         attributes,
         options,
         condition,

@@ -7,6 +7,7 @@ use syn::{ExprPath, Meta};
 
 use super::block::Function;
 use super::kind::{Kind, Role};
+use super::mode::Mode;
 use super::report::{Report, is_typo, one_of};
 use super::scan::{Blocking, Scan};
 use super::signature::Shape;
@@ -47,12 +48,13 @@ pub struct Findings {
 }
 
 pub fn check(
+    mode: Mode,
     kind: Kind,
     function: &Function,
     shape: Option<&Shape>,
     report: &mut Report,
 ) -> Findings {
-    let allowed = allowed_checks(function, report);
+    let allowed = allowed_checks(mode, function, report);
     let printed = function.body.to_string();
     let finds_polling = kind == Kind::Create && !allowed.contains(&POLLING);
     let scan = Scan::of(&function.body, &printed, finds_polling);
@@ -62,13 +64,13 @@ pub fn check(
             "this loop waits inside `create`, where a timeout or a crash would lose the object's ID",
             format!(
                 "return the ID as soon as it is known, and have `read` return `Status::Pending` until the object is ready\nnote: {}",
-                how_to_allow(POLLING, kind),
+                mode.how_to_allow(POLLING, kind),
             ),
         );
     }
     if !allowed.contains(&BLOCKING) {
         for &(call, at) in &scan.blocking {
-            report_blocking(call, at, kind, report);
+            report_blocking(call, at, mode, kind, report);
         }
     }
     let checked = |handler, check| shape.filter(|_| kind == handler && !allowed.contains(&check));
@@ -117,14 +119,19 @@ fn question_to(cx: &str, body: TokenStream) -> Option<Ident> {
     })
 }
 
-fn report_blocking(call: Blocking, at: Span, kind: Kind, report: &mut Report) {
+fn report_blocking(call: Blocking, at: Span, mode: Mode, kind: Kind, report: &mut Report) {
     let blocks = |call| {
         format!(
             "`{call}` blocks the thread, so no deadline can interrupt `{}`",
             kind.name()
         )
     };
-    let wait = "use `tokio::time::sleep(…).await`, or return `Status::Pending` from `read` to wait";
+    let wait = match mode {
+        Mode::Managed => {
+            "use `tokio::time::sleep(…).await`, or return `Status::Pending` from `read` to wait"
+        }
+        Mode::Ephemeral => "use `tokio::time::sleep(…).await`",
+    };
     let (problem, fix) = match call {
         Blocking::ThreadSleep => (blocks("thread::sleep"), wait),
         Blocking::UnawaitedSleep => (
@@ -137,18 +144,11 @@ fn report_blocking(call: Blocking, at: Span, kind: Kind, report: &mut Report) {
     report.at(
         at,
         problem,
-        format!("{fix}\nnote: {}", how_to_allow(BLOCKING, kind)),
+        format!("{fix}\nnote: {}", mode.how_to_allow(BLOCKING, kind)),
     );
 }
 
-pub fn how_to_allow(check: &str, kind: Kind) -> String {
-    format!(
-        "if this is intended, put `#[resource(allow({check}))]` on `{}`",
-        kind.name()
-    )
-}
-
-fn allowed_checks(function: &Function, report: &mut Report) -> Vec<&'static str> {
+fn allowed_checks(mode: Mode, function: &Function, report: &mut Report) -> Vec<&'static str> {
     let mut allowed = Vec::new();
     for (span, options) in &function.options {
         let names = match syn::parse2(options.clone()) {
@@ -161,7 +161,10 @@ fn allowed_checks(function: &Function, report: &mut Report) -> Vec<&'static str>
             let help = "settings go in the attribute on the struct or the `impl` block";
             report.at(
                 *span,
-                "on a handler, `#[resource]` takes only `allow(…)`",
+                format!(
+                    "on a handler, `#[{}]` takes only `allow(…)`",
+                    mode.attribute()
+                ),
                 help,
             );
             continue;

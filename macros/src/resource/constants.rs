@@ -1,30 +1,57 @@
-//! Writes the values of `SETTINGS` and `CAPABILITIES`.
+//! Writes `SETTINGS` and `CAPABILITIES`.
+
+use std::time::Duration;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::entry::Limit;
 use super::handler::Handlers;
 use super::kind::Kind;
+use super::mode::Mode;
 use super::settings::{Place, Settings};
 use super::syntax::respan;
 
+/// Longer than a resource's. Nothing is stored, so what an open makes after this is never closed.
+const EPHEMERAL_GRACE: Duration = Duration::from_secs(30);
+
 /// `name` is the type's, in the block's header.
-pub fn settings(settings: &Settings, name: Span) -> TokenStream {
+pub fn items(settings: &Settings, handlers: &Handlers, name: Span) -> TokenStream {
+    let runtime = settings.runtime();
+    let (values, capabilities) = (
+        values(settings, handlers, name),
+        capabilities(settings, handlers),
+    );
+    quote! {
+        const SETTINGS: #runtime::Settings = #values;
+        const CAPABILITIES: #runtime::Capabilities = #capabilities;
+    }
+}
+
+fn values(settings: &Settings, handlers: &Handlers, name: Span) -> TokenStream {
     let runtime = settings.runtime();
     let mut value = quote!(#runtime::Settings::new());
+    if settings.mode == Mode::Ephemeral {
+        // The runtime's own defaults are a managed resource's.
+        for &kind in settings.mode.timed() {
+            let (operation, duration) =
+                (operation(kind), duration(settings.timeout_in_force(kind)));
+            value.extend(quote!(.with_timeout(#runtime::Op::#operation, #duration)));
+        }
+        let grace = handlers.has(Kind::Close).then(|| duration(EPHEMERAL_GRACE));
+        value.extend(grace.map(|grace| quote!(.with_grace(#grace))));
+    }
     for (kind, limit) in &settings.timeouts {
-        let (operation, duration) = (operation(*kind), duration(*limit));
+        let (operation, duration) = (operation(*kind), duration(limit.duration));
         value.extend(quote!(.with_timeout(#runtime::Op::#operation, #duration)));
     }
     for (kind, usual) in &settings.expected {
-        let (operation, duration) = (operation(*kind), duration(*usual));
+        let (operation, duration) = (operation(*kind), duration(usual.duration));
         value.extend(quote!(.with_expected(#runtime::Op::#operation, #duration)));
     }
     if let Some(promise) = settings.idempotent_create {
         let forever = promise.keyless.then(|| quote!(::core::time::Duration::MAX));
-        let lifetime = forever.or(promise.within.map(duration));
+        let lifetime = forever.or(promise.within.map(|limit| duration(limit.duration)));
         value.extend(lifetime.map(|lifetime| quote!(.with_key_lifetime(#lifetime))));
     }
     value.extend(settings.batch.map(|(_, ids)| quote!(.with_batch(#ids))));
@@ -39,7 +66,10 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
         ("with_poll_max", settings.poll.max),
     ] {
         if let Some(limit) = limit {
-            let (method, duration) = (Ident::new(method, Span::call_site()), duration(limit));
+            let (method, duration) = (
+                Ident::new(method, Span::call_site()),
+                duration(limit.duration),
+            );
             value.extend(quote!(.#method(#duration)));
         }
     }
@@ -50,6 +80,7 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
             .map(|factor| quote!(.with_poll_factor(#factor))),
     );
     let (check, at) = match settings.place {
+        _ if settings.mode == Mode::Ephemeral => return value,
         Place::Impl => (quote!(only_on_impl), settings.source.span()),
         // The macro that carried them may be that of another struct with the same name.
         Place::Struct if settings.complete => (quote!(on_this_struct), name),
@@ -65,35 +96,40 @@ pub fn settings(settings: &Settings, name: Span) -> TokenStream {
     })
 }
 
-pub fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
+fn capabilities(settings: &Settings, handlers: &Handlers) -> TokenStream {
     let runtime = settings.runtime();
-    let renames = handlers.renames();
-    let handlers = handlers
-        .present
-        .iter()
-        .map(|handler| (handler.kind.name(), !handler.kind.is_implied()));
+    // With nothing to close, there is nothing that a second open could leak.
+    let leaves_nothing = settings.mode == Mode::Ephemeral && !handlers.has(Kind::Close);
     let flags = [
-        ("idempotent_create", settings.idempotent_create.is_some()),
-        ("retain", settings.retain.is_some()),
-        ("rename", renames),
+        (
+            "idempotent_create",
+            settings.idempotent_create.is_some() || leaves_nothing,
+        ),
+        ("retain", settings.retain.is_some() || leaves_nothing),
+        ("rename", handlers.renames()),
     ];
-    let methods = handlers
-        .chain(flags)
-        .filter(|(_, on)| *on)
-        .map(|(name, _)| Ident::new(name, Span::call_site()));
+    let methods = (handlers.present.iter())
+        .filter_map(|handler| handler.kind.capability())
+        .chain(
+            flags
+                .into_iter()
+                .filter_map(|(name, on)| on.then_some(name)),
+        )
+        .map(|name| Ident::new(name, Span::call_site()));
     quote!(#runtime::Capabilities::new() #(.#methods())*)
 }
 
+/// The runtime runs an open as a create, a renewal as an update and a close as a delete.
 fn operation(kind: Kind) -> TokenStream {
     match kind {
-        Kind::Create => quote!(Create),
+        Kind::Create | Kind::Open => quote!(Create),
         Kind::Read => quote!(Read),
-        Kind::Update => quote!(Update),
+        Kind::Update | Kind::Renew => quote!(Update),
         _ => quote!(Delete),
     }
 }
 
-fn duration(limit: Limit) -> TokenStream {
-    let (seconds, nanoseconds) = (limit.duration.as_secs(), limit.duration.subsec_nanos());
+fn duration(duration: Duration) -> TokenStream {
+    let (seconds, nanoseconds) = (duration.as_secs(), duration.subsec_nanos());
     quote!(::core::time::Duration::new(#seconds, #nanoseconds))
 }

@@ -10,7 +10,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Expr, Meta};
 
-use super::kind::Kind;
+use super::mode::Mode;
 use super::report::{Report, is_typo, one_of};
 use super::syntax::text;
 
@@ -51,6 +51,22 @@ pub const POLL: &Keys = &[
     ("max", r#"max = "15s""#),
     ("factor", "factor = 0.75"),
 ];
+pub const EPHEMERAL: &Keys = &[
+    ("timeouts", r#"timeouts(open = "5m")"#),
+    ("attempt", r#"attempt = "30s""#),
+    ("consistency", r#"consistency = "30s""#),
+    ("grace", r#"grace = "30s""#),
+    ("backoff", r#"backoff(min = "250ms", max = "30s")"#),
+    ("idempotent_open", "idempotent_open"),
+    ("crate", "crate = ::crudline_terraform"),
+];
+pub const EPHEMERAL_TIMEOUTS: &Keys = &[
+    ("open", r#"open = "5m""#),
+    ("renew", r#"renew = "5m""#),
+    ("close", r#"close = "1m""#),
+    ("default", r#"default = "5m""#),
+];
+pub const IDEMPOTENT_OPEN: &Keys = &[("keyless", "keyless")];
 
 /// A duration, and where its key is.
 #[derive(Clone, Copy)]
@@ -128,7 +144,7 @@ pub fn entries(
 }
 
 fn resembles(typed: &str, key: &str) -> bool {
-    match Kind::TIMED.into_iter().find(|kind| kind.name() == key) {
+    match Mode::Managed.timed().iter().find(|kind| kind.name() == key) {
         Some(kind) => kind.resembles(typed),
         // `create` is one letter from `crate`, but far more likely a misplaced timeout.
         None => {
@@ -148,7 +164,7 @@ fn unknown_key_help(typed: &str, meant: Option<&(&str, &str)>, keys: &Keys) -> S
     if let Some((key, _)) = meant {
         format!("did you mean `{key}`?")
     } else if ![TOP_LEVEL, TIMEOUTS, EXPECT, IDEMPOTENT, BACKOFF, POLL].contains(&keys) {
-        // The list is another attribute's, which the advice below doesn't fit.
+        // The list is `#[ephemeral]`'s, which the advice below doesn't fit.
         format!("expected {}", expected())
     } else if let Some(example) = find(IDEMPOTENT, typed) {
         format!("it goes inside `idempotent_create`: `idempotent_create({example})`")

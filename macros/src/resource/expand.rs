@@ -5,7 +5,6 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::block::{Block, Item, Struct};
-use super::constants;
 use super::handler::Handlers;
 use super::kind::Kind;
 use super::methods::{self, Methods};
@@ -13,6 +12,7 @@ use super::report::Report;
 use super::settings::Settings;
 use super::syntax::text;
 use super::types::Types;
+use super::{constants, ephemeral};
 
 /// The author's block, less the attributes that were addressed to this macro.
 pub fn inherent_impl(block: &Block) -> TokenStream {
@@ -32,11 +32,11 @@ pub fn inherent_impl(block: &Block) -> TokenStream {
             Item::Other(tokens) => items.extend(tokens.iter().cloned()),
             Item::Function(function) => {
                 items.extend(function.attributes.iter().cloned());
-                if function.kind().is_some() {
+                if function.kind.is_some() {
                     dictated.to_tokens(&mut items);
                 }
                 // Clippy never raises this one for an `async fn`, which every other fallible handler is.
-                if function.kind() == Some(Kind::Import) {
+                if function.kind == Some(Kind::Import) {
                     items.extend(quote!(#[allow(clippy::unnecessary_wraps)]));
                 }
                 function.signature.to_tokens(&mut items);
@@ -94,10 +94,7 @@ pub fn resource(
             let id = quote_spanned!(id.span()=> type Id = #owned_id;);
             let spec = quote_spanned!(spec.span()=> type Spec = #spec;);
             let state = quote_spanned!(state.span()=> type State = #state;);
-            let (values, capabilities) = (
-                constants::settings(settings, block.name.span()),
-                constants::capabilities(settings, handlers),
-            );
+            let constants = constants::items(settings, handlers, block.name.span());
             let methods = Methods {
                 runtime: &runtime,
                 handlers,
@@ -110,8 +107,7 @@ pub fn resource(
                 #id
                 #spec
                 #state
-                const SETTINGS: #runtime::Settings = #values;
-                const CAPABILITIES: #runtime::Capabilities = #capabilities;
+                #constants
                 #methods
             }
         }
@@ -142,6 +138,30 @@ pub fn resource(
         impl #parameters #runtime::__private::HasHandlers for #self_ty where #(#written,)* {
             #proof
         }
+    }
+}
+
+/// The `Ephemeral` impl, and the errors.
+pub fn ephemeral(
+    block: &Block,
+    settings: &Settings,
+    handlers: &Handlers,
+    report: &Report,
+) -> TokenStream {
+    let items = match ephemeral::items(settings, handlers) {
+        Some(items) if settings.complete && report.count() == 0 => {
+            let constants = constants::items(settings, handlers, block.name.span());
+            quote!(#constants #items)
+        }
+        _ => ephemeral::stub(),
+    };
+    let (root, allows, self_ty) = (settings.root(), &block.allows, &block.self_ty);
+    let (parameters, _, bounds) = block.generics.split_for_impl();
+    quote! {
+        #report
+        #(#allows)*
+        #[automatically_derived]
+        impl #parameters #root::Ephemeral for #self_ty #bounds { #items }
     }
 }
 

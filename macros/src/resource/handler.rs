@@ -45,7 +45,7 @@ impl Handlers {
         let mut handlers = Self::default();
         let mut decided = decided.iter();
         for function in block.functions() {
-            let Some(kind) = function.kind() else {
+            let Some(kind) = function.kind else {
                 for (span, _) in &function.options {
                     let problem =
                         format!("`{}` is not a handler, so nothing checks it", function.name);
@@ -56,11 +56,11 @@ impl Handlers {
             if function.condition.is_some() && decided.next() == Some(&false) {
                 handlers.removed.push(kind);
             } else if !handlers.has(kind) {
-                let shape = signature::check(kind, function, report);
+                let shape = signature::check(block.mode, kind, function, report);
                 handlers.present.push(Handler {
                     kind,
                     span: function.name.span(),
-                    body: body::check(kind, function, shape.as_ref(), report),
+                    body: body::check(block.mode, kind, function, shape.as_ref(), report),
                     shape,
                 });
             }

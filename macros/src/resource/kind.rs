@@ -1,5 +1,7 @@
 //! The handlers that a resource can have.
 
+use std::time::Duration;
+
 use super::report::is_typo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +21,12 @@ pub enum Kind {
     Import,
     ReadMany,
     Reauthenticate,
+    Open,
+    Renew,
+    Close,
+    Lifetime,
+    /// The `find` of an ephemeral resource, which returns the object and not its ID.
+    FindOpened,
 }
 
 /// What the runtime passes for a parameter.
@@ -29,7 +37,7 @@ pub enum Role {
     Spec,
     /// The spec, which a host may not have when it searches or deletes.
     GivenSpec,
-    /// The state, borrowed.
+    /// The state, or what `open` returned, borrowed.
     Seen,
     /// The state, owned.
     State,
@@ -41,29 +49,6 @@ pub enum Role {
 }
 
 impl Kind {
-    /// The handlers that have a timeout.
-    pub const TIMED: [Self; 4] = [Self::Create, Self::Read, Self::Update, Self::Delete];
-    const OTHERS: [Self; 11] = [
-        Self::Settled,
-        Self::Operation,
-        Self::Find,
-        Self::Configure,
-        Self::Finish,
-        Self::Id,
-        Self::Uid,
-        Self::Lock,
-        Self::Import,
-        Self::ReadMany,
-        Self::Reauthenticate,
-    ];
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::TIMED
-            .into_iter()
-            .chain(Self::OTHERS)
-            .find(|kind| kind.name() == name)
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
@@ -72,7 +57,7 @@ impl Kind {
             Self::Delete => "delete",
             Self::Settled => "settled",
             Self::Operation => "operation",
-            Self::Find => "find",
+            Self::Find | Self::FindOpened => "find",
             Self::Configure => "configure",
             Self::Finish => "finish",
             Self::Id => "id",
@@ -81,20 +66,41 @@ impl Kind {
             Self::Import => "import",
             Self::ReadMany => "read_many",
             Self::Reauthenticate => "reauthenticate",
+            Self::Open => "open",
+            Self::Renew => "renew",
+            Self::Close => "close",
+            Self::Lifetime => "lifetime",
         }
     }
 
-    /// Whether every resource has it, as far as `Capabilities` is concerned.
-    pub fn is_implied(self) -> bool {
-        matches!(
-            self,
-            Self::Create | Self::Read | Self::Delete | Self::Settled
-        )
+    /// The timeout where none is declared. `None` for a handler that has no timeout of its own.
+    pub fn default_timeout(self) -> Option<Duration> {
+        let minutes = match self {
+            Self::Create | Self::Update | Self::Delete => 20,
+            Self::Read | Self::Open | Self::Renew => 5,
+            // No interrupt ends a close, so this is how long one may keep a user waiting.
+            Self::Close => 1,
+            _ => return None,
+        };
+        Some(Duration::from_secs(minutes * 60))
+    }
+
+    /// The method of `Capabilities` that says that a resource has it, unless that is taken for granted.
+    pub fn capability(self) -> Option<&'static str> {
+        match self {
+            Self::Create | Self::Read | Self::Delete | Self::Settled => None,
+            Self::Open | Self::Close | Self::Lifetime => None,
+            Self::Renew => Some("update"),
+            _ => Some(self.name()),
+        }
     }
 
     /// Whether it only computes a value: it makes no call, and can't fail.
     pub fn is_plain(self) -> bool {
-        matches!(self, Self::Settled | Self::Id | Self::Uid | Self::Lock)
+        matches!(
+            self,
+            Self::Settled | Self::Id | Self::Uid | Self::Lock | Self::Lifetime
+        )
     }
 
     /// Whether it is called for one operation, whose `Cx` it may take.
@@ -102,14 +108,20 @@ impl Kind {
         !self.is_plain() && !matches!(self, Self::ReadMany | Self::Reauthenticate)
     }
 
-    /// Whether it may take the spec after its other parameters.
-    pub fn may_take_spec(self) -> bool {
-        matches!(self, Self::Find | Self::Delete)
+    /// The parameters after `roles`. It may stop early among these, and still take `cx` last.
+    pub fn optional_roles(self) -> &'static [Role] {
+        match self {
+            Self::Find | Self::Delete => &[Role::GivenSpec],
+            Self::Open | Self::FindOpened => &[Role::Spec],
+            Self::Renew | Self::Close => &[Role::Seen, Role::Spec],
+            Self::Lifetime => &[Role::Seen],
+            _ => &[],
+        }
     }
 
     /// Whether an author might give a helper this name, unaware of the handler.
     pub fn may_be_helper(self) -> bool {
-        !Self::TIMED.contains(&self) && self != Self::Settled
+        self.default_timeout().is_none() && self != Self::Settled
     }
 
     /// The parameters between `&self` and any optional ones.
@@ -120,13 +132,13 @@ impl Kind {
             Self::Update => &[Role::Id, Role::Spec],
             Self::Settled => &[Role::Spec, Role::Seen],
             Self::Operation => &[Role::Operation],
-            Self::Find => &[Role::Key],
+            Self::Find | Self::FindOpened => &[Role::Key],
             Self::Finish => &[Role::Id, Role::State],
             Self::Configure => &[Role::Id, Role::Spec, Role::State],
             Self::Uid => &[Role::Seen],
             Self::Import => &[Role::Text],
             Self::ReadMany => &[Role::Ids],
-            Self::Reauthenticate => &[],
+            Self::Reauthenticate | Self::Open | Self::Renew | Self::Close | Self::Lifetime => &[],
         }
     }
 
@@ -154,6 +166,13 @@ impl Kind {
                 "async fn read_many(&self, ids: &[Id]) -> Result<Vec<(Id, Status<State>)>, Error>"
             }
             Self::Reauthenticate => "async fn reauthenticate(&self) -> Result<(), Error>",
+            Self::Open => "async fn open(&self, spec: &Spec) -> Result<Opened, Error>",
+            Self::Renew => "async fn renew(&self, opened: &Opened) -> Result<(), Error>",
+            Self::Close => "async fn close(&self, opened: &Opened) -> Result<(), Error>",
+            Self::Lifetime => "fn lifetime(opened: &Opened) -> Duration",
+            Self::FindOpened => {
+                "async fn find(&self, key: &RequestKey) -> Result<Option<Opened>, Error>"
+            }
         }
     }
 
@@ -167,6 +186,10 @@ impl Kind {
             Self::Settled => &["is_settled", "converged"],
             Self::Operation => &["poll_operation", "poll"],
             Self::ReadMany => &["read_all", "read_batch", "get_many", "batch_read", "list"],
+            Self::Open => &["create", "read"],
+            Self::Renew => &["update", "refresh", "extend"],
+            Self::Close => &["delete", "revoke", "release"],
+            Self::Lifetime => &["ttl", "renew_at", "renew_after"],
             _ => &[],
         };
         is_typo(name, self.name()) || synonyms.contains(&name)

@@ -9,6 +9,7 @@ use syn::{Path, Type};
 
 use super::handler::{Handler, Handlers};
 use super::kind::{Kind, Role};
+use super::mode::Mode;
 use super::signature::{Parameter, Shape};
 use super::syntax::{argument, is_named, last_segment, referent, respan, text};
 use super::types::Types;
@@ -50,18 +51,10 @@ impl ToTokens for Methods<'_> {
 impl Methods<'_> {
     fn method(&self, handler: &Handler, shape: &Shape) -> TokenStream {
         let at = handler.span;
-        let name = Ident::new(handler.kind.name(), at);
-        let receiver = shape.takes_self.then(|| quote!(self,));
-        let mut arguments: Vec<_> = shape
-            .parameters
-            .iter()
-            .map(|parameter| self.argument(handler.kind, parameter))
-            .collect();
-        let (last, conditions) = (arguments.pop(), &shape.last_conditions);
-        // The author's inherent function hides the trait's method of the same name.
-        let call =
-            quote_spanned!(at=> Self::#name(#receiver #(#arguments,)* #(#conditions)* #last));
-        let signature = signature(handler.kind, self.runtime, at);
+        let call = call(handler, shape, |parameter| {
+            self.argument(handler.kind, parameter)
+        });
+        let signature = signature(Mode::Managed, handler.kind, self.runtime, at);
         if handler.kind == Kind::Settled {
             return quote!(#signature { #call });
         }
@@ -93,7 +86,7 @@ impl Methods<'_> {
     fn settled_by(&self, function: &Path) -> TokenStream {
         let at = Span::call_site().located_at(function.span());
         let [spec, seen] = [Role::Spec, Role::Seen].map(|role| parameter_name(role, at));
-        let signature = signature(Kind::Settled, self.runtime, at);
+        let signature = signature(Mode::Managed, Kind::Settled, self.runtime, at);
         quote_spanned!(at=> #signature { #function(#spec, #seen) })
     }
 
@@ -126,7 +119,7 @@ impl Methods<'_> {
             Kind::Read | Kind::Finish => quote!(Self::State, _),
             Kind::ReadMany => quote!(Self::Id, Self::State, _),
             Kind::Uid | Kind::Lock => quote!(_, _),
-            Kind::Reauthenticate | Kind::Settled => quote!(_),
+            _ => quote!(_),
         };
         let name = format_ident!("{}", kind.name());
         respan(
@@ -216,6 +209,19 @@ impl Methods<'_> {
     }
 }
 
+/// Calls the author's inherent function, which hides the trait's method of the same name.
+pub fn call(
+    handler: &Handler,
+    shape: &Shape,
+    argument: impl Fn(&Parameter) -> TokenStream,
+) -> TokenStream {
+    let name = Ident::new(handler.kind.name(), handler.span);
+    let receiver = shape.takes_self.then(|| quote!(self,));
+    let mut arguments: Vec<_> = shape.parameters.iter().map(argument).collect();
+    let (last, conditions) = (arguments.pop(), &shape.last_conditions);
+    quote_spanned!(handler.span=> Self::#name(#receiver #(#arguments,)* #(#conditions)* #last))
+}
+
 /// Whether the handler's own future can't be returned as it is.
 fn needs_async_block(shape: &Shape) -> bool {
     // A lifetime that two parameters share has no name in the trait's method.
@@ -229,7 +235,7 @@ fn needs_async_block(shape: &Shape) -> bool {
 
 /// A method that only completes the trait.
 pub fn stub(kind: Kind, runtime: &TokenStream) -> TokenStream {
-    let signature = signature(kind, runtime, Span::call_site());
+    let signature = signature(Mode::Managed, kind, runtime, Span::call_site());
     match kind {
         Kind::Settled => quote!(#signature { true }),
         _ => quote!(#signature { ::core::future::pending() }),
@@ -237,26 +243,31 @@ pub fn stub(kind: Kind, runtime: &TokenStream) -> TokenStream {
 }
 
 /// `at` is where to report a future that isn't `Send`.
-fn signature(kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
+pub fn signature(mode: Mode, kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
     let name = Ident::new(kind.name(), Span::call_site());
     let option = quote!(::core::option::Option);
-    let spec = kind.may_take_spec().then_some(&Role::GivenSpec);
+    let state = Ident::new(mode.state(), Span::call_site());
     let cx = kind.has_cx().then_some(&Role::Cx);
-    let parameters = kind.roles().iter().chain(spec).chain(cx).map(|role| {
-        let name = parameter_name(*role, Span::call_site());
-        match role {
-            Role::Id => quote!(#name: &Self::Id),
-            Role::Ids => quote!(#name: &[Self::Id]),
-            Role::Spec => quote!(#name: &Self::Spec),
-            Role::GivenSpec => quote!(#name: #option<&Self::Spec>),
-            Role::Seen => quote!(#name: &Self::State),
-            Role::State => quote!(#name: Self::State),
-            Role::Text => quote!(#name: &::core::primitive::str),
-            Role::Operation => quote!(#name: &#runtime::Operation),
-            Role::Key => quote!(#name: &#runtime::RequestKey),
-            Role::Cx => quote!(#name: &#runtime::Cx<Self::State>),
-        }
-    });
+    let parameters = kind
+        .roles()
+        .iter()
+        .chain(kind.optional_roles())
+        .chain(cx)
+        .map(|role| {
+            let name = parameter_name(*role, Span::call_site());
+            match role {
+                Role::Id => quote!(#name: &Self::Id),
+                Role::Ids => quote!(#name: &[Self::Id]),
+                Role::Spec => quote!(#name: &Self::Spec),
+                Role::GivenSpec => quote!(#name: #option<&Self::Spec>),
+                Role::Seen => quote!(#name: &Self::#state),
+                Role::State => quote!(#name: Self::State),
+                Role::Text => quote!(#name: &::core::primitive::str),
+                Role::Operation => quote!(#name: &#runtime::Operation),
+                Role::Key => quote!(#name: &#runtime::RequestKey),
+                Role::Cx => quote!(#name: &#runtime::Cx<Self::#state>),
+            }
+        });
     let mut output = match kind {
         Kind::Create => quote!(#runtime::Accepted<Self::Id, Self::State>),
         Kind::Read => quote!(#runtime::Status<Self::State>),
@@ -273,7 +284,10 @@ fn signature(kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
         Kind::ReadMany => {
             quote!(#runtime::__private::Vec<(Self::Id, #runtime::Status<Self::State>)>)
         }
-        Kind::Reauthenticate => quote!(()),
+        Kind::Reauthenticate | Kind::Close => quote!(()),
+        Kind::Open | Kind::Renew => quote!(Self::Opened),
+        Kind::Lifetime => quote!(#option<::core::time::Duration>),
+        Kind::FindOpened => quote!(#option<Self::Opened>),
     };
     if !kind.is_plain() {
         let result = quote!(::core::result::Result<#output, #runtime::Error>);
@@ -282,7 +296,7 @@ fn signature(kind: Kind, runtime: &TokenStream, at: Span) -> TokenStream {
     quote!(fn #name(&self, #(#parameters),*) -> #output)
 }
 
-fn parameter_name(role: Role, span: Span) -> Ident {
+pub fn parameter_name(role: Role, span: Span) -> Ident {
     let name = match role {
         Role::Id => "id",
         Role::Ids => "ids",

@@ -1,28 +1,30 @@
-//! The `#[resource]` attribute.
+//! The `#[resource]` and `#[ephemeral]` attributes. `mode` and `kind` say how they differ.
 //!
 //! | Stage | Files |
 //! | --- | --- |
 //! | Parse | `settings` and `entry` for the arguments, `block`, `attributes` and `handler` for the item |
 //! | Wait for what only the compiler knows | `relay` |
 //! | Check | `signature`, `body` and `scan` within a handler, `check/` across settings and handlers |
-//! | Expand | `expand`, with `types`, `constants` and `methods` |
+//! | Expand | `expand`, with `types`, `constants`, `methods` and `ephemeral` |
 //!
 //! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.
 
 mod attributes;
-pub(crate) mod block;
-pub(crate) mod body;
+mod block;
+mod body;
 mod check;
 mod constants;
-pub(crate) mod entry;
+mod entry;
+mod ephemeral;
 mod expand;
 mod handler;
 mod kind;
 mod methods;
+mod mode;
 mod relay;
 pub(crate) mod report;
 mod scan;
-pub(crate) mod settings;
+mod settings;
 mod signature;
 pub(crate) mod syntax;
 #[cfg(test)]
@@ -34,20 +36,30 @@ use quote::quote;
 
 use block::{Block, Struct};
 use handler::Handlers;
+pub use mode::Mode;
 use relay::Resumed;
 use report::Report;
 use settings::{Place, Settings};
 
-pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+pub fn attribute(mode: Mode, arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut report = Report::default();
-    let (arguments, item) = attributes::merge_stacked(arguments, item);
+    let (arguments, item) = attributes::merge_stacked(mode, arguments, item);
     let keyword = syntax::item_keyword(&item);
+    let at = keyword.as_ref().map_or_else(Span::call_site, Ident::span);
     let output = match &keyword {
+        Some(keyword) if keyword == "impl" => on_impl(mode, arguments, item, &mut report),
+        _ if mode == Mode::Ephemeral => {
+            report.at(
+                at,
+                "`#[ephemeral]` goes on a plain `impl` block",
+                "put it, with its settings, on the `impl` block that holds `open`",
+            );
+            item
+        }
         Some(keyword) if keyword == "struct" => on_struct(arguments, item, &mut report),
-        Some(keyword) if keyword == "impl" => on_impl(arguments, item, &mut report),
         _ => {
             report.at(
-                keyword.as_ref().map_or_else(Span::call_site, Ident::span),
+                at,
                 "`#[resource]` goes on a struct or on its `impl` block",
                 "put it, with its settings, on the `impl` block that holds `create` and `read`",
             );
@@ -77,7 +89,7 @@ fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> 
     match syn::parse2::<Struct>(item.clone()) {
         Ok(parsed) => {
             let is_misplaced = report.count() > 0;
-            let settings = Settings::parse(arguments, Place::Struct, report);
+            let settings = Settings::parse(Mode::Managed, arguments, Place::Struct, report);
             let published = relay::publish(&parsed, &settings);
             let markers = expand::struct_markers(&parsed, &settings, is_misplaced);
             quote!(#item #published #markers)
@@ -87,26 +99,34 @@ fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> 
     }
 }
 
-fn on_impl(arguments: TokenStream, item: TokenStream, report: &mut Report) -> TokenStream {
-    let block = match Block::parse(item.clone()) {
+fn on_impl(
+    mode: Mode,
+    arguments: TokenStream,
+    item: TokenStream,
+    report: &mut Report,
+) -> TokenStream {
+    let block = match Block::parse(mode, item.clone()) {
         Ok(block) => block,
         Err(error) => {
-            let Some((name, inherent)) = block::without_resource_trait(&item) else {
+            let Some((name, inherent)) = block::without_trait(mode, &item) else {
                 report.push(error);
                 return item;
             };
+            let (attribute, implemented) = (mode.attribute(), mode.trait_name());
             report.at(
                 name.span(),
-                "`#[resource]` implements `Resource` itself, from a plain `impl` block",
-                "remove `Resource for`",
+                format!(
+                    "`#[{attribute}]` implements `{implemented}` itself, from a plain `impl` block"
+                ),
+                format!("remove `{implemented} for`"),
             );
-            return on_impl(arguments, inherent, report);
+            return on_impl(mode, arguments, inherent, report);
         }
     };
-    let generated = if arguments.is_empty() {
+    let generated = if arguments.is_empty() && mode == Mode::Managed {
         relay::fetch_settings(&block)
     } else {
-        let settings = Settings::parse(arguments, Place::Impl, report);
+        let settings = Settings::parse(mode, arguments, Place::Impl, report);
         implement(&block, &settings, &[], Report::default())
     };
     let inherent = expand::inherent_impl(&block);
@@ -125,5 +145,8 @@ fn implement(
     }
     let handlers = Handlers::collect(block, decided, &mut report);
     check::resource(block, settings, &handlers, &mut report);
-    expand::resource(block, settings, &handlers, report)
+    match block.mode {
+        Mode::Managed => expand::resource(block, settings, &handlers, report),
+        Mode::Ephemeral => expand::ephemeral(block, settings, &handlers, &report),
+    }
 }

@@ -10,6 +10,7 @@ use quote::{format_ident, quote};
 use syn::{PathArguments, Type, Visibility, parse_quote};
 
 use super::block::{Block, Struct};
+use super::mode::Mode;
 use super::report::Report;
 use super::settings::{Place, Settings};
 use super::syntax::{flatten, is_word, peel};
@@ -44,7 +45,12 @@ impl Resumed {
                 "only `#[resource]` may call this macro",
             ));
         };
-        let block = Block::parse(tokens.collect())?;
+        let mode = if is_word(&place, "ephemeral") {
+            Mode::Ephemeral
+        } else {
+            Mode::Managed
+        };
+        let block = Block::parse(mode, tokens.collect())?;
         let settings = if is_word(&place, "nowhere") {
             Settings::default()
         } else {
@@ -55,6 +61,7 @@ impl Resumed {
             };
             // Mistakes in the settings were reported where they were written.
             Settings::parse(
+                mode,
                 as_written(arguments.stream(), block.name.span()),
                 place,
                 &mut Report::default(),
@@ -184,6 +191,7 @@ pub fn decide(
 ) -> TokenStream {
     let (runtime, arguments, source) = (settings.runtime(), &settings.source, &block.source);
     let place = match settings.place {
+        _ if block.mode == Mode::Ephemeral => quote!(ephemeral),
         Place::Struct => quote!(struct),
         Place::Impl => quote!(impl),
         Place::Nowhere => quote!(nowhere),

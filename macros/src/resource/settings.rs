@@ -1,12 +1,18 @@
 //! Parses the attribute's arguments.
 
+use std::time::Duration;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Meta, Path};
 
-use super::entry::{BACKOFF, EXPECT, Entry, IDEMPOTENT, Limit, POLL, TIMEOUTS, TOP_LEVEL, entries};
+use super::entry::{
+    BACKOFF, EPHEMERAL, EPHEMERAL_TIMEOUTS, EXPECT, Entry, IDEMPOTENT, IDEMPOTENT_OPEN, Keys,
+    Limit, POLL, TIMEOUTS, TOP_LEVEL, entries,
+};
 use super::kind::Kind;
+use super::mode::Mode;
 use super::report::Report;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -23,7 +29,7 @@ pub struct Range {
     pub max: Option<Limit>,
 }
 
-/// The promise that resending a create makes no second object.
+/// The promise that resending a create, or an open, makes no second object.
 #[derive(Clone, Copy)]
 pub struct Idempotent {
     pub key: Span,
@@ -35,6 +41,7 @@ pub struct Idempotent {
 
 #[derive(Default)]
 pub struct Settings {
+    pub mode: Mode,
     pub place: Place,
     /// The arguments as they were written.
     pub source: TokenStream,
@@ -59,17 +66,19 @@ pub struct Settings {
     pub retain: Option<Span>,
     /// Whether `retain` is known to be on or off, as opposed to lost in a mistake.
     pub knows_retain: bool,
-    runtime: Option<Path>,
+    /// What `crate` is set to.
+    root: Option<Path>,
 }
 
 impl Settings {
-    pub fn parse(source: TokenStream, place: Place, report: &mut Report) -> Self {
+    pub fn parse(mode: Mode, source: TokenStream, place: Place, report: &mut Report) -> Self {
         let mut settings = Self {
+            mode,
             place,
             source: source.clone(),
             ..Self::default()
         };
-        if source.is_empty() {
+        if source.is_empty() && mode == Mode::Managed {
             report.at(
                 Span::call_site(),
                 "this `#[resource]` has no settings",
@@ -78,7 +87,11 @@ impl Settings {
             return settings;
         }
         let before = report.count();
-        let Some(entries) = entries(source, "setting", TOP_LEVEL, report) else {
+        let keys = match mode {
+            Mode::Managed => TOP_LEVEL,
+            Mode::Ephemeral => EPHEMERAL,
+        };
+        let Some(entries) = entries(source, "setting", keys, report) else {
             return settings;
         };
         settings.knows_retain = true;
@@ -97,12 +110,13 @@ impl Settings {
         }
         match entry.key {
             "timeouts" => {
-                for entry in entry.nested("timeout", TIMEOUTS, report) {
+                let keys = match self.mode {
+                    Mode::Managed => TIMEOUTS,
+                    Mode::Ephemeral => EPHEMERAL_TIMEOUTS,
+                };
+                for entry in entry.nested("timeout", keys, report) {
                     let limit = entry.limit(report);
-                    match Kind::TIMED
-                        .into_iter()
-                        .find(|kind| kind.name() == entry.key)
-                    {
+                    match self.mode.handler(entry.key) {
                         Some(kind) => self.timeouts.extend(limit.map(|limit| (kind, limit))),
                         None => self.default_timeout = limit,
                     }
@@ -127,21 +141,24 @@ impl Settings {
             "expect" => {
                 for entry in entry.nested("`expect` setting", EXPECT, report) {
                     self.expected
-                        .extend(Kind::named(entry.key).zip(entry.limit(report)));
+                        .extend(self.mode.handler(entry.key).zip(entry.limit(report)));
                 }
             }
             "batch" => {
                 let ids = entry.value("a whole number, at least 2", |ids| *ids > 1, report);
                 self.batch = ids.map(|ids| (entry.meta.path().span(), ids));
             }
-            "idempotent_create" => self.idempotent_create = idempotent(entry, report),
+            "idempotent_create" => self.idempotent_create = idempotent(entry, IDEMPOTENT, report),
+            "idempotent_open" => {
+                self.idempotent_create = idempotent(entry, IDEMPOTENT_OPEN, report)
+            }
             "settled" => self.settled = entry.value("the path of a function", |_| true, report),
             "retain" => {
                 let flag = entry.flag(report);
                 self.knows_retain = flag.is_some();
                 self.retain = (flag == Some(true)).then(|| entry.meta.path().span());
             }
-            _ => self.runtime = entry.value("the path of the crudline crate", |_| true, report),
+            _ => self.root = entry.value("the path of the crudline crate", |_| true, report),
         }
     }
 
@@ -152,15 +169,33 @@ impl Settings {
             .map(|(_, limit)| *limit)
     }
 
+    /// The timeout of a handler that has one, declared or not.
+    pub fn timeout_in_force(&self, kind: Kind) -> Duration {
+        let declared = self.timeout(kind).or(self.default_timeout);
+        let declared = declared.map(|limit| limit.duration);
+        declared.or(kind.default_timeout()).unwrap_or_default()
+    }
+
+    /// The path of the crate that the attribute comes from.
+    pub fn root(&self) -> TokenStream {
+        match (&self.root, self.mode) {
+            (Some(path), _) => path.to_token_stream(),
+            (None, Mode::Managed) => quote!(::crudline),
+            (None, Mode::Ephemeral) => quote!(::crudline_terraform),
+        }
+    }
+
     /// The path of the runtime crate.
     pub fn runtime(&self) -> TokenStream {
-        self.runtime
-            .as_ref()
-            .map_or_else(|| quote!(::crudline), ToTokens::to_token_stream)
+        let root = self.root();
+        match self.mode {
+            Mode::Managed => root,
+            Mode::Ephemeral => quote!(#root::__private::crudline),
+        }
     }
 }
 
-fn idempotent(entry: &Entry, report: &mut Report) -> Option<Idempotent> {
+fn idempotent(entry: &Entry, keys: &Keys, report: &mut Report) -> Option<Idempotent> {
     let mut promise = Idempotent {
         key: entry.meta.path().span(),
         within: None,
@@ -169,7 +204,7 @@ fn idempotent(entry: &Entry, report: &mut Report) -> Option<Idempotent> {
     if !matches!(entry.meta, Meta::List(_)) {
         return entry.flag(report)?.then_some(promise);
     }
-    for entry in entry.nested("`idempotent_create` setting", IDEMPOTENT, report) {
+    for entry in entry.nested(&format!("`{}` setting", entry.key), keys, report) {
         match entry.key {
             "within" => promise.within = entry.limit(report),
             _ => promise.keyless = entry.flag(report) == Some(true),
@@ -185,7 +220,7 @@ fn idempotent(entry: &Entry, report: &mut Report) -> Option<Idempotent> {
     Some(promise)
 }
 
-pub fn range(entries: &[Entry], report: &mut Report) -> Range {
+fn range(entries: &[Entry], report: &mut Report) -> Range {
     let mut limit = |key| entries.iter().find(|entry| entry.key == key)?.limit(report);
     let range = Range {
         min: limit("min"),

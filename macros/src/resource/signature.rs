@@ -9,8 +9,11 @@ use syn::{
 
 use super::block::Function;
 use super::kind::{Kind, Role};
+use super::mode::Mode;
 use super::report::Report;
-use super::syntax::{argument, borrows_per_call, is_named, is_unit, last_segment, peel, referent};
+use super::syntax::{
+    argument, borrows_per_call, first_argument, is_named, is_unit, last_segment, peel, referent,
+};
 
 pub const RENAME_HELPER: &str = "\nnote: if this function is only a helper, give it another name";
 
@@ -51,24 +54,23 @@ impl Shape {
 
     /// The same, but also the `T` of an alias such as `ApiResult<T>`, which may mean something else.
     pub fn likely_success(&self) -> Option<&Type> {
-        let alias = last_segment(&self.output)?.ident.to_string();
-        argument(&self.output, &alias, 0)
+        first_argument(&self.output)
     }
 }
 
-pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Shape> {
+pub fn check(mode: Mode, kind: Kind, function: &Function, report: &mut Report) -> Option<Shape> {
     let parser =
         |input: ParseStream<'_>| Ok((input.parse::<Visibility>()?, input.parse::<Signature>()?));
     let (visibility, signature) = parser
         .parse2(function.signature.clone())
         .map_err(|error| report.push(error))
         .ok()?;
-    let roles = roles(kind, &signature, report);
+    let roles = roles(mode, kind, &signature, report);
     if roles.is_none() && kind.may_be_helper() {
         // If it is a helper, the rest of a handler's rules are beside the point.
         return None;
     }
-    check_private(kind, &visibility, &signature, report);
+    check_private(mode, kind, &visibility, &signature, report);
 
     let before = report.count();
     check_qualifiers(kind, &signature, report);
@@ -88,7 +90,13 @@ pub fn check(kind: Kind, function: &Function, report: &mut Report) -> Option<Sha
     })
 }
 
-fn check_private(kind: Kind, visibility: &Visibility, signature: &Signature, report: &mut Report) {
+fn check_private(
+    mode: Mode,
+    kind: Kind,
+    visibility: &Visibility,
+    signature: &Signature,
+    report: &mut Report,
+) {
     let private = match visibility {
         Visibility::Inherited => true,
         Visibility::Restricted(restricted) => restricted.path.is_ident("self"),
@@ -100,7 +108,10 @@ fn check_private(kind: Kind, visibility: &Visibility, signature: &Signature, rep
         report.over(
             visibility,
             format!("the `{}` handler must be private: a direct call would have no deadline and no retries", kind.name()),
-            "remove `pub`, and run the resource through a `Runner`",
+            match mode {
+                Mode::Managed => "remove `pub`, and run the resource through a `Runner`",
+                Mode::Ephemeral => "remove `pub`",
+            },
         );
     }
 }
@@ -172,16 +183,15 @@ fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
 }
 
 /// What each parameter is for, by its position. `None` if there are too many or too few.
-fn roles(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Vec<Role>> {
+fn roles(mode: Mode, kind: Kind, signature: &Signature, report: &mut Report) -> Option<Vec<Role>> {
     let count = typed_inputs(signature).count();
     let named_cx = typed_inputs(signature).position(|input| is_named(pointee(&input.ty), "Cx"));
     let offers_cx = kind.has_cx() && (kind != Kind::Import || signature.asyncness.is_some());
 
     let mut roles = kind.roles().to_vec();
-    if kind.may_take_spec() && count > roles.len() + usize::from(named_cx.is_some()) {
-        // It may yet be the context under an alias, which only the compiler can tell.
-        roles.push(Role::GivenSpec);
-    }
+    // One of these may yet be the context under an alias, which only the compiler can tell.
+    let spare = count.saturating_sub(roles.len() + usize::from(named_cx.is_some()));
+    roles.extend(kind.optional_roles().iter().take(spare));
     if offers_cx && count > roles.len() {
         // Under an alias, the context is known by coming last.
         roles.insert(named_cx.unwrap_or(roles.len()).min(roles.len()), Role::Cx);
@@ -191,11 +201,15 @@ fn roles(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Vec<R
     }
     let optional = match kind {
         Kind::Find | Kind::Delete => "; `spec: &Spec` and `cx: &Cx<State>` may follow",
+        Kind::Renew | Kind::Close | Kind::FindOpened => {
+            "; `spec: &Spec` and `cx: &Cx<State>` may follow"
+        }
         Kind::Import => "; if it is `async`, `cx: &Cx<State>` may follow",
         Kind::ReadMany | Kind::Reauthenticate => "; it serves many operations, so it has no `cx`",
         _ if kind.has_cx() => "; `cx: &Cx<State>` may follow",
         _ => "",
     };
+    let optional = optional.replace("State", mode.state());
     let helper = if kind.may_be_helper() {
         RENAME_HELPER
     } else {
@@ -292,7 +306,9 @@ fn check_parameter(kind: Kind, role: Role, ty: &Type, report: &mut Report) {
         let by_value = ["Cx", "Operation", "RequestKey"]
             .iter()
             .any(|name| is_named(ty, name));
-        if is_reference || by_value || matches!(role, Role::Id | Role::Spec) {
+        let is_opened =
+            matches!(kind, Kind::Renew | Kind::Close | Kind::Lifetime) && role == Role::Seen;
+        if is_reference || by_value || is_opened || matches!(role, Role::Id | Role::Spec) {
             let help = if role == Role::Cx {
                 "write `cx: &Cx<State>`".to_owned()
             } else {
@@ -312,6 +328,7 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
     let wanted = match kind {
         Kind::Settled => "`bool`",
         Kind::Id => "the ID",
+        Kind::Lifetime => "a `Duration`",
         Kind::Uid | Kind::Lock => "something to print",
         _ => "a `Result`",
     };
@@ -334,7 +351,7 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
         }
     } else if signature.asyncness.is_none() && kind != Kind::Import {
         // It may return a future. Asking for `async` has covered that.
-    } else if is_plainly_not_result(ty) {
+    } else if is_plainly_not_result(ty) || (kind == Kind::Open && first_argument(ty).is_none()) {
         report.over(ty, format!("`{name}` must return {wanted}"), usual());
     } else if let (Kind::Read, Some(success)) = (kind, argument(ty, "Result", 0))
         && (is_named(success, "Option") || is_unit(success))

@@ -80,6 +80,11 @@ pub fn argument<'a>(ty: &'a Type, name: &str, index: usize) -> Option<&'a Type> 
     }
 }
 
+/// The `T` of `Anything<T, …>`.
+pub fn first_argument(ty: &Type) -> Option<&Type> {
+    argument(ty, &last_segment(ty)?.ident.to_string(), 0)
+}
+
 /// The `T` of `&T`.
 pub fn referent(ty: &Type) -> Option<&Type> {
     match peel(ty) {

@@ -217,6 +217,12 @@ struct ReadOnly(Api);
 
 #[ephemeral]
 impl ReadOnly {
+    // A handler counts only in builds that have it.
+    #[cfg(any())]
+    async fn close(&self, lease: &Lease) -> Result<(), Error> {
+        self.0.revoke(lease).await
+    }
+
     async fn open(&self) -> Result<Lease, Error> {
         let read = |_: &mut Server| Ok(Lease::new(0, "a-stored-secret".to_owned()));
         self.0.call("open", read).await

@@ -1,6 +1,7 @@
 //! Checks the settings and the handlers against each other.
 
 mod batch;
+mod ephemeral;
 mod replies;
 mod request_key;
 mod timing;
@@ -9,9 +10,10 @@ use proc_macro2::{Ident, Span};
 use syn::Type;
 
 use super::block::Block;
-use super::body::{DIRECT_CALL, how_to_allow};
+use super::body::DIRECT_CALL;
 use super::handler::Handlers;
 use super::kind::Kind;
+use super::mode::Mode;
 use super::report::Report;
 use super::settings::Settings;
 
@@ -32,7 +34,7 @@ pub fn resource(block: &Block, settings: &Settings, handlers: &Handlers, report:
         handlers,
         report,
     };
-    for kind in Kind::TIMED {
+    for &kind in block.mode.timed() {
         check.timed_handler(kind);
     }
     // These reason from what is absent, which an earlier mistake would distort.
@@ -40,6 +42,13 @@ pub fn resource(block: &Block, settings: &Settings, handlers: &Handlers, report:
         check.default_timeout();
         check.attempt();
         check.expectations();
+    }
+    if block.mode == Mode::Ephemeral {
+        if settings.complete && check.report.count() == 0 {
+            check.ephemeral_needs();
+            check.request_key();
+        }
+        return;
     }
     check.retain();
     check.settled_twice();
@@ -88,6 +97,7 @@ impl<'a> Check<'a> {
                     self.missing(kind, at, &problem, otherwise);
                 }
             }
+            Kind::Renew | Kind::Close => {}
             _ => self.missing(kind, at, &problem, ""),
         }
     }
@@ -133,7 +143,7 @@ impl<'a> Check<'a> {
             }
             let name = kind.name();
             let caller = self.block.functions().find(|function| {
-                let is_natural = match function.kind() {
+                let is_natural = match function.kind {
                     // An update often repeats the writes that follow a create.
                     Some(Kind::Update) | None if kind == Kind::Configure => true,
                     caller => caller == Some(kind),
@@ -144,7 +154,7 @@ impl<'a> Check<'a> {
                 self.report.at(
                     handler.span,
                     format!("`{name}` is a handler, which the runtime calls, but `{}` calls it like a helper", caller.name),
-                    format!("if it is only a helper, give it another name\nnote: {}", how_to_allow(DIRECT_CALL, kind)),
+                    format!("if it is only a helper, give it another name\nnote: {}", self.block.mode.how_to_allow(DIRECT_CALL, kind)),
                 );
             }
         }
@@ -172,13 +182,23 @@ impl<'a> Check<'a> {
         }
     }
 
+    fn how_to_add(&self, kind: Kind) -> String {
+        match self.misnamed(kind) {
+            Some(misnamed) => format!(
+                "rename `{misnamed}` to `{}` if it is that handler",
+                kind.name()
+            ),
+            None => format!("add `{}`", kind.example()),
+        }
+    }
+
     /// A function that looks meant as this handler, and that no handler calls as a helper.
     fn misnamed(&self, kind: Kind) -> Option<&'a Ident> {
         let is_called = |name: &str| self.block.functions().any(|function| function.calls(name));
         let others = self
             .block
             .functions()
-            .filter(|function| function.kind().is_none());
+            .filter(|function| function.kind.is_none());
         others.map(|function| &function.name).find(|name| {
             let name = name.to_string();
             kind.resembles(&name) && !is_called(&name)

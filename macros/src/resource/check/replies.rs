@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::Type;
 
 use super::Check;
-use crate::resource::body::{UNPOLLED_OPERATION, how_to_allow};
+use crate::resource::body::UNPOLLED_OPERATION;
 use crate::resource::kind::Kind;
 use crate::resource::syntax::{argument, is_named, is_unit, text};
 
@@ -76,7 +76,10 @@ impl Check<'_> {
         if let Some((kind, at)) = writes.into_iter().find_map(returned) {
             self.missing(Kind::Operation, at, &problem(kind), "");
         } else if let Some((kind, at)) = writes.into_iter().find_map(attached) {
-            let otherwise = format!("\nnote: {}", how_to_allow(UNPOLLED_OPERATION, kind));
+            let otherwise = format!(
+                "\nnote: {}",
+                self.block.mode.how_to_allow(UNPOLLED_OPERATION, kind)
+            );
             self.missing(Kind::Operation, at, &problem(kind), &otherwise);
         }
     }

@@ -1,7 +1,7 @@
 //! Checks that a resource that relies on the request key sends it and searches by it.
 
 use super::Check;
-use crate::resource::body::{UNUSED_KEY, how_to_allow};
+use crate::resource::body::UNUSED_KEY;
 use crate::resource::kind::{Kind, Role};
 use crate::resource::syntax::is_named;
 
@@ -34,14 +34,15 @@ impl Check<'_> {
                 format!(
                     "search for the key; or, if the spec decides the ID, replace `find` with `{}`\nnote: {}",
                     Kind::Id.example(),
-                    how_to_allow(UNUSED_KEY, Kind::Find),
+                    self.block.mode.how_to_allow(UNUSED_KEY, Kind::Find),
                 ),
             );
         }
     }
 
     fn key_is_sent(&mut self) {
-        let Some(create) = self.handlers.get(Kind::Create) else {
+        let mode = self.block.mode;
+        let Some(create) = self.handlers.get(mode.create()) else {
             return;
         };
         let lacks_cx = create
@@ -54,18 +55,19 @@ impl Check<'_> {
         // A `find` that takes text is a helper, which its own error says.
         let searches = self
             .handlers
-            .shape(Kind::Find)
+            .shape(mode.find())
             .and_then(|find| find.borrowed(Role::Key))
             .is_some_and(|key| !is_named(key, "str") && !is_named(key, "String"));
+        let (name, state) = (create.kind.name(), mode.state());
         let (relier, at) = match self.settings.idempotent_create {
-            Some(promise) => ("`idempotent_create`", promise.key),
-            None if searches => ("`find`", create.span),
+            Some(promise) => (format!("`idempotent_{name}`"), promise.key),
+            None if searches => ("`find`".to_owned(), create.span),
             None => return,
         };
         self.report.at(
             at,
-            format!("{relier} relies on the request key, but `create` takes no `cx`, so it can't send it, and a lost reply would make a duplicate"),
-            "add `cx: &Cx<State>` to `create`, and send `cx.request_key()`\nnote: if repeating the create is harmless by nature, as with a PUT, set `idempotent_create(keyless)`",
+            format!("{relier} relies on the request key, but `{name}` takes no `cx`, so it can't send it, and a lost reply would make a duplicate"),
+            format!("add `cx: &Cx<{state}>` to `{name}`, and send `cx.request_key()`\nnote: if repeating the {name} is harmless by nature, as with a PUT, set `idempotent_{name}(keyless)`"),
         );
     }
 }

@@ -1,32 +1,27 @@
 //! Checks that each timeout, limit and expected duration can have an effect.
 
-use std::time::Duration;
-
 use proc_macro2::Span;
 
 use super::Check;
-use crate::resource::body::{NO_OP, how_to_allow};
+use crate::resource::body::NO_OP;
 use crate::resource::kind::Kind;
+use crate::resource::mode::Mode;
 use crate::resource::syntax::is_named;
-
-// The runtime's defaults, for operations with no declared timeout.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
-const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 impl Check<'_> {
     pub(super) fn timed_handler(&mut self, kind: Kind) {
         let name = kind.name();
         match (self.handlers.get(kind), self.settings.timeout(kind)) {
-            (Some(handler), Some(timeout)) if handler.body.is_no_op => self.report.at(
-                timeout.key,
-                format!(
+            (Some(handler), Some(timeout)) if handler.body.is_no_op => {
+                let mut help = format!("make the API call in `{name}`, or remove this timeout");
+                if self.block.mode == Mode::Managed {
+                    help += &format!("\nnote: {}", self.block.mode.how_to_allow(NO_OP, kind));
+                }
+                let problem = format!(
                     "the `{name}` timeout is never used: the `{name}` handler is only `Ok(())`"
-                ),
-                format!(
-                    "make the API call in `{name}`, or remove this timeout\nnote: {}",
-                    how_to_allow(NO_OP, kind)
-                ),
-            ),
+                );
+                self.report.at(timeout.key, problem, help);
+            }
             (Some(_), _) => {}
             (None, Some(timeout)) => self.timeout_without_handler(kind, timeout.key),
             (None, None) => self.absent_handler(kind),
@@ -34,7 +29,7 @@ impl Check<'_> {
     }
 
     fn timeout_without_handler(&mut self, kind: Kind, key: Span) {
-        let (name, resource, example) = (kind.name(), self.block.type_name(), kind.example());
+        let (name, resource) = (kind.name(), self.block.type_name());
         let absent = format!("`{resource}` has no `{name}` handler");
         let (reason, help) = if kind == Kind::Delete && self.settings.retain.is_some() {
             (
@@ -46,18 +41,13 @@ impl Check<'_> {
                 format!("`#[cfg]` removes the `{name}` handler from this build"),
                 "remove the `#[cfg]`, or choose the settings under the same condition with `#[cfg_attr]`".to_owned(),
             )
-        } else if let Some(misnamed) = self.misnamed(kind) {
-            (
-                absent,
-                format!("if `{misnamed}` is that handler, rename it to `{name}`"),
-            )
         } else {
             let otherwise = match kind {
-                Kind::Update => ", or remove this timeout",
+                Kind::Update | Kind::Renew | Kind::Close => ", or remove this timeout",
                 Kind::Delete => ", or replace this timeout with `retain`",
                 _ => "",
             };
-            (absent, format!("add `{example}`{otherwise}"))
+            (absent, format!("{}{otherwise}", self.how_to_add(kind)))
         };
         self.report.at(
             key,
@@ -86,7 +76,7 @@ impl Check<'_> {
         };
         if self
             .operations()
-            .all(|kind| self.timeout_in_force(kind) <= attempt.duration)
+            .all(|kind| self.settings.timeout_in_force(kind) <= attempt.duration)
         {
             self.report.at(
                 attempt.key,
@@ -99,7 +89,7 @@ impl Check<'_> {
     pub(super) fn expectations(&mut self) {
         for &(kind, usual) in &self.settings.expected {
             let name = kind.name();
-            let timeout = self.timeout_in_force(kind);
+            let timeout = self.settings.timeout_in_force(kind);
             if let Some(reason) = self.why_never_polled(kind) {
                 let problem = format!("`expect({name})` is never used: {reason}");
                 self.report
@@ -132,22 +122,12 @@ impl Check<'_> {
         (is_done && !may_disagree).then(|| format!("`{name}` returns `Done`, so nothing is polled"))
     }
 
-    fn timeout_in_force(&self, kind: Kind) -> Duration {
-        let built_in = if kind == Kind::Read {
-            DEFAULT_READ_TIMEOUT
-        } else {
-            DEFAULT_TIMEOUT
-        };
-        let declared = self
-            .settings
-            .timeout(kind)
-            .or(self.settings.default_timeout);
-        declared.map_or(built_in, |limit| limit.duration)
-    }
-
     fn operations(&self) -> impl Iterator<Item = Kind> {
-        Kind::TIMED
-            .into_iter()
+        self.block
+            .mode
+            .timed()
+            .iter()
+            .copied()
             .filter(|kind| self.handlers.has(*kind))
     }
 }
@@ -155,6 +135,10 @@ impl Check<'_> {
 #[test]
 fn defaults_are_the_runtimes() {
     let defaults = crudline::Settings::new();
-    assert_eq!(defaults.timeout(crudline::Op::Create), DEFAULT_TIMEOUT);
-    assert_eq!(defaults.timeout(crudline::Op::Read), DEFAULT_READ_TIMEOUT);
+    for (kind, op) in [
+        (Kind::Create, crudline::Op::Create),
+        (Kind::Read, crudline::Op::Read),
+    ] {
+        assert_eq!(kind.default_timeout(), Some(defaults.timeout(op)));
+    }
 }

@@ -1,12 +1,18 @@
+mod ephemeral;
+
 use std::path::Path;
 use std::{env, fs};
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
-use super::{attribute, resume};
+use super::{Mode, resume};
 
-const EXAMPLE: &str = include_str!("../../tests/expansion/clusters.rs");
+const EXAMPLE: &str = include_str!("../../../tests/expansion/clusters.rs");
+
+fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    super::attribute(Mode::Managed, arguments, item)
+}
 
 /// The example's annotated `impl`, as the attribute's two inputs.
 fn example() -> (TokenStream, TokenStream) {

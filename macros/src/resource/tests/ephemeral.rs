@@ -1,6 +1,8 @@
-//! The mistakes that `ui-tests` doesn't show.
+//! The mistakes in an `#[ephemeral]` block that `ui-tests` doesn't show.
 
 use proc_macro2::TokenStream;
+
+use crate::resource::{Mode, attribute};
 
 const OPEN: &str = "async fn open(&self, spec: &Spec) -> Result<Login, Error> { call().await }";
 const KEYED_OPEN: &str =
@@ -13,7 +15,7 @@ const FIND: &str =
 fn errors(settings: &str, handlers: &[&str]) -> Vec<String> {
     let item = format!("impl Logins {{ {} }}", handlers.join("\n"));
     let parse = |text: &str| text.parse::<TokenStream>().unwrap();
-    let output = super::attribute(parse(settings), parse(&item)).to_string();
+    let output = attribute(Mode::Ephemeral, parse(settings), parse(&item)).to_string();
     let errors = output.split("compile_error").skip(1);
     errors.map(str::to_owned).collect()
 }
@@ -40,7 +42,10 @@ fn what_has_an_effect_is_accepted() {
 #[test]
 fn each_mistake_is_one_error() {
     let lifetime = "fn lifetime() -> Duration { HOUR }";
-    let (public, conditional) = (format!("pub {OPEN}"), format!("#[cfg(unix)] {OPEN}"));
+    let (public, sleeping) = (
+        format!("pub {OPEN}"),
+        OPEN.replace("call()", "thread::sleep(d); call()"),
+    );
     let (blocking, by_value) = (OPEN.replace("async", ""), OPEN.replace("&Spec", "Spec"));
     let keyless_find = FIND.replace(", key: &RequestKey", "");
     for (settings, handlers, expected) in [
@@ -82,13 +87,18 @@ fn each_mistake_is_one_error() {
         (
             "",
             &[KEYED_OPEN, &keyless_find, CLOSE],
-            "`find` handler has the wrong signature",
+            "`find` handler has the wrong parameters",
         ),
         ("", &[OPEN, lifetime], "`lifetime` is never used"),
         ("", &[&public], "must be private"),
-        ("", &[&conditional], "`#[cfg]` of its own"),
-        ("", &[&blocking], "wrong signature"),
-        ("", &[&by_value], "wrong signature"),
+        ("", &[&sleeping], "`#[ephemeral(allow(blocking))]`"),
+        ("", &[&blocking], "must be `async`"),
+        ("", &[&by_value], "by shared reference"),
+        (
+            "",
+            &[OPEN, &CLOSE.replace("&Login", "Login")],
+            "by shared reference",
+        ),
     ] {
         let errors = errors(settings, handlers);
         assert!(
