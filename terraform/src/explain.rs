@@ -36,7 +36,7 @@ pub(crate) fn failure(
     let op = failure.op();
     let summary = match failure.kind() {
         // The server asked for a wait that would have passed the deadline.
-        FailureKind::TimedOut if failure.elapsed() < failure.timeout() => {
+        FailureKind::TimedOut if !failure.timed_out() => {
             format!("The {op} of {type_name} can't finish within its timeout")
         }
         FailureKind::TimedOut => format!("The {op} of {type_name} timed out"),
@@ -175,7 +175,7 @@ fn remedy(type_name: &str, failure: &Failure, limits: &Limits, kept: Kept) -> Op
     let out_of_time = match failure.kind() {
         FailureKind::Panicked => return Some(BUG.to_owned()),
         FailureKind::TimedOut => true,
-        FailureKind::OutcomeUnknown => failure.elapsed() >= failure.timeout(),
+        FailureKind::OutcomeUnknown => failure.timed_out(),
         _ => false,
     };
     let variable = timeouts::variable(op);

@@ -52,6 +52,7 @@ mod provider;
 mod query;
 mod resource;
 mod schema;
+mod served;
 mod service;
 mod timeouts;
 mod trail;

@@ -3,6 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crudline::Cx;
+
 use crate::schema::{Attribute, Type, compare};
 use crate::secrets;
 use crate::value::Value;
@@ -23,7 +25,8 @@ impl Trail {
         })
     }
 
-    /// Masks the secrets of a state that may be another object's.
+    /// Masks the secrets of a state that may be another object's. Call it as soon as a handler
+    /// returns one: a warning, or the reason for a failure, may quote it, and is logged at once.
     pub fn mask(&self, state: &Value) {
         secrets::learn(&self.ty, state);
     }
@@ -41,9 +44,34 @@ impl Trail {
         }
     }
 
+    /// Adds the state that a call begins with and, once the guard is dropped, any that it has saved.
+    pub fn follow<'a, State: Attribute + Clone>(
+        &'a self,
+        cx: &'a Cx<State>,
+    ) -> Following<'a, State> {
+        if let Some(state) = cx.last_state() {
+            self.add(&state.to_value());
+        }
+        Following { trail: self, cx }
+    }
+
     /// Adds the operation's last state, and gives it back complete.
     pub fn end(&self, state: &impl Attribute) -> Value {
         self.try_add(state);
         std::mem::take(&mut self.latest.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// A guard, since a handler that has saved a state may then panic or be cut off.
+pub(crate) struct Following<'a, State: Attribute + Clone> {
+    trail: &'a Trail,
+    cx: &'a Cx<State>,
+}
+
+impl<State: Attribute + Clone> Drop for Following<'_, State> {
+    fn drop(&mut self) {
+        if let Some(state) = self.cx.last_state() {
+            self.trail.try_add(&state);
+        }
     }
 }

@@ -2,7 +2,11 @@
 //! Kubernetes crates do.
 
 mod erase;
+mod parts;
+mod wrapper;
 
 pub use self::erase::{erase, restore};
+pub use self::parts::Parts;
+pub use self::wrapper::{Wrapped, Wrapper};
 pub use crate::runner::converge_with_veto;
 pub use crate::store::Need;

@@ -16,10 +16,10 @@ use crudline::{
 };
 
 use crate::diagnostic::{Diagnostic, Path};
-use crate::isolate::Isolated;
 use crate::query::QueryType;
 use crate::resource::{ID, parse_id};
 use crate::schema::{Attribute, Field, Schema, layout};
+use crate::served::Served;
 use crate::timeouts::{self, Limits};
 use crate::trail::Trail;
 use crate::value::Value;
@@ -222,7 +222,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
         Box::pin(async move {
             let mut record = Record::new((self.id)(config)?);
             let trail = Trail::new(&Arc::new(layout::state::<R::Spec, R::State>()));
-            let resource = Isolated::new(self.resource.clone(), trail);
+            let resource = Served::wrap(&self.resource, &trail, None);
             let runner = limits.bound(name, crudline::Runner::new(resource));
             let read = runner.read(&mut record).await;
             let condition = read.map_err(|failure| {
@@ -230,7 +230,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static, Output: Schema> 
             })?;
             let failure = match condition {
                 Condition::Gone => {
-                    let reason = runner.resource().not_found();
+                    let reason = runner.resource().0.not_found();
                     return Ok(Found::Nothing { reason });
                 }
                 Condition::Failed(reason) => Some(reason),

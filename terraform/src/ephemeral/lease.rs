@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use crudline::host::Wrapped;
 use crudline::{Failure, FailureKind, Op, Record, RequestKey, Runner, Wanted};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -12,9 +13,9 @@ use super::wording::{self, Left};
 use super::{Ephemeral, step};
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
-use crate::isolate::Isolated;
 use crate::query::QueryType;
 use crate::schema::{Attribute, Field, Role, Type};
+use crate::served::Served;
 use crate::timeouts::{self, Limits};
 use crate::trail::Trail;
 use crate::value::Value;
@@ -95,7 +96,7 @@ struct Typed<E: Ephemeral> {
     key: OnceLock<RequestKey>,
 }
 
-type Operations<E> = Runner<Isolated<Adapter<E>>>;
+type Operations<E> = Runner<Wrapped<Served<Adapter<E>>>>;
 
 impl<E: Ephemeral> Typed<E> {
     fn timeout(&self, op: Op) -> Duration {
@@ -103,7 +104,7 @@ impl<E: Ephemeral> Typed<E> {
     }
 
     fn runner(&self, op: Op, stop: &CancellationToken) -> Operations<E> {
-        let resource = Isolated::new(self.adapter.clone(), Trail::new(&self.masked));
+        let resource = Served::wrap(&self.adapter, &Trail::new(&self.masked), None);
         (self.limits.bound(self.name, Runner::new(resource)))
             .with_timeout(op, self.timeout(op))
             .with_cancellation(stop.clone())

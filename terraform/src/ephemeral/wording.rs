@@ -46,8 +46,7 @@ pub(super) fn failure(
     let (op, kind) = (failure.op(), failure.kind());
     // An open that is in doubt has that for its kind, whatever ended it.
     let in_doubt = kind == FailureKind::OutcomeUnknown;
-    let timed_out =
-        kind == FailureKind::TimedOut || (in_doubt && failure.elapsed() >= failure.timeout());
+    let timed_out = kind == FailureKind::TimedOut || (in_doubt && failure.timed_out());
     let ending = match kind {
         FailureKind::Cancelled => "was interrupted",
         _ if in_doubt && interrupted => "was interrupted",

@@ -3,8 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crudline::{Progress, RequestKey};
+use crudline::host::Parts;
+use crudline::{Progress, Record, RequestKey};
 use serde::{Deserialize, Serialize};
+
+use crate::schema::Type;
+use crate::secrets;
+use crate::value::Value;
 
 /// After this long, anything may have been done with an object.
 const RECENT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -54,6 +59,56 @@ pub(super) enum Stage {
     Unwritten,
     /// Another object was made in its place. It is only reported.
     Abandoned,
+}
+
+impl Trace {
+    /// `ty` is the resource's schema. Of the state, only the names of its secrets are kept.
+    pub(super) fn of(record: &Record<String, Value>, ty: &Type) -> Self {
+        let Parts {
+            key,
+            id,
+            tentative_id,
+            state,
+            progress,
+        } = Parts::of(record);
+        Self {
+            key,
+            id,
+            tentative_id,
+            progress,
+            secrets: secrets::issued(ty, &state.unwrap_or_default()),
+        }
+    }
+
+    pub fn record(&self) -> Record<String, Value> {
+        let parts = Parts {
+            key: self.key,
+            id: self.id.clone(),
+            tentative_id: self.tentative_id.clone(),
+            state: None,
+            progress: self.progress.clone(),
+        };
+        parts.into_record()
+    }
+
+    /// As if the create's reply had never come, so that a read must search by its key.
+    pub fn unanswered(&self) -> Self {
+        Self {
+            id: None,
+            progress: None,
+            ..self.clone()
+        }
+    }
+
+    /// With the ID of the object that a read has found, and that read's progress if it is to be kept.
+    pub fn identified(&self, id: &str, progress: Option<&Progress>) -> Self {
+        Self {
+            id: Some(id.to_owned()),
+            tentative_id: None,
+            progress: progress.or(self.progress.as_ref()).cloned(),
+            ..self.clone()
+        }
+    }
 }
 
 impl Entry {

@@ -5,13 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crudline::host::{self, Need};
 use crudline::{BoxError, Op, Record, RequestKey, Settings, Store};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Book, Change, Create, Earlier, Journal, Trace, Trouble};
 use crate::schema::{Attribute, Type};
-use crate::secrets;
 
 /// How long after Stop a reply still waits for its entry to be marked. The mark is made in any case.
 const REPLY_DELAY: Duration = Duration::from_secs(2);
@@ -94,21 +94,20 @@ impl Drop for Ticket<'_> {
 pub(crate) struct Recorder<'a> {
     ticket: &'a Ticket<'a>,
     ty: &'a Type,
-    /// How long to wait for a write that no request depends on. The runtime would fail the create
-    /// over one that is late, which is worse than having only its key on disk.
+    /// How long to wait for a write once the ID is known, which state is about to get. The runtime
+    /// would fail the create over one that is late, which is worse than having only its key on disk.
     patience: Duration,
 }
 
 impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<'_> {
     async fn save(&self, record: &Record<Id, State>) -> Result<(), BoxError> {
-        let state = catch_unwind(AssertUnwindSafe(|| record.state().map(State::to_value)));
-        let trace = Trace {
-            key: record.key(),
-            id: record.id().map(Id::to_string),
-            tentative_id: record.tentative_id().map(Id::to_string),
-            progress: Some(record.progress().clone()),
-            secrets: secrets::issued(self.ty, &state.ok().flatten().unwrap_or_default()),
-        };
+        self.write(record, Need::MustLand).await
+    }
+
+    async fn write(&self, record: &Record<Id, State>, need: Need) -> Result<(), BoxError> {
+        // A panic in the author's `Display` must not cost the object's ID.
+        let value = |state: &State| catch_unwind(AssertUnwindSafe(|| state.to_value())).ok();
+        let trace = Trace::of(&host::erase(record, value), self.ty);
         let ticket = self.ticket;
         if ticket.word.get().is_none() {
             ticket.key.get_or_init(|| trace.key);
@@ -119,9 +118,13 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
         } else if record.unfinished() == Some(Op::Create) {
             // A finished create is not stored as one, so that picking it up still runs `finish`.
             let learnt = ticket.change(Change::Learn(Box::new(trace)));
-            match record.id() {
-                None => learnt.await?,
-                Some(_) => drop(timeout(self.patience, learnt).await),
+            match need {
+                // It is made all the same, since a poll may be what first shows a secret.
+                Need::CanWait => drop(learnt),
+                Need::MustLand if record.id().is_some() => {
+                    drop(timeout(self.patience, learnt).await)
+                }
+                Need::MustLand => learnt.await?,
             }
         }
         Ok(())

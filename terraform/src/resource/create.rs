@@ -3,8 +3,9 @@
 use crudline::{Failure, FailureKind};
 use tokio_util::sync::CancellationToken;
 
-use super::lifecycle::{Observed, Outcome, Work};
+use super::lifecycle::Work;
 use super::notes::{self, Notes};
+use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
@@ -39,11 +40,12 @@ impl Instance<'_> {
         let mut stored = match (&outcome.object, &outcome.unidentified, &outcome.failure) {
             (Some(object), ..) => self.store(state, planned, object),
             // State keeps the operation as it would an ID.
-            (_, Some(object), _) if object.progress.operation().is_some() => {
-                let shown = self.schema.ty.conform_reported(object.state.clone());
+            (_, Some(record), _) if record.operation().is_some() => {
+                let shown = record.state().cloned().unwrap_or_default();
+                let shown = self.schema.ty.conform_reported(shown);
                 *state = compare::resolve(&self.schema.ty, planned, &shown.unwrap_or_default());
                 state.set(ID, Value::Null);
-                state.set(notes::ATTRIBUTE, Notes::without_id(object).to_value());
+                state.set(notes::ATTRIBUTE, Notes::without_id(record).to_value());
                 Ok(())
             }
             (.., Some(failure)) => return Err(self.failed_without_id(failure, &ticket, &limits)),

@@ -4,17 +4,18 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::{Condition, Failure, Op, Progress, Record, RequestKey, Resource, Runner};
+use crudline::host::{self, Wrapped};
+use crudline::{Failure, Op, Record, Resource, Runner};
 
-use super::ID;
-use super::notes::{Notes, id_of};
+use super::notes;
+use super::outcome::{Erased, Outcome};
 use super::settling::Settling;
 use super::unfinished::UnfinishedCreate;
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
-use crate::isolate::Isolated;
 use crate::journal::{Ticket, Trace};
 use crate::schema::{Attribute, Field, Schema, Type, layout, write_only};
+use crate::served::Served;
 use crate::timeouts::Limits;
 use crate::trail::Trail;
 use crate::value::Value;
@@ -54,35 +55,6 @@ pub(crate) enum Work<'a> {
     },
 }
 
-/// How an operation ended. A failure may still have an object, which state must keep.
-pub(crate) struct Outcome {
-    pub object: Option<Observed>,
-    pub unidentified: Option<Unidentified>,
-    pub failure: Option<Failure>,
-}
-
-/// A record with an ID.
-pub(crate) struct Observed {
-    pub id: String,
-    /// Null if none has been seen.
-    pub state: Value,
-    /// The state's own `id` field, unless that is the ID or a secret.
-    pub state_id: Option<String>,
-    pub tentative_id: Option<String>,
-    pub condition: Option<Condition>,
-    pub progress: Progress,
-}
-
-/// A record with no ID.
-pub(crate) struct Unidentified {
-    /// Its create is known to have made nothing.
-    pub is_gone: bool,
-    /// What the create's reply held, or null.
-    pub state: Value,
-    pub tentative_id: Option<String>,
-    pub progress: Progress,
-}
-
 /// A configured resource, with its Rust types erased.
 pub(crate) trait Lifecycle: Send + Sync {
     /// An error means that the work could not begin.
@@ -104,7 +76,7 @@ pub(crate) struct TypedLifecycle<R: Resource<Spec: Schema + Send, State: Schema>
     name: &'static str,
     resource: Arc<R>,
     /// Its clones read in batches together.
-    batching: Runner<Isolated<R>>,
+    batching: Runner<Wrapped<Served<R>>>,
     state_type: Arc<Type>,
     unfinished_create: UnfinishedCreate,
 }
@@ -120,22 +92,20 @@ where
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
             let trail = Trail::new(&self.state_type);
-            let resource = Isolated::new(self.resource.clone(), trail.clone());
+            let served = |settling| Served::wrap(&self.resource, &trail, settling);
             let runner = match work {
                 // To tell an echo from a lagging value, an update must see each of its own reads.
-                Work::Update { settling, .. } => {
-                    Runner::new(resource.with_settling(settling.clone()))
-                }
+                Work::Update { settling, .. } => Runner::new(served(Some(settling))),
                 // So must a create, if any one of them may be the only one to show a value.
                 Work::Create { .. } | Work::Resume { .. }
                     if self.state_type.any_field(is_shown_once) =>
                 {
-                    Runner::new(resource)
+                    Runner::new(served(None))
                 }
-                _ => self.batching.clone().with_resource(resource),
+                _ => self.batching.clone().with_resource(served(None)),
             };
             let runner = limits.bound(self.name, runner);
-            let outcome = |record, failure| outcome(record, failure, &trail, &self.state_type);
+            let outcome = |record, failure| self.outcome(record, failure, &trail);
             let stored = match work {
                 Work::Create {
                     planned,
@@ -146,7 +116,7 @@ where
                     let store = ticket.store(ty, runner.settings());
                     let runner = runner.with_store(store);
                     if let Some(trace) = ticket.earlier() {
-                        let mut record = journalled(trace)?;
+                        let mut record = self.restore(&trace.record())?;
                         let failure = runner.resume(&mut record, &spec).await.err();
                         return Ok(outcome(Some(record), failure));
                     }
@@ -159,7 +129,7 @@ where
                     });
                 }
                 Work::Look { trace, planned } => {
-                    let mut record = journalled(trace)?;
+                    let mut record = self.restore(&trace.record())?;
                     // The object may stay hidden for as long as its create takes.
                     let timeout = runner.settings().timeout(Op::Create);
                     let runner = runner.with_timeout(Op::Read, timeout);
@@ -182,7 +152,7 @@ where
                 | Work::Delete { stored } => stored,
             };
 
-            let mut record = self.record(stored)?;
+            let mut record = self.restore(&notes::record_of(stored)?)?;
             let had_state = record
                 .state()
                 .inspect(|state| trail.try_add(*state))
@@ -225,33 +195,34 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         let state_type = Arc::new(layout::state::<R::Spec, R::State>());
         Self {
             name,
-            batching: Runner::new(Isolated::new(resource.clone(), Trail::new(&state_type))),
+            batching: Runner::new(Served::wrap(&resource, &Trail::new(&state_type), None)),
             resource,
             state_type,
             unfinished_create: UnfinishedCreate::default(),
         }
     }
 
-    fn record(&self, stored: &Value) -> Result<Record<R::Id, R::State>, Diagnostic> {
-        let notes = Notes::of(stored)?;
-        let id = id_of(stored);
-        let id = id.as_deref().or(notes.progress.is_none().then_some(""));
-        let mut record = restored(id, notes.tentative_id.as_deref(), RequestKey::random())?;
-        if let Some(progress) = notes.progress {
-            record = record.with_progress(progress);
-        }
-        let mut stored = stored.clone();
-        if let Some(id) = notes.state_id {
-            stored.set(ID, id.into());
-        }
+    fn restore(&self, record: &Erased) -> Result<Record<R::Id, R::State>, Diagnostic> {
         // This fails if a field has never been seen: the create failed early, or the field is new.
-        let state = self.state_type.conform(stored).ok();
-        Ok(
-            match state.and_then(|state| R::State::from_value(&state).ok()) {
-                Some(state) => record.with_state(state),
-                None => record,
-            },
-        )
+        let typed = |state: &Value| {
+            let state = self.state_type.conform(state.clone()).ok()?;
+            R::State::from_value(&state).ok()
+        };
+        // Unlike `host::restore`, this refuses an empty ID, and says which ID it refuses.
+        record.try_map(|id| parse_id(id), |state| Ok(typed(state)))
+    }
+
+    fn outcome(
+        &self,
+        record: Option<Record<R::Id, R::State>>,
+        failure: Option<Failure>,
+        trail: &Trail,
+    ) -> Outcome {
+        // The API may echo a write-only argument.
+        let stored =
+            |state: &R::State| Some(write_only::without(&self.state_type, &trail.end(state)));
+        let record = record.map(|record| host::erase(&record, stored));
+        Outcome::new(record, failure, &self.state_type)
     }
 }
 
@@ -268,43 +239,13 @@ pub(crate) fn parse_id<Id: FromStr<Err: Display>>(text: &str) -> Result<Id, Diag
     })
 }
 
-fn journalled<Id: FromStr<Err: Display>, State>(
-    trace: &Trace,
-) -> Result<Record<Id, State>, Diagnostic> {
-    let record = restored(
-        trace.id.as_deref(),
-        trace.tentative_id.as_deref(),
-        trace.key,
-    )?;
-    Ok(match trace.progress.clone() {
-        Some(progress) => record.with_progress(progress),
-        None => record,
-    })
-}
-
 fn is_shown_once(field: &Field) -> bool {
     field.keep && field.ty.nullable
 }
 
-/// A record with these IDs. With none, it is of a create that had this key.
-fn restored<Id: FromStr<Err: Display>, State>(
-    id: Option<&str>,
-    tentative_id: Option<&str>,
-    key: RequestKey,
-) -> Result<Record<Id, State>, Diagnostic> {
-    let record = match id {
-        Some(id) => Record::new(parse_id(id)?),
-        None => Record::in_doubt(key),
-    };
-    Ok(match tentative_id {
-        Some(id) => record.with_tentative_id(parse_id(id)?),
-        None => record,
-    })
-}
-
 /// Refreshes a record. Only `find` needs the spec, so it is made only for a record with no ID.
 async fn read<R: Resource<Spec: Schema + Send, State: Schema> + 'static>(
-    runner: &Runner<Isolated<R>>,
+    runner: &Runner<Wrapped<Served<R>>>,
     record: &mut Record<R::Id, R::State>,
     object: Option<&Value>,
 ) -> Result<(), Failure> {
@@ -321,54 +262,6 @@ fn spec<Spec: Schema>(planned: &Value) -> Result<Arc<Spec>, Diagnostic> {
     Spec::from_value(planned)
         .map(Arc::new)
         .map_err(|reason| Diagnostic::error("Invalid arguments", reason))
-}
-
-fn outcome<Id: Display, State: Schema>(
-    record: Option<Record<Id, State>>,
-    failure: Option<Failure>,
-    trail: &Trail,
-    state_type: &Type,
-) -> Outcome {
-    // The API may echo a write-only argument.
-    let stored = |state: &State| write_only::without(state_type, &trail.end(state));
-    let tentative_id = record
-        .as_ref()
-        .and_then(Record::tentative_id)
-        .map(Id::to_string);
-    let unidentified = record
-        .as_ref()
-        .filter(|record| record.id().is_none())
-        .map(|record| Unidentified {
-            is_gone: record.condition() == Some(&Condition::Gone),
-            state: record.state().map(stored).unwrap_or_default(),
-            tentative_id: tentative_id.clone(),
-            progress: record.progress().clone(),
-        });
-    let object = record.and_then(|record| {
-        let mut state = record.state().map(stored).unwrap_or_default();
-        let id = record.id()?.to_string();
-        let is_secret = |field: &Field| field.name == ID && field.sensitive;
-        let state_id = match state.get(ID) {
-            _ if state_type.fields().iter().any(is_secret) => None,
-            Value::String(text) => Some(text.clone()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
-        };
-        state.set(ID, Value::Null);
-        Some(Observed {
-            state_id: state_id.filter(|state_id| *state_id != id),
-            id,
-            state,
-            tentative_id,
-            condition: record.condition().cloned(),
-            progress: record.progress().clone(),
-        })
-    });
-    Outcome {
-        object,
-        unidentified,
-        failure,
-    }
 }
 
 /// Handlers that had no last state couldn't carry a one-time secret forward, so do it for them.

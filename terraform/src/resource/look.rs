@@ -3,7 +3,8 @@
 use crudline::{Condition, Progress};
 
 use super::Live;
-use super::lifecycle::{Observed, Work};
+use super::lifecycle::Work;
+use super::outcome::Observed;
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Change, Earlier, Trace};
 use crate::timeouts::Limits;
@@ -30,7 +31,7 @@ impl Live<'_> {
         planned: Option<&Value>,
         limits: &Limits,
     ) -> Result<Sight, Diagnostic> {
-        let (mut trace, has_find) = (earlier.trace().clone(), self.schema.capabilities.has_find());
+        let (trace, has_find) = (earlier.trace(), self.schema.capabilities.has_find());
         let progress = trace.progress.as_ref();
         let by_key =
             has_find || (trace.id.is_none() && progress.and_then(Progress::operation).is_some());
@@ -38,22 +39,22 @@ impl Live<'_> {
         if trace.id.is_none() && trace.tentative_id.is_none() && !by_key && !is_unsent {
             return Ok(Sight::Blind);
         }
-        let mut sight = self.read(earlier, &trace, planned, limits).await?;
+        let mut sight = self.read(earlier, trace, planned, limits).await?;
         if matches!(sight, Sight::Object(_)) && has_find && trace.id.is_some() {
-            (trace.id, trace.progress) = (None, None);
-            sight = match self.read(earlier, &trace, planned, limits).await? {
+            sight = match self
+                .read(earlier, &trace.unanswered(), planned, limits)
+                .await?
+            {
                 Sight::Nothing => Sight::Stranger,
                 found => found,
             };
         }
         match &sight {
             Sight::Nothing | Sight::Stranger => self.absent(earlier).await?,
-            Sight::Object(object) if earlier.trace().id.as_ref() != Some(&object.id) => {
-                (trace.id, trace.tentative_id) = (Some(object.id.clone()), None);
+            Sight::Object(object) if trace.id.as_ref() != Some(&object.id) => {
                 // What only a name has led to may be a stranger's, so its uid must not become proof.
-                if has_find || (by_key && !self.schema.capabilities.has_id()) {
-                    trace.progress = Some(object.progress.clone());
-                }
+                let is_ours = has_find || (by_key && !self.schema.capabilities.has_id());
+                let trace = trace.identified(&object.id, is_ours.then_some(&object.progress));
                 let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
                 let Some(now) = learnt.await? else {
                     return Ok(Sight::Nothing);
@@ -86,15 +87,16 @@ impl Live<'_> {
             .run(Work::Look { trace, planned }, limits)
             .await;
         let outcome = outcome.map_err(|error| unseen(error.detail))?;
-        if let Some(failure) = outcome.failure {
+        if let Some(failure) = &outcome.failure {
             let (summary, details) = (failure.summary(), failure.details());
             return Err(unseen(format!("The {summary} ({details}).")));
         }
-        Ok(match (outcome.object, outcome.unidentified) {
-            (Some(object), _) if object.condition != Some(Condition::Gone) => {
+        let is_running = outcome.unidentified.is_some() && !outcome.made_nothing();
+        Ok(match outcome.object {
+            Some(object) if object.condition != Some(Condition::Gone) => {
                 Sight::Object(Box::new(object))
             }
-            (None, Some(object)) if !object.is_gone => Sight::Running,
+            None if is_running => Sight::Running,
             _ => Sight::Nothing,
         })
     }

@@ -8,6 +8,7 @@ mod look;
 mod memory;
 mod moves;
 mod notes;
+mod outcome;
 mod pick_up;
 pub(crate) mod plan;
 #[cfg(test)]

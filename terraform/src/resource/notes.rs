@@ -2,11 +2,12 @@
 //!
 //! Private state would be tidier, but the delete half of a replacement isn't given it.
 
-use crudline::{Op, Progress};
+use crudline::host::Parts;
+use crudline::{Op, Progress, RequestKey};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;
 
-use super::lifecycle::{Observed, Unidentified};
+use super::outcome::{Erased, Observed};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
@@ -62,6 +63,24 @@ pub(super) fn id_of(object: &Value) -> Option<String> {
     Some(exact.unwrap_or_else(|| stored.to_owned()))
 }
 
+/// A stored object's record. Its state has all of the object's attributes.
+pub(super) fn record_of(object: &Value) -> Result<Erased, Diagnostic> {
+    let notes = Notes::of(object)?;
+    let mut state = object.clone();
+    if let Some(id) = notes.state_id {
+        state.set(ID, id.into());
+    }
+    let parts = Parts {
+        key: RequestKey::random(),
+        // Only a create that is under way may lack an ID. Any other gets one that is refused.
+        id: id_of(object).or_else(|| notes.progress.is_none().then(String::new)),
+        tentative_id: notes.tentative_id,
+        state: Some(state),
+        progress: notes.progress,
+    };
+    Ok(parts.into_record())
+}
+
 /// Checks a stored object's notes, and rewrites those of version 1, which had the same fields.
 pub(super) fn migrate(object: &mut Value) -> Result<(), Diagnostic> {
     let notes = Notes::of(object)?;
@@ -112,10 +131,10 @@ impl Notes {
     }
 
     /// For an object that the API is still making, and has given no ID.
-    pub fn without_id(object: &Unidentified) -> Self {
+    pub fn without_id(record: &Erased) -> Self {
         Self {
-            progress: Some(object.progress.clone()),
-            tentative_id: object.tentative_id.clone(),
+            progress: Some(record.progress().clone()),
+            tentative_id: record.tentative_id().cloned(),
             ..Self::default()
         }
     }

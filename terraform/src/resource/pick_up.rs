@@ -8,8 +8,8 @@ use crudline::{Condition, Failure, FailureKind, Progress};
 use tokio::time::{Instant, sleep};
 
 use super::Live;
-use super::lifecycle::{Observed, Outcome};
 use super::look::Sight;
+use super::outcome::{Observed, Outcome};
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trace, Trouble};
 use crate::schema::{self, Role, compare};

@@ -2,8 +2,9 @@
 
 use crudline::Condition;
 
-use super::lifecycle::{Observed, Outcome, Work};
+use super::lifecycle::Work;
 use super::notes::{self, Notes};
+use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
@@ -30,7 +31,7 @@ impl Instance<'_> {
             ));
         }
         match outcome.object {
-            None if outcome.unidentified.is_some_and(|object| object.is_gone) => {
+            None if outcome.made_nothing() => {
                 return Ok(Value::Null);
             }
             Some(Observed {

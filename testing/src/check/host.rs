@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use crudline::host::{Parts, Wrapped};
 use crudline::{
     BoxError, CancellationToken, Failure, FailureKind, Handler, Op, Record, Resource, Runner,
     Store, Traffic, Wanted, format_duration,
@@ -105,14 +106,14 @@ impl<R: Resource> Session<'_, R> {
     }
 
     /// A runner that has just started, and whose waits are the same in every run of the check.
-    pub(super) fn runner(&self, owner: &Owner<R>) -> Runner<Spy<'_, R>> {
+    pub(super) fn runner(&self, owner: &Owner<R>) -> Runner<Wrapped<Spy<'_, R>>> {
         let (began, cancel) = (self.began, CancellationToken::new());
         self.log().cancel = cancel.clone();
         let settings = Op::ALL.into_iter().fold(self.check.settings, |all, op| {
             all.with_timeout(op, self.timeout(op))
         });
         let some_day = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000);
-        Runner::new(self.spy(owner.role, owner.spec))
+        Runner::new(Wrapped(self.spy(owner.role, owner.spec)))
             .with_settings(|_| settings)
             .with_traffic(owner.traffic.clone().unwrap_or_default())
             .with_cancellation(cancel)
@@ -257,16 +258,9 @@ impl<R: Resource> Session<'_, R> {
         if let Some(round_trip) = self.check.round_trip {
             return round_trip(stored);
         }
-        let progress = serde_json::from_str(&serde_json::to_string(stored.progress())?)?;
-        let id = stored.id().cloned();
-        let mut record = id.map_or_else(|| Record::in_doubt(stored.key()), Record::new);
-        if let Some(state) = stored.state() {
-            record = record.with_state(state.clone());
-        }
-        if let Some(id) = stored.tentative_id() {
-            record = record.with_tentative_id(id.clone());
-        }
-        Ok(record.with_progress(progress))
+        let mut parts = Parts::of(stored);
+        parts.progress = serde_json::from_str(&serde_json::to_string(&parts.progress)?)?;
+        Ok(parts.into_record())
     }
 }
 

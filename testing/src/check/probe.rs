@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crudline::host::Wrapped;
 use crudline::{Class, Cx, Error, Handler, Op, RequestKey, Resource, Status};
 use tokio::time::{sleep, timeout};
 
@@ -58,11 +59,11 @@ impl<R: Resource> Session<'_, R> {
         Ok(verdict.map_err(|message| problem::hook_panicked("inspect", &message))?)
     }
 
-    pub(super) fn prober(&self, role: Role, spec: usize) -> Spy<'_, R> {
-        Spy {
+    pub(super) fn prober(&self, role: Role, spec: usize) -> Wrapped<Spy<'_, R>> {
+        Wrapped(Spy {
             is_probe: true,
             ..self.spy(role, spec)
-        }
+        })
     }
 
     pub(super) fn context(&self, op: Op, key: RequestKey) -> Cx<R::State> {

@@ -2,9 +2,10 @@
 
 use std::panic::resume_unwind;
 
+use crudline::host::Wrapper;
 use crudline::{
-    Accepted, Capabilities, Cx, Deleted, Error, Handler, Op, Operation, OperationStatus,
-    RequestKey, Resource, Status, Updated,
+    Accepted, Cx, Deleted, Error, Handler, Op, Operation, OperationStatus, RequestKey, Resource,
+    Status, Updated,
 };
 
 use super::Spy;
@@ -50,13 +51,11 @@ fn list(ids: impl IntoIterator<Item = impl ToString>) -> String {
 
 // Each handler's future is boxed. The check's own nest deeply, and copies of a large one would
 // overflow a test thread's stack.
-impl<R: Resource> Resource for Spy<'_, R> {
+impl<R: Resource> Wrapper for Spy<'_, R> {
+    type Inner = R;
     type Id = R::Id;
     type Spec = R::Spec;
     type State = R::State;
-
-    const NAME: &'static str = R::NAME;
-    const CAPABILITIES: Capabilities = R::CAPABILITIES;
 
     async fn create(
         &self,

@@ -1,0 +1,248 @@
+//! An author's resource, as the provider gives it to a runner.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crudline::host::{Wrapped, Wrapper};
+use crudline::{
+    Accepted, Class, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Resource, Status,
+    Updated,
+};
+
+use crate::explain::with_causes;
+use crate::isolate::{self, in_place, on_own_thread};
+use crate::resource::Settling;
+use crate::schema::{Attribute, Schema};
+use crate::trail::Trail;
+use crate::value::Value;
+
+/// Passes each call on to [a thread of its own](isolate), and shows the states that come back to
+/// the operation's [`Trail`] and [`Settling`].
+pub(crate) struct Served<R> {
+    resource: Arc<R>,
+    trail: Arc<Trail>,
+    /// Only an update has one.
+    settling: Option<Arc<Settling>>,
+    not_found: Mutex<Option<String>>,
+}
+
+impl<R: Resource<State: Schema> + 'static> Served<R> {
+    /// For one operation.
+    pub fn wrap(
+        resource: &Arc<R>,
+        trail: &Arc<Trail>,
+        settling: Option<&Arc<Settling>>,
+    ) -> Wrapped<Self> {
+        Wrapped(Self {
+            resource: resource.clone(),
+            trail: trail.clone(),
+            settling: settling.cloned(),
+            not_found: Mutex::default(),
+        })
+    }
+
+    /// The message of the latest not-found error from `read`. To the runtime, that is only "gone".
+    pub fn not_found(&self) -> Option<String> {
+        self.not_found
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    async fn call<T, Work>(
+        &self,
+        cx: &Cx<R::State>,
+        handler: impl FnOnce(Arc<R>, Arc<Cx<R::State>>) -> Work,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        let _until_the_call_ends = self.trail.follow(cx);
+        isolate::with_cx(cx, |cx| handler(self.resource.clone(), cx)).await
+    }
+
+    fn saw(&self, state: &R::State, tell: fn(&Settling, &Value)) {
+        let state = state.to_value();
+        self.trail.mask(&state);
+        if let Some(settling) = &self.settling {
+            tell(settling, &state);
+        }
+    }
+}
+
+impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Served<R> {
+    type Inner = R;
+    type Id = R::Id;
+    type Spec = Arc<R::Spec>;
+    type State = R::State;
+
+    async fn create(
+        &self,
+        spec: &Self::Spec,
+        cx: &Cx<R::State>,
+    ) -> Result<Accepted<R::Id, R::State>, Error> {
+        let spec = spec.clone();
+        let create =
+            |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move { inner.create(&spec, &cx).await };
+        let accepted = self.call(cx, create).await?;
+        // The polls that follow may all be another operation's `read_many`.
+        if let Some(state) = accepted.state() {
+            self.trail.try_add(state);
+        }
+        Ok(accepted)
+    }
+
+    async fn read(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Status<R::State>, Error> {
+        let id = id.clone();
+        let status = self
+            .call(cx, |inner, cx| async move { inner.read(&id, &cx).await })
+            .await
+            .inspect_err(|error| {
+                if error.class() == Class::NotFound {
+                    let message = Some(with_causes(error));
+                    *self
+                        .not_found
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner) = message;
+                }
+            })?;
+        match &status {
+            Status::Ready(state) | Status::Pending(state) => self.saw(state, Settling::saw_read),
+            Status::Failed(state, _) => self.trail.mask(&state.to_value()),
+            Status::Gone => {}
+        }
+        Ok(status)
+    }
+
+    fn settled(&self, spec: &Self::Spec, seen: &R::State) -> bool {
+        let settled = |spec: &R::Spec| self.resource.settled(spec, seen);
+        in_place(|| match &self.settling {
+            Some(settling) => settling.is_settled(&**spec, &seen.to_value(), settled),
+            None => settled(spec),
+        })
+    }
+
+    async fn update(
+        &self,
+        id: &R::Id,
+        spec: &Self::Spec,
+        cx: &Cx<R::State>,
+    ) -> Result<Updated<R::Id, R::State>, Error> {
+        let (id, spec) = (id.clone(), spec.clone());
+        let update = |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move {
+            inner.update(&id, &spec, &cx).await
+        };
+        let updated = self.call(cx, update).await?;
+        if let Updated::Done(state) = &updated {
+            self.saw(state, Settling::saw_reply);
+        }
+        Ok(updated)
+    }
+
+    async fn delete(
+        &self,
+        id: &R::Id,
+        spec: Option<&Self::Spec>,
+        cx: &Cx<R::State>,
+    ) -> Result<Deleted, Error> {
+        let (id, spec) = (id.clone(), spec.cloned());
+        self.call(cx, |inner, cx| async move {
+            inner.delete(&id, spec.as_deref(), &cx).await
+        })
+        .await
+    }
+
+    async fn operation(
+        &self,
+        operation: &Operation,
+        cx: &Cx<R::State>,
+    ) -> Result<(OperationStatus, Option<R::Id>), Error> {
+        let operation = operation.clone();
+        self.call(cx, |inner, cx| async move {
+            inner.operation(&operation, &cx).await
+        })
+        .await
+    }
+
+    async fn find(
+        &self,
+        key: &RequestKey,
+        spec: Option<&Self::Spec>,
+        cx: &Cx<R::State>,
+    ) -> Result<Vec<R::Id>, Error> {
+        let (key, spec) = (*key, spec.cloned());
+        self.call(cx, |inner, cx| async move {
+            inner.find(&key, spec.as_deref(), &cx).await
+        })
+        .await
+    }
+
+    async fn finish(
+        &self,
+        id: &R::Id,
+        state: R::State,
+        cx: &Cx<R::State>,
+    ) -> Result<R::State, Error> {
+        let id = id.clone();
+        self.call(cx, |inner, cx| async move {
+            inner.finish(&id, state, &cx).await
+        })
+        .await
+        .inspect(|state| self.trail.mask(&state.to_value()))
+    }
+
+    async fn configure(
+        &self,
+        id: &R::Id,
+        spec: &Self::Spec,
+        state: R::State,
+        cx: &Cx<R::State>,
+    ) -> Result<Option<Operation>, Error> {
+        let (id, spec) = (id.clone(), spec.clone());
+        self.call(cx, |inner, cx| async move {
+            inner.configure(&id, &spec, state, &cx).await
+        })
+        .await
+    }
+
+    async fn import(&self, text: &str, cx: &Cx<R::State>) -> Result<R::Id, Error> {
+        let text = text.to_owned();
+        self.call(
+            cx,
+            |inner, cx| async move { inner.import(&text, &cx).await },
+        )
+        .await
+    }
+
+    async fn read_many(&self, ids: &[R::Id]) -> Result<Vec<(R::Id, Status<R::State>)>, Error> {
+        let (inner, ids) = (self.resource.clone(), ids.to_vec());
+        let statuses = on_own_thread(async move { inner.read_many(&ids).await }).await?;
+        for (_, status) in &statuses {
+            if let Status::Failed(state, _reason_that_may_quote_it) = status {
+                self.trail.mask(&state.to_value());
+            }
+        }
+        Ok(statuses)
+    }
+
+    async fn reauthenticate(&self) -> Result<(), Error> {
+        let inner = self.resource.clone();
+        on_own_thread(async move { inner.reauthenticate().await }).await
+    }
+
+    fn id(&self, spec: &Self::Spec) -> Option<R::Id> {
+        in_place(|| self.resource.id(spec))
+    }
+
+    fn uid(&self, state: &R::State) -> Option<String> {
+        in_place(|| self.resource.uid(state))
+    }
+
+    fn lock(&self, spec: &Self::Spec) -> Option<String> {
+        in_place(|| self.resource.lock(spec))
+    }
+
+    fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
+        R::states_equal(one, other).or_else(|| Some(one.to_value() == other.to_value()))
+    }
+}
