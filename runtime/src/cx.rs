@@ -1,6 +1,5 @@
 //! What a handler may ask of the operation that called it.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -56,13 +55,6 @@ impl<State> fmt::Debug for Remarks<State> {
             .field("warnings", &self.warnings)
             .finish_non_exhaustive()
     }
-}
-
-/// What an operation has reported of its handlers' remarks, and so won't report again.
-#[derive(Default)]
-pub(crate) struct Reported {
-    pub(crate) progress: Option<Box<str>>,
-    pub(crate) warnings: BTreeSet<Box<str>>,
 }
 
 impl<State> Default for Remarks<State> {

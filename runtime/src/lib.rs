@@ -74,16 +74,16 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod calls;
 mod classify;
 mod cx;
-mod decide;
-mod drive;
 mod duration;
 mod error;
 mod event;
 mod failure;
 pub mod host;
 mod key;
+mod life_cycle;
 mod options;
 mod record;
 mod reply;

@@ -62,6 +62,12 @@ pub enum Class {
     Unclassified,
 }
 
+impl Class {
+    pub(crate) fn is_not_found(self) -> bool {
+        matches!(self, Self::NotFound | Self::UnprovenNotFound)
+    }
+}
+
 /// Lets handlers return an error type of your own, or use `?` on it.
 ///
 /// ```

@@ -85,11 +85,12 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    pub(crate) fn into_call_error(self) -> Option<CallError> {
-        match self {
-            Self::Error(call) | Self::Panicked(call) => Some(call),
-            _ => None,
-        }
+    /// Whether it is the time, and not the API, that stopped the operation.
+    pub(crate) fn is_lack_of_time(&self) -> bool {
+        matches!(
+            self,
+            Self::TimedOut | Self::RetryAfterPassesDeadline | Self::Cancelled
+        )
     }
 
     /// Whether this is an error of that class from that handler.

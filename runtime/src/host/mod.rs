@@ -1,10 +1,12 @@
 //! What only a host needs: a program that serves other people's resources, as the Terraform and
 //! Kubernetes crates do.
 
+mod caller;
 mod erase;
 mod parts;
 mod wrapper;
 
+pub use self::caller::{Caller, Query, no_renewal};
 pub use self::erase::{erase, restore};
 pub use self::parts::Parts;
 pub use self::wrapper::{Wrapped, Wrapper};

@@ -188,6 +188,10 @@ impl Progress {
         self.running.as_ref().map(|running| &running.handle)
     }
 
+    pub(crate) fn is_configured(&self) -> bool {
+        self.creation == Some(Creation::Configured)
+    }
+
     pub(crate) fn is_running(&self, op: Op) -> bool {
         self.running
             .as_ref()

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use super::Runner;
-use crate::decide::{Course, Goal, Start};
+use crate::life_cycle::{Course, Goal, Start};
 use crate::record::Stored;
 use crate::{Failure, Op, Record, Resource, Store};
 

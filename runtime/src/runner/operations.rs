@@ -1,8 +1,7 @@
 //! The operations, one call each.
 
 use super::Runner;
-use crate::decide::{Found, Goal, Start};
-use crate::drive::{Handlers, drive};
+use crate::life_cycle::{self, Found, Goal, Job, Start};
 use crate::record::Creation;
 use crate::{Condition, CreateFailure, Failure, Op, Record, RequestKey, Resource, Store};
 
@@ -259,21 +258,11 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
             id,
             ..Record::blank(RequestKey::random(), only_finish)
         };
-        let handlers = Handlers {
-            resource: &*self.resource,
-            batches: self.batches.as_deref(),
-            spec: None,
+        let job = Job {
             import,
+            ..self.job(Goal::Adopt, Start::Anew, None)
         };
-        drive(
-            Goal::Adopt,
-            Start::Anew,
-            handlers,
-            &self.options,
-            self.store.as_ref(),
-            &mut record,
-        )
-        .await?;
+        life_cycle::run(job, &mut record).await?;
         Ok(record)
     }
 
@@ -284,19 +273,19 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         spec: Option<&'a R::Spec>,
         record: &'a mut Record<R::Id, R::State>,
     ) -> impl Future<Output = Result<Found, Failure>> + Send {
-        let handlers = Handlers {
-            resource: &*self.resource,
-            batches: self.batches.as_deref(),
-            spec,
-            import: None,
-        };
-        drive(
+        life_cycle::run(self.job(goal, start, spec), record)
+    }
+
+    fn job<'a>(&'a self, goal: Goal, start: Start<'a>, spec: Option<&'a R::Spec>) -> Job<'a, R> {
+        Job {
             goal,
             start,
-            handlers,
-            &self.options,
-            self.store.as_ref(),
-            record,
-        )
+            resource: &self.resource,
+            spec,
+            import: None,
+            options: &self.options,
+            store: self.store.as_ref().map(|store| store as _),
+            batches: self.batches.as_deref(),
+        }
     }
 }

@@ -28,7 +28,6 @@ pub(crate) struct Renewals(u64);
 /// A call that the API refused for its credentials.
 #[derive(Clone, Copy)]
 pub(crate) struct Rejection {
-    pub(crate) resource: &'static str,
     pub(crate) began_after: Renewals,
     /// Another type's renewal has not helped, so this type must have a token of its own.
     pub(crate) needs_own_renewal: bool,
@@ -52,6 +51,7 @@ impl Credentials {
     /// one wrong password would be sent often enough to lock the account.
     pub(super) async fn renew(
         &self,
+        resource: &'static str,
         rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
     ) -> Result<RenewedBy, Error> {
@@ -59,7 +59,7 @@ impl Credentials {
             Ok(by_type) => (by_type, false),
             Err(_) => (self.last.lock().await, true),
         };
-        let last = by_type.entry(rejection.resource).or_default();
+        let last = by_type.entry(resource).or_default();
         if last.succeeded > rejection.began_after {
             return Ok(RenewedBy::SameType);
         }

@@ -16,8 +16,9 @@ pub(crate) use self::credentials::{Rejection, Renewals, RenewedBy};
 pub(crate) use self::locks::Held;
 use self::locks::Locks;
 pub(crate) use self::schedule::poll_interval;
+use self::turns::Presence;
 use self::turns::Turns;
-pub(crate) use self::turns::{Lane, Presence, Turn};
+pub(crate) use self::turns::{Lane, Turn};
 use crate::Error;
 use crate::duration::Nanos;
 
@@ -104,9 +105,10 @@ impl Traffic {
 
     pub(crate) async fn renew(
         &self,
+        resource: &'static str,
         rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
     ) -> Result<RenewedBy, Error> {
-        self.0.credentials.renew(rejection, renewal).await
+        self.0.credentials.renew(resource, rejection, renewal).await
     }
 }

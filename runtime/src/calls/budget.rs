@@ -13,18 +13,32 @@ const LAST_CALL_MARGIN: Nanos = Nanos::from_millis(1000);
 /// How long an error that suggests a wrong URL or struct is retried, if no call has worked yet.
 const MISCONFIGURED_WINDOW: Nanos = Nanos::from_millis(45_000);
 
+/// How long a wait or a call may go on.
+#[derive(Clone, Copy)]
+pub(crate) enum Limit {
+    /// Until the deadline or a cancel.
+    Deadline,
+    /// The same, but not past this time.
+    Sooner(Nanos),
+    /// In a create, for `grace` after that, to learn the ID. In any other operation, as `Deadline`.
+    Grace,
+}
+
 /// All times are counted from the start of the run.
-pub(super) struct Budget<'a> {
+pub(crate) struct Budget<'a> {
     settings: &'a Settings,
     op: Op,
-    pub(super) now: Nanos,
-    pub(super) deadline: Nanos,
-    pub(super) cancelled_at: Nanos,
+    pub(crate) now: Nanos,
+    /// When the operation's time began to count in this run, and how much earlier runs had spent.
+    started_at: Nanos,
+    pub(crate) spent: Nanos,
+    pub(crate) deadline: Nanos,
+    pub(crate) cancelled_at: Nanos,
     /// The end of the server's `Retry-After`.
-    pub(super) quiet_until: Nanos,
+    pub(crate) quiet_until: Nanos,
     /// When the last poll is due.
-    pub(super) last_call_at: Nanos,
-    pub(super) last_error: Option<CallError>,
+    pub(crate) last_call_at: Nanos,
+    pub(crate) last_error: Option<CallError>,
     /// How long the slowest call that worked took, if any has.
     slowest: Option<Nanos>,
     attempt_limit: Nanos,
@@ -37,11 +51,13 @@ pub(super) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    pub(super) fn new(settings: &'a Settings, op: Op, seed: u64) -> Self {
+    pub(crate) fn new(settings: &'a Settings, op: Op, seed: u64) -> Self {
         Self {
             settings,
             op,
             now: Nanos::ZERO,
+            started_at: Nanos::ZERO,
+            spent: Nanos::ZERO,
             deadline: Nanos::NEVER,
             cancelled_at: Nanos::NEVER,
             quiet_until: Nanos::ZERO,
@@ -56,13 +72,34 @@ impl<'a> Budget<'a> {
         }
     }
 
-    pub(super) fn allow(&mut self, time: Nanos) {
+    /// Starts the deadline, of which earlier runs have spent this much.
+    pub(crate) fn start(&mut self, spent: Nanos) {
+        (self.started_at, self.spent) = (self.now, spent);
+        let time = match self.has_expired_unattended() {
+            true => self.settings.grace,
+            false => self.settings.deadline(self.op) - spent,
+        };
         self.deadline = self.now + time;
         self.last_call_at = self.deadline - LAST_CALL_MARGIN.min(time / 4);
     }
 
+    /// The deadline passed while nobody ran the operation. It may have succeeded meanwhile, so it
+    /// gets `grace` to look, but doesn't poll or write.
+    pub(crate) fn has_expired_unattended(&self) -> bool {
+        self.spent > Nanos::ZERO && self.spent >= self.settings.deadline(self.op)
+    }
+
+    pub(crate) fn elapsed(&self) -> Nanos {
+        self.spent + (self.now - self.started_at)
+    }
+
+    /// When half of this run's time has passed.
+    pub(crate) fn half_time(&self) -> Nanos {
+        self.deadline - (self.deadline - self.started_at) / 2
+    }
+
     /// Whether nothing new may start.
-    pub(super) fn is_over(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.now >= self.stopped_at()
     }
 
@@ -70,8 +107,8 @@ impl<'a> Budget<'a> {
         self.cancelled_at.min(self.deadline)
     }
 
-    /// Why it [is over](Self::is_over).
-    pub(super) fn cause(&self) -> Cause {
+    /// Why it [is over](Self::is_stopped).
+    pub(crate) fn cause(&self) -> Cause {
         if self.cancelled_at < self.deadline {
             Cause::Cancelled
         } else {
@@ -79,24 +116,36 @@ impl<'a> Budget<'a> {
         }
     }
 
-    /// When even learning an ID must end.
-    pub(super) fn end_of_grace(&self) -> Nanos {
-        match self.op {
-            Op::Create => self.stopped_at() + self.settings.grace,
-            _ => self.stopped_at(),
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.is_stopped() && matches!(self.cause(), Cause::TimedOut)
+    }
+
+    pub(crate) fn end(&self, limit: Limit) -> Nanos {
+        match limit {
+            Limit::Sooner(time) => self.stopped_at().min(time),
+            Limit::Grace if self.op == Op::Create => self.stopped_at() + self.settings.grace,
+            Limit::Deadline | Limit::Grace => self.stopped_at(),
         }
     }
 
-    /// When a write to the store that begins now, and may take `time`, is given up.
-    pub(super) fn store_limit(&self, time: Nanos) -> Nanos {
-        (self.now + time).min(self.stopped_at() + self.settings.grace)
+    /// Fails once the limit is reached.
+    pub(crate) fn check(&self, limit: Limit) -> Result<(), Cause> {
+        match self.now < self.end(limit) {
+            true => Ok(()),
+            false => Err(self.cause()),
+        }
+    }
+
+    /// When a write to the store is given up, if it would otherwise have until `end`.
+    pub(crate) fn store_limit(&self, end: Nanos) -> Nanos {
+        end.min(self.stopped_at() + self.settings.grace)
     }
 
     /// How long a `create` may yet take to reply once its object was found, at `found_at`.
     /// Half of the time left is kept for what follows.
-    pub(super) fn reply_limit(&self, found_at: Nanos) -> Nanos {
-        let (began, end) = match self.is_over() {
-            true => (found_at.max(self.stopped_at()), self.end_of_grace()),
+    pub(crate) fn reply_limit(&self, found_at: Nanos) -> Nanos {
+        let (began, end) = match self.is_stopped() {
+            true => (found_at.max(self.stopped_at()), self.end(Limit::Grace)),
             false => (found_at, self.deadline),
         };
         (found_at + self.attempt_limit).min(began + (end - began) / 2)
@@ -106,7 +155,7 @@ impl<'a> Budget<'a> {
     ///
     /// A hung call and a slow one look alike. So the first call leaves most of the time for a
     /// retry, and once half of it would have gone on cut calls, the next call gets all the rest.
-    pub(super) fn cut_at(&self, handler: Handler, end: Nanos) -> Nanos {
+    pub(crate) fn cut_at(&self, handler: Handler, end: Nanos) -> Nanos {
         let usual = self.now + self.attempt_limit;
         match self.cut {
             Some((cut, first)) if cut == handler && usual > first + (end - first) / 2 => end,
@@ -125,7 +174,7 @@ impl<'a> Budget<'a> {
     }
 
     /// A call that began at `began` was cut off. Returns when the next is due.
-    pub(super) fn cut_off(&mut self, handler: Handler, began: Nanos) -> Nanos {
+    pub(crate) fn cut_off(&mut self, handler: Handler, began: Nanos) -> Nanos {
         self.attempt_limit = self.attempt_limit.doubled(1);
         self.cut = self
             .cut
@@ -135,7 +184,7 @@ impl<'a> Budget<'a> {
     }
 
     /// A call that began at `began` has given a reply or an error.
-    pub(super) fn answered(&mut self, handler: Handler, began: Nanos, worked: bool) {
+    pub(crate) fn answered(&mut self, handler: Handler, began: Nanos, worked: bool) {
         self.cut.take_if(|(cut, _)| *cut == handler);
         if worked {
             self.slowest = self.slowest.max(Some(self.now - began));
@@ -143,17 +192,17 @@ impl<'a> Budget<'a> {
     }
 
     /// Resets the back-off and any retry window, once a call has succeeded or is left behind.
-    pub(super) fn forget_errors(&mut self) {
+    pub(crate) fn forget_errors(&mut self) {
         (self.errors_in_a_row, self.window) = (0, None);
     }
 
-    pub(super) fn is_failing(&self) -> bool {
+    pub(crate) fn is_failing(&self) -> bool {
         self.errors_in_a_row > 0
     }
 
     /// Notes the error's `Retry-After`, and returns the class to act on, which a retry window
     /// overrides.
-    pub(super) fn weigh(&mut self, error: &Error) -> Class {
+    pub(crate) fn weigh(&mut self, error: &Error) -> Class {
         if let Some(wait) = error.requested_wait() {
             self.quiet_until = self.now + Nanos::of(wait);
         }
@@ -178,7 +227,7 @@ impl<'a> Budget<'a> {
     }
 
     /// When the next call is due after this error: the longer of the back-off and `Retry-After`.
-    pub(super) fn retry_at(&mut self, error: &Error) -> Nanos {
+    pub(crate) fn retry_at(&mut self, error: &Error) -> Nanos {
         let mut due = self.back_off();
         if let Some((length, opened)) = self.window.filter(|_| self.window_of(error).is_some()) {
             due = due.min(opened + length);
@@ -193,7 +242,7 @@ impl<'a> Budget<'a> {
     }
 
     /// When the next call is due after one more error.
-    pub(super) fn back_off(&mut self) -> Nanos {
+    pub(crate) fn back_off(&mut self) -> Nanos {
         let ceiling = self.settings.backoff_min.doubled(self.errors_in_a_row);
         let wait = ceiling.min(self.settings.backoff_max) * (0.5 + 0.5 * self.jitter.f64());
         self.errors_in_a_row = self.errors_in_a_row.saturating_add(1);
@@ -201,7 +250,7 @@ impl<'a> Budget<'a> {
     }
 
     /// When the next poll is due, in a wait that began at `since`.
-    pub(super) fn poll_at(&mut self, since: Nanos, expected: Option<Nanos>) -> Nanos {
+    pub(crate) fn poll_at(&mut self, since: Nanos, expected: Option<Nanos>) -> Nanos {
         let jitter = 0.9 + 0.2 * self.jitter.f64();
         self.after(poll_interval(
             self.settings,
@@ -212,13 +261,13 @@ impl<'a> Budget<'a> {
     }
 
     /// Leaves the last poll time to be answered, on an API whose calls take this long.
-    pub(super) fn allow_for_latency(&mut self, latency: Nanos) {
+    pub(crate) fn allow_for_latency(&mut self, latency: Nanos) {
         let margin = LAST_CALL_MARGIN.max(latency.doubled(1));
         self.last_call_at = self.deadline - margin.min(self.settings.deadline(self.op) / 4);
     }
 
     /// The end of a wait, brought forward if it would sleep through the last poll.
-    pub(super) fn after(&self, wait: Nanos) -> Nanos {
+    pub(crate) fn after(&self, wait: Nanos) -> Nanos {
         let due = self.now + wait;
         if self.now < self.last_call_at {
             due.min(self.last_call_at)

@@ -19,14 +19,14 @@ pub(super) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Error> {
 }
 
 /// Calls one of the resource's plain functions. The error is its panic.
-pub(super) fn ask<T>(handler: Handler, code: impl FnOnce() -> T) -> Result<T, CallError> {
+pub(crate) fn ask<T>(handler: Handler, code: impl FnOnce() -> T) -> Result<T, CallError> {
     catch(code).map_err(|error| CallError { handler, error })
 }
 
 /// Awaits `work` in the span, and catches a panic in polling it or in dropping it unfinished.
 ///
 /// The caller pins it, since an async function would hold its argument twice.
-pub(super) fn caught<T>(
+pub(crate) fn caught<T>(
     span: &Span,
     work: Pin<&mut Option<impl Future<Output = T>>>,
 ) -> impl Future<Output = Result<T, Error>> {

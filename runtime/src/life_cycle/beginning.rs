@@ -1,0 +1,186 @@
+//! What comes before any call: noting what is wanted, taking the locks and starting the deadline.
+
+use super::{Goal, Run, Start};
+use crate::calls::{Limit, ask};
+use crate::duration::Nanos;
+use crate::failure::Cause;
+use crate::{Handler, Op, Resource};
+
+/// What earlier runs have done towards this same update or delete.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Earlier {
+    Nothing,
+    /// They may have sent it, and it is to be sent again.
+    MayHaveSent,
+    /// The API accepted it, so it is only waited for.
+    Accepted,
+    /// The API accepted it, and it then failed or timed out. Unless the object shows that it is
+    /// still under way, it is sent again.
+    AcceptedButFailed,
+}
+
+impl<R: Resource> Run<'_, R> {
+    /// Gives `None` if the goal needs no call.
+    pub(super) async fn begin(&mut self) -> Result<Option<Earlier>, Cause> {
+        self.record.progress.allow_for_clock_step(self.epoch.0);
+        self.inherit_doubt();
+        let (resource, spec, state) = (self.job.resource, self.job.spec, self.record.state());
+        let chosen_id = ask(Handler::Id, || resource.id(spec?)).map_err(Cause::Panicked)?;
+        let lock = ask(Handler::Lock, || resource.lock(spec?)).map_err(Cause::Panicked)?;
+        let uid = ask(Handler::Uid, || resource.uid(state?)).map_err(Cause::Panicked)?;
+        if self.only_forgets()? {
+            self.forget();
+            return Ok(None);
+        }
+
+        self.chosen_id = chosen_id.filter(|_| matches!(self.job.goal, Goal::Create | Goal::Update));
+        let progress = &mut self.record.progress;
+        progress.uid = progress.uid.take().or(uid.map(Into::into));
+        if !R::CAPABILITIES.has_operation() {
+            progress.running = None;
+        }
+        let keys = self.lock_keys(lock);
+        let earlier = self.note_intent();
+        if !keys.is_empty() {
+            Box::pin(self.take_locks(keys)).await?;
+        }
+        self.start_deadline();
+        Ok(Some(earlier))
+    }
+
+    /// Whether all there is to do is to remove the record from the store.
+    fn only_forgets(&self) -> Result<bool, Cause> {
+        match self.job.goal {
+            Goal::Update if !R::CAPABILITIES.has_update() => Err(Cause::Immutable),
+            Goal::Update if self.record.is_gone() => Err(Cause::Gone),
+            // Its ID may since have gone to someone else's object, so it is not used again.
+            _ if self.record.is_gone() => Ok(true),
+            _ if self.calls.budget.is_stopped() => Err(Cause::Cancelled),
+            Goal::Abandon => Ok(true),
+            Goal::Delete => Ok(R::CAPABILITIES.retains()),
+            _ => Ok(false),
+        }
+    }
+
+    /// The locks to take, given the spec's own, which the record also learns.
+    fn lock_keys(&mut self, lock: Option<String>) -> Vec<String> {
+        let (progress, mut keys) = (&mut self.record.progress, Vec::new());
+        if self.job.goal.op() != Op::Read {
+            // An object that moves to another parent needs the locks of both.
+            keys.extend(progress.lock.as_deref().map(Into::into));
+            keys.extend(lock.clone());
+            // Otherwise two creates of one name could each take the other's object for its own.
+            let resource = self.job.options.name;
+            keys.extend(self.chosen_id.iter().map(|id| format!("{resource}\0{id}")));
+            // One order for all, so that no two operations wait for each other.
+            keys.sort();
+            keys.dedup();
+        }
+        self.next_lock = lock.map(Into::into);
+        if self.next_lock.is_some() && (progress.lock.is_none() || self.record.id.is_none()) {
+            progress.lock = self.next_lock.take();
+        }
+        keys
+    }
+
+    async fn take_locks(&mut self, keys: Vec<String>) -> Result<(), Cause> {
+        self.keep_up().await?;
+        let traffic = &self.job.options.traffic;
+        for key in keys {
+            let held = self.calls.queue(Limit::Deadline, traffic.lock(key)).await?;
+            self.locks.push(held);
+        }
+        Ok(())
+    }
+
+    /// Notes what is wanted, before anything is sent, so that resuming does that and nothing else.
+    fn note_intent(&mut self) -> Earlier {
+        let (goal, start) = (self.job.goal, self.job.start);
+        let progress = &mut self.record.progress;
+        match (goal, start) {
+            // With no ID an update was never sent, and `converge` makes its own afterwards.
+            (Goal::Create, Start::Converge { .. }) if progress.change.is_some() => {
+                (progress.change, progress.began) = (None, None)
+            }
+            (Goal::Create, _) | (Goal::Refresh, Start::Converge { .. }) => {
+                progress.give_up_delete()
+            }
+            _ => {}
+        }
+        if goal.op() == Op::Read {
+            return Earlier::Nothing;
+        }
+        let goes_on = progress.unfinished() == Some(goal.op())
+            && match start {
+                Start::Anew => false,
+                Start::Resume => true,
+                Start::Converge { revision } => {
+                    goal != Goal::Update || progress.revision() == revision
+                }
+            };
+        let has_failed = progress.began.is_none();
+        if !goes_on || start == Start::Resume {
+            progress.began = None;
+        }
+        match start {
+            _ if !goes_on => {
+                self.note_new_change();
+                Earlier::Nothing
+            }
+            _ if !progress.is_accepted() => Earlier::MayHaveSent,
+            Start::Converge { .. } if has_failed && goal == Goal::Delete => Earlier::MayHaveSent,
+            Start::Converge { .. } if has_failed => Earlier::AcceptedButFailed,
+            _ => Earlier::Accepted,
+        }
+    }
+
+    fn note_new_change(&mut self) {
+        // With no ID and no way to one, only resuming the create can get anywhere.
+        let can_act = self.record.id.is_some()
+            || self.record.operation().is_some()
+            || self.can_search()
+            || self.resends_to_delete();
+        if self.job.goal == Goal::Create || !can_act {
+            return;
+        }
+        // What an earlier update has yet to show could pass for this one's effect.
+        let provable = self.is_known_to_differ() && self.record.progress.change.is_none();
+        let progress = &mut self.record.progress;
+        progress.provable = provable;
+        progress.begin(self.job.goal.op());
+        if self.job.goal == Goal::Update {
+            progress.revision = match self.job.start {
+                Start::Converge { revision } => revision.map(Into::into),
+                _ => None,
+            };
+        }
+    }
+
+    /// Whether the last state doesn't match an update's spec.
+    fn is_known_to_differ(&self) -> bool {
+        let spec = self.job.spec.filter(|_| self.job.goal == Goal::Update);
+        spec.zip(self.record.state()).is_some_and(|(spec, state)| {
+            // `settled` is written for ready states, so its panic on any other says nothing.
+            let settled = ask(Handler::Settled, || self.job.resource.settled(spec, state));
+            matches!(settled, Ok(false))
+        })
+    }
+
+    fn start_deadline(&mut self) {
+        let (present, mut spent) = (self.moment(), Nanos::ZERO);
+        let progress = &mut self.record.progress;
+        if self.job.goal.op() != Op::Read {
+            // A start in the future, from a clock that has stepped back, would extend the deadline.
+            let began = progress.began.map_or(present, |began| began.min(present));
+            (progress.began, spent) = (Some(began), present.since(began));
+        }
+        if let Some(until) = progress
+            .quiet_until
+            .filter(|_| self.job.start != Start::Anew)
+        {
+            self.calls.budget.quiet_until = self.epoch.after(until, Nanos::ZERO);
+        }
+        self.calls.budget.start(spent);
+        self.calls.waiting_since = self.calls.now();
+    }
+}

@@ -1,0 +1,279 @@
+//! Sending a create once, and what its reply, its error or its silence means.
+
+use super::Doubt;
+use super::in_flight::{Answer, CreateAttempt, InFlight, Raced};
+use super::search::Search;
+use crate::calls::{Limit, Setback};
+use crate::duration::Nanos;
+use crate::failure::{CallError, Cause};
+use crate::life_cycle::primitives::call::Receipt;
+use crate::life_cycle::{Run, Start};
+use crate::record::{Creation, Running};
+use crate::{Class, Error, Handler, Phase, Resource};
+
+/// What came of sending a create.
+pub(super) enum SendOutcome<'a, R: Resource> {
+    Identified,
+    /// A search found the object before the create had replied.
+    Overtaken(InFlight<'a, R>),
+    /// There is no ID yet, but an operation, a search or a resend may give one.
+    NoIdYet {
+        search_first: bool,
+    },
+    /// It is not to be sent again.
+    Failed(Cause),
+}
+
+enum Intent {
+    Stored {
+        /// What the record said until then.
+        before: Creation,
+    },
+    /// The time is up, or the API has forgotten the key while the create waited to be sent.
+    TooLate,
+}
+
+/// How the wait for an overdue reply ended.
+enum Silence {
+    /// A resend is safe, so this call need not be waited for.
+    CutOff,
+    ObjectFound,
+}
+
+impl<'a, R: Resource> Run<'a, R> {
+    pub(super) async fn send_create(&mut self) -> Result<SendOutcome<'a, R>, Cause> {
+        self.calls.phase = Phase::Sending;
+        let turn = self.await_turn(Handler::Create, Limit::Deadline).await?;
+        let Intent::Stored { before } = self.store_intent().await? else {
+            return Ok(SendOutcome::NoIdYet {
+                search_first: false,
+            });
+        };
+        let mut create = self.launch(turn, before);
+        let reply_due_at = create.sent.attempt.cut_at;
+        let answer = match create
+            .beside(self.watch_unanswered_create(reply_due_at))
+            .await
+        {
+            Raced::Finished(Ok(Silence::ObjectFound)) => return Ok(SendOutcome::Overtaken(create)),
+            Raced::Finished(Ok(Silence::CutOff)) => {
+                let sent = self.drop_call(create);
+                return self
+                    .handle_setback(sent.before, Setback::CutOff(sent.attempt))
+                    .await;
+            }
+            Raced::Finished(Err(cause)) => {
+                self.drop_call(create);
+                self.open_doubt();
+                return Err(cause);
+            }
+            Raced::Replied(answer) => answer,
+        };
+        let sent = self.drop_call(create);
+        match self.take_answer(&sent, answer) {
+            Ok(Some(id)) => {
+                self.learn_id(id, Handler::Create);
+                Ok(SendOutcome::Identified)
+            }
+            // The reply had only an operation.
+            Ok(None) => {
+                self.open_doubt();
+                self.record.progress.appeared = Some(self.moment());
+                Ok(SendOutcome::NoIdYet {
+                    search_first: false,
+                })
+            }
+            Err(setback) => self.handle_setback(sent.before, setback).await,
+        }
+    }
+
+    /// Stores that a create may have been sent, which a crash must not forget.
+    async fn store_intent(&mut self) -> Result<Intent, Cause> {
+        if !self.may_send() {
+            return Ok(Intent::TooLate);
+        }
+        let before = self.note_create_may_be_sent();
+        // Nothing has been sent yet, so a slow store costs only time. Giving up on it could leave
+        // a record that says that the create was sent.
+        let patience = self.settings().attempt.max(self.settings().grace);
+        let saved = self.save_within(patience).await;
+        if saved.is_ok() && self.may_send() {
+            return Ok(Intent::Stored { before });
+        }
+        // Nothing was sent. If the write has reached the store, the next one undoes it.
+        self.record.progress.creation = Some(before);
+        saved.map(|()| Intent::TooLate)
+    }
+
+    fn note_create_may_be_sent(&mut self) -> Creation {
+        let (now, is_resend) = (self.moment(), matches!(self.doubt, Doubt::Open { .. }));
+        let budget = &self.calls.budget;
+        let reply_due_at = budget.cut_at(Handler::Create, budget.deadline);
+        let progress = &mut self.record.progress;
+        let before = progress.creation.unwrap_or(Creation::Unsent);
+        progress.creation = Some(Creation::InDoubt {
+            first_sent_unix_ms: match before {
+                Creation::InDoubt {
+                    first_sent_unix_ms, ..
+                } if is_resend => first_sent_unix_ms,
+                _ => Some(now),
+            },
+            ended_unix_ms: Some(self.epoch.moment(reply_due_at)),
+        });
+        // Whoever else resumed this record may have ruled its object out too.
+        progress.resent |= self.doubt == Doubt::RuledOut;
+        if let Start::Converge { revision } = self.job.start {
+            if !is_resend {
+                progress.revision = revision.map(Into::into);
+            } else if progress.revision() != revision && R::CAPABILITIES.has_update() {
+                // The object may now come from either spec, so an update must follow.
+                progress.revision = None;
+            }
+        }
+        before
+    }
+
+    /// Waits until the reply is overdue, or until the deadline or a cancel. If there is time for a
+    /// safe resend, the create is then cut off. Otherwise a search runs beside it, and its reply is
+    /// awaited to the end of `grace`.
+    async fn watch_unanswered_create(&mut self, reply_due_at: Nanos) -> Result<Silence, Cause> {
+        self.idle_until(|budget| budget.end(Limit::Sooner(reply_due_at)))
+            .await?;
+        let is_stopped = self.calls.budget.is_stopped();
+        if self.is_resend_safe() && !is_stopped {
+            return Ok(Silence::CutOff);
+        }
+        if self.can_search() {
+            if !is_stopped {
+                self.note_end_of_create(self.calls.budget.end(Limit::Grace));
+            }
+            match Box::pin(self.search(Search::BesideCreate)).await {
+                Ok(true) => return Ok(Silence::ObjectFound),
+                Ok(false) => {}
+                Err(cause @ (Cause::TakenOver | Cause::SeveralMatches(_))) => return Err(cause),
+                // The reply may still give the ID.
+                Err(cause) => self.calls.set_aside(cause),
+            }
+        }
+        self.idle_until(|budget| budget.end(Limit::Grace)).await?;
+        Err(self.calls.budget.cause())
+    }
+
+    /// Keeps the reply's state and operation, and returns its ID.
+    fn take_answer(
+        &mut self,
+        sent: &CreateAttempt,
+        answer: Answer<R>,
+    ) -> Result<Option<R::Id>, Setback> {
+        // A search beside the create may have been waiting for its turn.
+        self.calls.leave_queue();
+        let Receipt {
+            id,
+            operation,
+            seen,
+        } = self.calls.judge(&sent.attempt, answer)?;
+        self.calls.budget.forget_errors();
+        if let Some(seen) = seen {
+            self.keep_state(seen);
+            self.mark_changed();
+        }
+        if id.is_none() && operation.is_none() {
+            let error = Error::ambiguous("the reply has no ID, or an empty one");
+            let handler = Handler::Create;
+            return Err(Setback::Error(
+                Class::Ambiguous,
+                CallError { handler, error },
+            ));
+        }
+        if let Some(handle) = operation {
+            self.record.progress.running = Some(Running::create(handle));
+        }
+        Ok(id)
+    }
+
+    /// Notes what a create that failed may have made, and backs off if there is a way to go on.
+    async fn handle_setback(
+        &mut self,
+        before: Creation,
+        setback: Setback,
+    ) -> Result<SendOutcome<'a, R>, Cause> {
+        let class = setback.class();
+        self.note_effect(before, class);
+        let conflicts_until = match self.doubt {
+            Doubt::Open {
+                conflicts_until, ..
+            } => conflicts_until,
+            _ => Nanos::ZERO,
+        };
+        let goes_on = match class {
+            Class::Ambiguous => self.is_resend_safe() || self.can_search(),
+            Class::Conflict => self.is_resend_safe() && self.calls.now() < conflicts_until,
+            _ => class == Class::Transient,
+        };
+        let due = match setback {
+            Setback::Error(_, call) if !goes_on => {
+                return Ok(SendOutcome::Failed(Cause::Error(call)));
+            }
+            setback => match self.calls.retry_due(setback) {
+                Ok(due) if class == Class::Conflict => due.min(conflicts_until),
+                Ok(due) => due,
+                Err(panic) => return Ok(SendOutcome::Failed(panic)),
+            },
+        };
+        if self.may_send() || self.is_worth_searching() {
+            self.pause_until(due, Limit::Deadline).await?;
+        }
+        Ok(SendOutcome::NoIdYet {
+            search_first: class == Class::Conflict,
+        })
+    }
+
+    fn note_effect(&mut self, before: Creation, class: Class) {
+        let name_was_free = self.doubt == Doubt::Nothing && self.record.tentative_id.is_some();
+        match class {
+            Class::Ambiguous | Class::Unclassified => self.open_doubt(),
+            // An earlier attempt may have been committed late.
+            Class::Conflict if self.doubt == Doubt::RuledOut => self.open_doubt(),
+            Class::Fatal | Class::NotFound | Class::UnprovenNotFound if name_was_free => {
+                self.open_doubt();
+                self.doubt = Doubt::Leftover;
+            }
+            _ => self.record.progress.creation = Some(before),
+        }
+    }
+
+    /// The create has answered after a search beside it gave the record an ID.
+    pub(super) fn accept_late_answer(
+        &mut self,
+        sent: &CreateAttempt,
+        answer: Answer<R>,
+    ) -> Result<(), Cause> {
+        let found = self
+            .record
+            .id()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let rests_on_name = !R::CAPABILITIES.has_find() && self.doubt == Doubt::Nothing;
+        match self.take_answer(sent, answer) {
+            Ok(Some(id)) if id.to_string() == found => Ok(()),
+            // The API committed an earlier attempt later than `consistency` allows.
+            Ok(Some(id)) if R::CAPABILITIES.has_find() => {
+                Err(Cause::SeveralMatches([found, id.to_string()].into()))
+            }
+            // The API's own spelling of a chosen ID is the better one.
+            Ok(Some(id)) => {
+                self.set_id(id);
+                Ok(())
+            }
+            // Someone else took the name between our check and our create.
+            Err(Setback::Error(Class::Conflict, call)) if rests_on_name => {
+                self.record.progress.creation = Some(sent.before);
+                (self.record.id, self.record.state) = (None, None);
+                self.calls.set_id(self.record.id());
+                Err(Cause::Error(call))
+            }
+            Err(Setback::Error(Class::Fatal, call)) if rests_on_name => Err(Cause::Error(call)),
+            Ok(None) | Err(_) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Removing an object, until it is gone.
+//!
+//! A read that finds it gone, at any point, leaves with [`Cause::Gone`], which ends a delete well.
+
+use super::Run;
+use super::beginning::Earlier;
+use super::primitives::call::Delete;
+use super::primitives::{Look, Purpose, Reading};
+use crate::calls::Limit;
+use crate::duration::Nanos;
+use crate::failure::Cause;
+use crate::record::Change;
+use crate::{Class, Condition, Deleted, Op, Phase, Resource};
+
+impl<R: Resource> Run<'_, R> {
+    pub(super) async fn delete(&mut self, earlier: Earlier) -> Result<(), Cause> {
+        self.identify().await?;
+        if earlier == Earlier::Accepted {
+            self.await_gone(false).await?;
+            self.check_identity().await?;
+        } else {
+            self.outwait_earlier_work().await?;
+            self.look_before_delete().await?;
+        }
+        while let Deleted::Accepted(operation) = self.send_delete().await? {
+            self.record.progress.accept(Op::Delete, operation);
+            self.await_gone(self.sightings.earlier_work_failed).await?;
+            self.check_identity().await?;
+        }
+        self.mark_gone();
+        Ok(())
+    }
+
+    async fn look_before_delete(&mut self) -> Result<(), Cause> {
+        // An overdue delete sends nothing, but its object may be gone by now.
+        if self.is_identity_unsure() || self.calls.budget.has_expired_unattended() {
+            self.check_identity().await?;
+        } else if self.record.condition.is_none() && self.calls.sends == 0 {
+            // To learn whether the object has failed already.
+            self.calls.phase = Phase::Reading;
+            self.glance().await?;
+        }
+        Ok(())
+    }
+
+    /// Sends the delete until the API takes it.
+    async fn send_delete(&mut self) -> Result<Deleted, Cause> {
+        loop {
+            self.outwait_earlier_rename().await?;
+            self.calls.phase = Phase::Sending;
+            let setback = match self.attempt(Delete, Limit::Deadline).await? {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => setback,
+            };
+            let class = setback.class();
+            let due = match self.calls.retry_due(setback) {
+                Ok(due) => due,
+                // Only `read` can tell whether that is true. If it isn't, the delete is sent again.
+                Err(cause) if class.is_not_found() => self.retry_after_not_found(cause),
+                Err(cause) => {
+                    if class == Class::Fatal {
+                        // Left unfinished, it would destroy the object whenever a later resume is allowed to.
+                        let change = &mut self.record.progress.change;
+                        change.take_if(|change| *change == Change::DeleteBegun);
+                    }
+                    return Err(cause);
+                }
+            };
+            let checks = class.is_not_found() || self.is_identity_unsure();
+            if checks {
+                self.calls.phase = Phase::Reading;
+            }
+            self.pause_until(due, Limit::Deadline).await?;
+            if checks {
+                self.check_identity().await?;
+            }
+        }
+    }
+
+    /// When to read, after an update or delete has not found its object.
+    pub(super) fn retry_after_not_found(&mut self, cause: Cause) -> Nanos {
+        self.calls.set_aside(cause);
+        match self.calls.sends {
+            0 | 1 => self.calls.now(),
+            _ => self.calls.budget.back_off(),
+        }
+    }
+
+    /// Waits for an accepted delete. It returns only if the delete must be sent again, because its
+    /// operation has expired while the object was still hidden.
+    ///
+    /// `may_have_failed` says that the object may have been failing, whatever the record says.
+    async fn await_gone(&mut self, may_have_failed: bool) -> Result<(), Cause> {
+        self.sightings.is_delete_accepted = true;
+        self.calls.waiting_since = self.calls.now();
+        // A failed object may well read as failed until it is gone.
+        let mut excuses_failure =
+            may_have_failed || matches!(self.record.condition, None | Some(Condition::Failed(_)));
+        self.begin_wait().await?;
+        if self.has_own_operation() {
+            self.await_operation(Nanos::ZERO).await?;
+        }
+        while self.record.progress.is_accepted() {
+            let before = self.record.condition.clone();
+            let reading = match self.look(Purpose::Poll).await? {
+                Look::Present(reading) => reading,
+                Look::Absent => return Err(Cause::Gone),
+                Look::TooEarly => {
+                    self.outwait_lag().await?;
+                    continue;
+                }
+            };
+            // Once it has left the failure that it had before the delete, any failure is a new one.
+            let has_other_failure =
+                matches!(before, Some(Condition::Failed(_))) && before != self.record.condition;
+            excuses_failure &= reading == Reading::Failed && !has_other_failure;
+            if reading == Reading::Failed && !excuses_failure && self.is_confirmed() {
+                return Err(self.note_failed_object());
+            }
+            self.pause_after(reading).await?;
+        }
+        Ok(())
+    }
+}

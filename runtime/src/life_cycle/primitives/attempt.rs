@@ -1,0 +1,130 @@
+//! Calling a handler: once, or until it answers.
+
+use std::pin::pin;
+
+use super::call::{Args, Call};
+use crate::calls::{Attempt, Limit, Setback, ask};
+use crate::failure::Cause;
+use crate::life_cycle::Run;
+use crate::traffic::{Lane, Turn};
+use crate::{Cx, Handler, Resource};
+
+impl<'a, R: Resource> Run<'a, R> {
+    /// Calls a handler until it replies, or fails in a way that no retry would mend.
+    pub async fn retry<C: Call<R>>(&mut self, call: C) -> Result<C::Reply, Cause> {
+        self.retry_within(call, Limit::Deadline).await
+    }
+
+    pub async fn retry_within<C: Call<R>>(
+        &mut self,
+        call: C,
+        limit: Limit,
+    ) -> Result<C::Reply, Cause> {
+        loop {
+            match self.attempt(call, limit).await? {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => self.back_off(setback, limit).await?,
+            }
+        }
+    }
+
+    /// Waits until the call can be repeated, or fails if it can't.
+    pub(super) async fn back_off(&mut self, setback: Setback, limit: Limit) -> Result<(), Cause> {
+        let due = self.calls.retry_due(setback)?;
+        self.pause_until(due, limit).await
+    }
+
+    /// Calls a handler once. The outer error ends the operation, and the inner one is the call's.
+    pub async fn attempt<C: Call<R>>(
+        &mut self,
+        call: C,
+        limit: Limit,
+    ) -> Result<Result<C::Reply, Setback>, Cause> {
+        let turn = self.await_turn(C::HANDLER, limit).await?;
+        Ok(self.attempt_in_turn(call, limit, turn).await)
+    }
+
+    pub async fn await_turn(&mut self, handler: Handler, limit: Limit) -> Result<Turn<'a>, Cause> {
+        self.prepare_to_call(limit).await?;
+        let lane = match handler.writes() {
+            true if self.calls.budget.has_expired_unattended() => return Err(Cause::TimedOut),
+            true => Lane::Write,
+            false if self.in_flight.is_some() => Lane::BesideCreate,
+            false => Lane::Read,
+        };
+        self.calls.turn(lane, limit).await
+    }
+
+    /// What comes before any call: the store, the end of a `Retry-After`, and fresh credentials.
+    pub(super) async fn prepare_to_call(&mut self, limit: Limit) -> Result<(), Cause> {
+        let mut due = self.calls.now();
+        loop {
+            self.pause_until(due, limit).await?;
+            if !self.calls.needs_renewal() {
+                return Ok(());
+            }
+            let resource = self.job.resource;
+            let renewal = async { resource.reauthenticate().await };
+            due = Box::pin(self.calls.renew(limit, renewal)).await?;
+        }
+    }
+
+    pub(super) async fn attempt_in_turn<C: Call<R>>(
+        &mut self,
+        call: C,
+        limit: Limit,
+        turn: Turn<'_>,
+    ) -> Result<C::Reply, Setback> {
+        let attempt = self.calls.begin(C::HANDLER, limit);
+        let mut cx = self.context(&attempt);
+        ask(C::HANDLER, || cx.state.clone_from(&self.record.state)).map_err(Setback::Panic)?;
+        let answer = {
+            let (job, record, cx) = (self.job, &*self.record, &**self.cx.insert(Box::new(cx)));
+            let calling = pin!(Some(call.make(Args { job, record, cx })));
+            self.calls.finish(&attempt, Some(turn), calling).await
+        };
+        self.hear_handlers();
+        self.conclude_attempt(call, &attempt, answer)
+    }
+
+    pub(super) fn conclude_attempt<C: Call<R>>(
+        &mut self,
+        call: C,
+        attempt: &Attempt,
+        answer: Result<C::Reply, Setback>,
+    ) -> Result<C::Reply, Setback> {
+        let reply = answer.or_else(|setback| {
+            let reply = C::reply_in(setback.class()).ok_or(setback)?;
+            self.calls.note_answer(C::HANDLER);
+            let worked = C::HANDLER == Handler::Read;
+            self.calls
+                .budget
+                .answered(C::HANDLER, attempt.began, worked);
+            Ok(reply)
+        })?;
+        if call.ends_back_off() {
+            self.calls.budget.forget_errors();
+        }
+        Ok(reply)
+    }
+
+    /// A context with no state.
+    pub fn context(&self, attempt: &Attempt) -> Cx<R::State> {
+        let mut cx = self.calls.cx(attempt);
+        cx.uid.clone_from(&self.record.progress.uid);
+        cx
+    }
+
+    /// Takes in what handlers have told their `cx`, whether or not they have ended.
+    pub fn hear_handlers(&mut self) {
+        let of_create = self.in_flight.as_ref().map(|sent| sent.cx.take_remarks());
+        let of_call = self.cx.take().map(|cx| cx.take_remarks());
+        for remarks in of_create.into_iter().chain(of_call) {
+            if let Some(saved) = self.calls.hear(remarks) {
+                self.record.state = Some(saved);
+                self.sightings.handler_saved = true;
+                self.mark_changed();
+            }
+        }
+    }
+}

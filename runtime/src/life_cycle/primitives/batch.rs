@@ -1,0 +1,88 @@
+//! Polls that share a call to `read_many`.
+
+use std::pin::pin;
+
+use super::call::Read;
+use super::{Purpose, Seen};
+use crate::calls::{Limit, Setback, ask, caught};
+use crate::failure::Cause;
+use crate::life_cycle::Run;
+use crate::traffic::{Boarded, Seat};
+use crate::{Handler, Resource, Status};
+
+/// Unless a batch answers for the object, `read` is asked.
+enum InBatch<R: Resource> {
+    Answered(Result<Status<Seen<R::State>>, Setback>),
+    Hung(Setback),
+    LeftOut,
+}
+
+impl<R: Resource> Run<'_, R> {
+    pub(super) fn may_batch(&self, read: Read) -> bool {
+        R::CAPABILITIES.has_read_many()
+            && self.settings().batch > 1
+            && read.purpose == Purpose::Poll
+            && self.in_flight.is_none()
+    }
+
+    /// As [`retry`](Self::retry), in the company of other operations' polls where there are any.
+    pub(super) async fn retry_in_batch(
+        &mut self,
+        read: Read,
+    ) -> Result<Status<Seen<R::State>>, Cause> {
+        loop {
+            let setback = match self.attempt_in_batch(read).await? {
+                InBatch::Answered(Ok(status)) => return Ok(status),
+                InBatch::Answered(Err(setback)) => setback,
+                InBatch::Hung(setback) => {
+                    self.back_off(setback, Limit::Deadline).await?;
+                    return self.retry(read).await;
+                }
+                InBatch::LeftOut => return self.retry(read).await,
+            };
+            self.back_off(setback, Limit::Deadline).await?;
+        }
+    }
+
+    async fn attempt_in_batch(&mut self, read: Read) -> Result<InBatch<R>, Cause> {
+        self.prepare_to_call(Limit::Deadline).await?;
+        let id = ask(Handler::Read, || read.which.of(self.record).cloned());
+        let (Ok(Some(id)), Some(batches)) = (id, self.job.batches) else {
+            return Ok(InBatch::LeftOut);
+        };
+        // A poll can wait a tenth of its interval with little harm.
+        let (now, options) = (self.calls.now(), self.job.options);
+        let slack = ((now - self.calls.last_began) / 10).min(self.calls.budget.last_call_at - now);
+        let boarding = batches.board(
+            id,
+            slack.duration(),
+            options.settings.batch,
+            &options.traffic,
+        );
+        Ok(match self.calls.queue(Limit::Deadline, boarding).await? {
+            Boarded::Alone(turn) => {
+                InBatch::Answered(self.attempt_in_turn(read, Limit::Deadline, turn).await)
+            }
+            Boarded::Together(seat) => self.read_together(read, *seat).await,
+        })
+    }
+
+    async fn read_together(&mut self, read: Read, seat: Seat<'_, R::Id, R::State>) -> InBatch<R> {
+        let attempt = self.calls.begin(Handler::Read, Limit::Deadline);
+        let reading = pin!(Some(seat.read(self.job.resource)));
+        let reading = pin!(caught(self.span, reading));
+        let answer = match self.calls.until(attempt.cut_at, reading).await {
+            None => return InBatch::Hung(Setback::CutOff(attempt)),
+            Some(Ok(Some(reply))) => {
+                let see = |status| self.job.see_status(status, read.compare, self.record);
+                let answer = reply.map_err(Into::into).and_then(see);
+                self.calls.judge(&attempt, answer)
+            }
+            Some(Ok(None) | Err(_)) => {
+                self.calls.note_answer(Handler::Read);
+                return InBatch::LeftOut;
+            }
+        };
+        InBatch::Answered(self.conclude_attempt(read, &attempt, answer))
+    }
+}

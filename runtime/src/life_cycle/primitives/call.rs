@@ -1,0 +1,340 @@
+//! One type for each handler that the life cycle calls: what it is given, and what it replies.
+
+use std::fmt::Display;
+
+use super::Purpose;
+use crate::calls::{Fault, ask};
+use crate::life_cycle::{Job, RecordOf};
+use crate::{
+    Accepted, Class, Cx, Deleted, Error, Handler, Operation, OperationStatus, Resource, Status,
+    Updated,
+};
+
+/// A call of one handler. It is a trait because a closure's future could not be shown to be `Send`.
+pub trait Call<R: Resource>: Copy + Send {
+    const HANDLER: Handler;
+    type Reply: Send;
+
+    fn make(self, args: Args<'_, R>) -> impl Future<Output = Result<Self::Reply, Fault>> + Send;
+
+    /// The reply that an error of this class stands for, if any.
+    fn reply_in(_: Class) -> Option<Self::Reply> {
+        None
+    }
+
+    /// Whether a reply shows that the errors before it are over.
+    fn ends_back_off(self) -> bool {
+        true
+    }
+}
+
+/// What a call takes its handler's arguments from.
+pub struct Args<'a, R: Resource> {
+    pub job: &'a Job<'a, R>,
+    pub record: &'a RecordOf<R>,
+    pub cx: &'a Cx<R::State>,
+}
+
+/// A state, with what the resource's plain functions say of it.
+pub struct Seen<State> {
+    pub state: State,
+    pub uid: Option<String>,
+    /// True also if `settled` was not asked.
+    pub settled: bool,
+    /// Whether it equals the record's state, if states can be compared.
+    pub unchanged: Option<bool>,
+}
+
+/// The reply of a write that the API has accepted.
+pub struct Receipt<Id, State> {
+    pub id: Option<Id>,
+    pub operation: Option<Operation>,
+    pub seen: Option<Seen<State>>,
+}
+
+impl<R: Resource> Job<'_, R> {
+    pub async fn create(&self, cx: &Cx<R::State>) -> Result<Receipt<R::Id, R::State>, Fault> {
+        Ok(self.receipt(self.resource.create(given(self.spec)?, cx).await?))
+    }
+
+    fn receipt(&self, accepted: Accepted<R::Id, R::State>) -> Receipt<R::Id, R::State> {
+        let seen = accepted.state.map(|state| Seen {
+            // A panic here must not cost the ID. The next read meets it again, and reports it.
+            uid: ask(Handler::Uid, || self.resource.uid(&state)).unwrap_or_default(),
+            state,
+            settled: true,
+            unchanged: Some(false),
+        });
+        Receipt {
+            id: accepted.id.filter(is_usable),
+            operation: pollable::<R>(accepted.operation),
+            seen,
+        }
+    }
+
+    /// With `compare`, `settled` is asked about a ready state.
+    pub(super) fn see_status(
+        &self,
+        status: Status<R::State>,
+        compare: bool,
+        record: &RecordOf<R>,
+    ) -> Result<Status<Seen<R::State>>, Fault> {
+        Ok(match status {
+            Status::Ready(state) => Status::Ready(self.see(state, compare, record)?),
+            Status::Pending(state) => Status::Pending(self.see(state, false, record)?),
+            Status::Failed(state, why) => Status::Failed(self.see(state, false, record)?, why),
+            Status::Gone => Status::Gone,
+        })
+    }
+
+    fn see(
+        &self,
+        state: R::State,
+        compare: bool,
+        record: &RecordOf<R>,
+    ) -> Result<Seen<R::State>, Fault> {
+        let spec = self.spec.filter(|_| compare);
+        let settled = || spec.is_none_or(|spec| self.resource.settled(spec, &state));
+        Ok(Seen {
+            uid: ask(Handler::Uid, || self.resource.uid(&state)).map_err(Fault::Panic)?,
+            settled: ask(Handler::Settled, settled).map_err(Fault::Panic)?,
+            unchanged: (record.state()).map_or(Some(false), |last| R::states_equal(last, &state)),
+            state,
+        })
+    }
+}
+
+/// Which of a record's IDs to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Which {
+    Own,
+    Tentative,
+}
+
+impl Which {
+    pub(super) fn of<Id, State>(self, record: &crate::Record<Id, State>) -> Option<&Id> {
+        match self {
+            Self::Own => record.id(),
+            Self::Tentative => record.tentative_id(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Read {
+    pub which: Which,
+    pub purpose: Purpose,
+    /// Whether to ask `settled` about a ready state.
+    pub compare: bool,
+}
+
+impl<R: Resource> Call<R> for Read {
+    const HANDLER: Handler = Handler::Read;
+    type Reply = Status<Seen<R::State>>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let status = job.resource.read(given(self.which.of(record))?, cx).await?;
+        job.see_status(status, self.compare, record)
+    }
+
+    fn reply_in(class: Class) -> Option<Self::Reply> {
+        (class == Class::NotFound).then_some(Status::Gone)
+    }
+
+    /// A read between two sends that fail must not reset their back-off.
+    fn ends_back_off(self) -> bool {
+        self.purpose != Purpose::BeforeWrite
+    }
+}
+
+/// A read of the ID that the spec chooses.
+#[derive(Clone, Copy)]
+pub struct ReadName {
+    pub follows_send: bool,
+}
+
+impl<R: Resource> Call<R> for ReadName {
+    const HANDLER: Handler = Handler::Read;
+    /// The object that has the name.
+    type Reply = Option<Seen<R::State>>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let name = given(job.resource.id(given(job.spec)?))?;
+        let status = job.see_status(job.resource.read(&name, cx).await?, false, record)?;
+        Ok(status.split().map(|(_, seen)| seen))
+    }
+
+    fn reply_in(class: Class) -> Option<Self::Reply> {
+        (class == Class::NotFound).then_some(None)
+    }
+
+    fn ends_back_off(self) -> bool {
+        !self.follows_send
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Update;
+
+pub enum UpdateReply<Id, State> {
+    Accepted(Receipt<Id, State>),
+    Done(Seen<State>),
+}
+
+impl<R: Resource> Call<R> for Update {
+    const HANDLER: Handler = Handler::Update;
+    type Reply = UpdateReply<R::Id, R::State>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let (id, spec) = (given(record.id())?, given(job.spec)?);
+        Ok(match job.resource.update(id, spec, cx).await? {
+            Updated::Accepted(operation) => UpdateReply::Accepted(Receipt {
+                id: None,
+                operation: pollable::<R>(operation),
+                seen: None,
+            }),
+            Updated::Renamed(accepted) => UpdateReply::Accepted(job.receipt(accepted)),
+            Updated::Done(state) => UpdateReply::Done(job.see(state, true, record)?),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Delete;
+
+impl<R: Resource> Call<R> for Delete {
+    const HANDLER: Handler = Handler::Delete;
+    type Reply = Deleted;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Deleted, Fault> {
+        let Args { job, record, cx } = args;
+        Ok(
+            match job
+                .resource
+                .delete(given(record.id())?, job.spec, cx)
+                .await?
+            {
+                Deleted::Accepted(operation) => Deleted::Accepted(pollable::<R>(operation)),
+                Deleted::Done => Deleted::Done,
+            },
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct PollOperation;
+
+pub enum OperationReply<Id> {
+    Known(OperationStatus, Option<Id>),
+    /// The API does not know the operation. Unless that is `proven`, a gateway may have said so.
+    Unknown {
+        proven: bool,
+    },
+}
+
+impl<R: Resource> Call<R> for PollOperation {
+    const HANDLER: Handler = Handler::Operation;
+    type Reply = OperationReply<R::Id>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let (status, id) = job
+            .resource
+            .operation(given(record.operation())?, cx)
+            .await?;
+        Ok(OperationReply::Known(status, id.filter(is_usable)))
+    }
+
+    fn reply_in(class: Class) -> Option<Self::Reply> {
+        let proven = class == Class::NotFound;
+        class
+            .is_not_found()
+            .then_some(OperationReply::Unknown { proven })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Find;
+
+impl<R: Resource> Call<R> for Find {
+    const HANDLER: Handler = Handler::Find;
+    type Reply = Vec<R::Id>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let ids = job.resource.find(&record.key(), job.spec, cx).await?;
+        Ok(ids.into_iter().map(usable).collect::<Result<_, _>>()?)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Import;
+
+impl<R: Resource> Call<R> for Import {
+    const HANDLER: Handler = Handler::Import;
+    type Reply = R::Id;
+
+    async fn make(self, args: Args<'_, R>) -> Result<R::Id, Fault> {
+        let Args { job, cx, .. } = args;
+        Ok(usable(job.resource.import(given(job.import)?, cx).await?)?)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Configure;
+
+impl<R: Resource> Call<R> for Configure {
+    const HANDLER: Handler = Handler::Configure;
+    type Reply = Option<Operation>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let (id, spec, state) = (
+            given(record.id())?,
+            given(job.spec)?,
+            given(cx.last_state())?,
+        );
+        Ok(pollable::<R>(
+            job.resource.configure(id, spec, state, cx).await?,
+        ))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Finish;
+
+impl<R: Resource> Call<R> for Finish {
+    const HANDLER: Handler = Handler::Finish;
+    type Reply = Seen<R::State>;
+
+    async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
+        let Args { job, record, cx } = args;
+        let (id, state) = (given(record.id())?, given(cx.last_state())?);
+        job.see(job.resource.finish(id, state, cx).await?, false, record)
+    }
+}
+
+/// Without an `operation` handler, a handle is ignored and the object is polled.
+fn pollable<R: Resource>(operation: Option<Operation>) -> Option<Operation> {
+    operation.filter(|_| R::CAPABILITIES.has_operation())
+}
+
+/// An empty ID would be stored, and then address a whole collection.
+fn is_usable(id: &impl Display) -> bool {
+    !id.to_string().trim().is_empty()
+}
+
+fn usable<Id: Display>(id: Id) -> Result<Id, Error> {
+    match is_usable(&id) {
+        true => Ok(id),
+        false => Err(Error::ambiguous("the reply has an empty ID").maybe_misconfigured()),
+    }
+}
+
+/// An error, where a panic would lose the record.
+fn given<T>(argument: Option<T>) -> Result<T, Error> {
+    argument.ok_or_else(|| Error::fatal("bug in crudline: this call lacks an argument"))
+}

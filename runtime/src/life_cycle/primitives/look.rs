@@ -1,0 +1,266 @@
+//! Reading the object, and which reads can be believed.
+
+use super::Seen;
+use super::call::{Read, Which};
+use crate::calls::Limit;
+use crate::duration::Nanos;
+use crate::failure::Cause;
+use crate::life_cycle::{Goal, Run, Start};
+use crate::record::Change;
+use crate::{Condition, EventKind, Handler, Op, Phase, Resource, Status};
+
+/// What one read showed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// No object has the ID, or one with another uid does.
+    Missing,
+    Pending,
+    /// Ready, but not as the spec says.
+    Unsettled,
+    Ready,
+    Failed,
+}
+
+/// What reading has established.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Look {
+    Present(Reading),
+    Absent,
+    /// Reads miss the object, but it is new, or a server's operation may be why.
+    TooEarly,
+}
+
+/// Why the object is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To follow its progress, or to refresh it. Only these reads share a batch.
+    Poll,
+    /// To decide on a write.
+    BeforeWrite,
+    /// To explain what has gone before, so a failure still names the phase of that.
+    Explain,
+}
+
+/// What this run has seen of the object and its operations.
+#[derive(Default)]
+pub struct Sightings {
+    pub last: Option<Reading>,
+    /// How many reads in a row have agreed with the last.
+    agreeing: u32,
+    /// A read has shown the object, or an operation on it was running.
+    pub has_sign_of_life: bool,
+    /// The API has accepted this run's delete, or the one that it resumes.
+    pub is_delete_accepted: bool,
+    pub handler_saved: bool,
+    /// An earlier operation failed, and so may have broken the object since it was last read.
+    pub earlier_work_failed: bool,
+    /// The operation's last poll gave a not-found that a gateway may have sent.
+    pub operation_missed: bool,
+    /// A create compares the object with its spec until then.
+    pub compares_until: Option<Nanos>,
+}
+
+impl Sightings {
+    /// Reads from before a write say nothing of what follows it.
+    pub fn forget_reads(&mut self) {
+        (self.last, self.agreeing) = (None, 0);
+    }
+
+    fn count(&mut self, reading: Reading) {
+        if self.last != Some(reading) {
+            self.agreeing = 0;
+        }
+        (self.last, self.agreeing) = (Some(reading), self.agreeing.saturating_add(1));
+    }
+}
+
+impl<R: Resource> Run<'_, R> {
+    /// Reads the object, and again if that is needed to confirm its absence.
+    pub async fn look(&mut self, purpose: Purpose) -> Result<Look, Cause> {
+        if purpose != Purpose::Explain {
+            self.calls.phase = Phase::Reading;
+        }
+        loop {
+            match self.read(purpose).await? {
+                Reading::Missing if !self.is_absence_credible() => return Ok(Look::TooEarly),
+                Reading::Missing if self.is_confirmed() => return Ok(Look::Absent),
+                Reading::Missing => self.pause_to_confirm().await?,
+                reading => return Ok(Look::Present(reading)),
+            }
+        }
+    }
+
+    /// Reads the object's ID and, if that gives nothing, the ID that a rename may have given it.
+    pub async fn read(&mut self, purpose: Purpose) -> Result<Reading, Cause> {
+        for &which in self.ids_to_read() {
+            let read = self.read_of(which, purpose);
+            let status = match self.may_batch(read) {
+                true => Box::pin(self.retry_in_batch(read)).await?,
+                false => self.retry(read).await?,
+            };
+            if let Some(reading) = self.note_if_ours(which, status) {
+                return Ok(reading);
+            }
+        }
+        Ok(self.note_missing())
+    }
+
+    /// As [`read`](Self::read), with no retry. Gives `None` if the call fails.
+    pub async fn glance(&mut self) -> Result<Option<Reading>, Cause> {
+        for &which in self.ids_to_read() {
+            let read = self.read_of(which, Purpose::Explain);
+            let Ok(status) = self.attempt(read, Limit::Deadline).await? else {
+                return Ok(None);
+            };
+            if let Some(reading) = self.note_if_ours(which, status) {
+                return Ok(Some(reading));
+            }
+        }
+        Ok(Some(self.note_missing()))
+    }
+
+    fn ids_to_read(&self) -> &'static [Which] {
+        match self.record.tentative_id {
+            Some(_) => &[Which::Own, Which::Tentative],
+            None => &[Which::Own],
+        }
+    }
+
+    fn read_of(&self, which: Which, purpose: Purpose) -> Read {
+        let compare = match (self.job.goal, self.job.start) {
+            (Goal::Update, _) | (Goal::Refresh, Start::Converge { .. }) => true,
+            _ => Some(self.calls.now()) < self.sightings.compares_until,
+        };
+        Read {
+            which,
+            purpose,
+            compare,
+        }
+    }
+
+    /// Puts what a read showed in the record, unless it is no object or someone else's.
+    fn note_if_ours(&mut self, which: Which, status: Status<Seen<R::State>>) -> Option<Reading> {
+        let (condition, seen) = status.split()?;
+        let uids = self.record.progress.uid().zip(seen.uid.as_deref());
+        if uids.is_some_and(|(own, seen)| own != seen) {
+            return None;
+        }
+        if which == Which::Tentative {
+            // A rename back to an earlier name looks done to a read that lags.
+            if self.may_show_the_past() {
+                return None;
+            }
+            let id = self.record.tentative_id.clone()?;
+            self.follow(id, Handler::Read);
+        }
+        Some(self.note_present(condition, seen))
+    }
+
+    fn note_present(&mut self, condition: Condition, seen: Seen<R::State>) -> Reading {
+        let reading = match condition {
+            Condition::Ready if seen.settled => Reading::Ready,
+            Condition::Ready => Reading::Unsettled,
+            Condition::Failed(_) => Reading::Failed,
+            _ => Reading::Pending,
+        };
+        let is_first = matches!(self.sightings.last, None | Some(Reading::Missing));
+        if is_first || self.record.condition() != Some(&condition) {
+            self.calls.emit(EventKind::Status(&condition));
+        }
+        if self.job.goal == Goal::Refresh && self.record.progress.change.is_none() {
+            let is_doubtful = self.record.progress.state_may_lag || seen.unchanged != Some(true);
+            self.record.progress.state_may_lag = is_doubtful && self.may_show_the_past();
+        }
+        self.note_appearance();
+        self.note_sighting(condition, seen);
+        self.sightings.count(reading);
+        reading
+    }
+
+    pub fn note_sighting(&mut self, condition: Condition, seen: Seen<R::State>) {
+        (self.record.condition, self.record.progress.sighted) = (Some(condition), true);
+        self.sightings.has_sign_of_life = true;
+        self.keep_state(seen);
+    }
+
+    /// Puts a state in the record. The first uid that is seen becomes the object's.
+    pub fn keep_state(&mut self, seen: Seen<R::State>) {
+        self.record.state = Some(seen.state);
+        if self.record.progress.uid.is_none() {
+            self.record.progress.uid = seen.uid.map(Into::into);
+        }
+        match seen.unchanged {
+            Some(true) => {}
+            Some(false) => self.mark_seen(),
+            // Most polls change nothing, so a state that may have changed waits for the next write.
+            None => self.record.touch(),
+        }
+    }
+
+    fn note_missing(&mut self) -> Reading {
+        if self.sightings.last != Some(Reading::Missing) {
+            self.calls.emit(EventKind::Status(&Condition::Gone));
+        }
+        self.sightings.count(Reading::Missing);
+        Reading::Missing
+    }
+
+    /// Whether enough reads in a row have agreed with the last.
+    pub fn is_confirmed(&self) -> bool {
+        let needed = match self.sightings.last {
+            Some(Reading::Missing) => self.reads_to_prove_absence(),
+            _ => self.settings().confirm,
+        };
+        self.sightings.agreeing >= needed
+    }
+
+    /// At least two, since one stray 404 would drop a live object.
+    pub fn reads_to_prove_absence(&self) -> u32 {
+        self.settings().confirm.max(2)
+    }
+
+    /// Whether the last read, which missed the object, began late enough to count.
+    pub fn is_absence_credible(&self) -> bool {
+        let progress = &self.record.progress;
+        // Until its operation is seen to end, an accepted delete may yet fail.
+        let is_deleted =
+            progress.change == Some(Change::DeleteAccepted) && !progress.is_running(Op::Delete);
+        let is_late_enough = self.calls.last_began >= self.absence_credible_at();
+        is_deleted || (is_late_enough && !self.operation_may_hide_object())
+    }
+
+    /// An operation may have yet to make the object, or may have moved it to another ID.
+    pub fn operation_may_hide_object(&self) -> bool {
+        let progress = &self.record.progress;
+        progress.is_being_made() || (R::CAPABILITIES.renames() && progress.is_running(Op::Update))
+    }
+
+    /// Reads that begin earlier may miss an object that is new, or newly renamed.
+    pub fn absence_credible_at(&self) -> Nanos {
+        let (progress, lag) = (&self.record.progress, self.settings().consistency);
+        let shows_by = (progress.appeared).map_or(Nanos::ZERO, |time| self.epoch.after(time, lag));
+        // If reads once showed the object, and now every call of a delete misses it, that delete
+        // need not time out waiting for it to show again.
+        let always_missed = self.job.goal == Goal::Delete
+            && !self.sightings.has_sign_of_life
+            && !(self.sightings.is_delete_accepted && progress.is_accepted());
+        match always_missed && progress.sighted && self.record.tentative_id.is_none() {
+            true => shows_by.min(self.calls.budget.last_call_at),
+            false => shows_by,
+        }
+    }
+
+    /// Whether the last call may have shown the object as it was before its last change.
+    pub fn may_show_the_past(&self) -> bool {
+        let (changed, lag) = (self.record.progress.changed, self.settings().consistency);
+        changed.is_some_and(|changed| self.calls.last_began < self.epoch.after(changed, lag))
+    }
+
+    /// An object may come into being at any point of its create's operation, so the time in which
+    /// reads may miss it starts again when it is first seen, or else when that operation ends.
+    pub fn note_appearance(&mut self) {
+        if !self.record.progress.sighted && self.record.progress.is_being_made() {
+            self.record.progress.appeared = Some(self.moment());
+        }
+    }
+}

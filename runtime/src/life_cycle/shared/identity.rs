@@ -1,0 +1,60 @@
+//! Which ID is our object's. No update or delete is sent to an ID that may be someone else's.
+
+use crate::failure::Cause;
+use crate::life_cycle::Run;
+use crate::life_cycle::primitives::{Purpose, Reading};
+use crate::{EventKind, Handler, Resource};
+
+impl<R: Resource> Run<'_, R> {
+    /// Whether the record's ID may no longer be its object's: the API reuses IDs, or it is renamed.
+    pub fn is_identity_unsure(&self) -> bool {
+        R::CAPABILITIES.has_uid() || self.record.tentative_id.is_some() || self.is_renaming()
+    }
+
+    /// Reads until the record's ID is seen to be our object's.
+    pub async fn check_identity(&mut self) -> Result<Reading, Cause> {
+        self.await_sight(Purpose::BeforeWrite).await
+    }
+
+    /// An earlier rename, to a name that is no longer wanted, may still land. Waits until it can't.
+    pub async fn outwait_earlier_rename(&mut self) -> Result<(), Cause> {
+        while let Some(tentative) = self.record.tentative_id() {
+            if self.chosen_id.is_some() && !self.chooses_other_than(Some(tentative)) {
+                break;
+            } else if self.calls.last_began < self.absence_credible_at() {
+                self.pause_at_most(self.absence_credible_at()).await?;
+                self.check_identity().await?;
+            } else {
+                self.record.tentative_id = None;
+                self.mark_changed();
+            }
+        }
+        Ok(())
+    }
+
+    /// The object has this ID from now on.
+    pub fn follow(&mut self, id: R::Id, by: Handler) {
+        if self
+            .record
+            .id()
+            .is_some_and(|old| old.to_string() == id.to_string())
+        {
+            return;
+        }
+        let (now, progress) = (Some(self.moment()), &mut self.record.progress);
+        (progress.appeared, progress.changed) = (now, now);
+        if by != Handler::Read {
+            // The API itself names the object, which it may have rebuilt under another uid.
+            progress.uid = None;
+        }
+        self.sightings.forget_reads();
+        self.set_id(id);
+        self.calls.emit(EventKind::Identified { by });
+    }
+
+    pub fn set_id(&mut self, id: R::Id) {
+        (self.record.id, self.record.tentative_id) = (Some(id), None);
+        self.mark_changed();
+        self.calls.set_id(self.record.id());
+    }
+}

@@ -1,0 +1,62 @@
+//! Where the spec chooses the ID, a create or rename first sees that it is free.
+
+use crate::failure::Cause;
+use crate::life_cycle::Run;
+use crate::life_cycle::primitives::Seen;
+use crate::life_cycle::primitives::call::ReadName;
+use crate::{Phase, Resource};
+
+impl<R: Resource> Run<'_, R> {
+    pub fn is_renaming(&self) -> bool {
+        self.chooses_other_than(self.record.id())
+    }
+
+    /// Whether the spec chooses an ID, and it is not this one.
+    pub fn chooses_other_than(&self, id: Option<&R::Id>) -> bool {
+        (self.chosen_id.as_ref())
+            .is_some_and(|chosen| id.is_none_or(|id| id.to_string() != chosen.to_string()))
+    }
+
+    /// Makes the chosen ID the record's tentative one, or fails if another object has it.
+    pub async fn check_name(&mut self) -> Result<(), Cause> {
+        self.calls.phase = Phase::CheckingName;
+        self.sightings.forget_reads();
+        let holder = self.read_holder().await?;
+        let is_rename = self.record.id.is_some();
+        let own_uid = self.record.progress.uid();
+        let may_have_moved = self.record.tentative_id.is_some();
+        match holder {
+            None => {}
+            // It is another spelling of our object's ID, or a lagging read of a name that it had.
+            Some(seen) if is_rename && own_uid.is_some() && seen.uid.as_deref() == own_uid => {}
+            // With no uid, it is taken for ours if an earlier attempt may have moved it there, or if
+            // its state is not known to differ. The API then decides.
+            Some(Seen {
+                uid: None,
+                unchanged,
+                ..
+            }) if is_rename && (may_have_moved || unchanged != Some(false)) => {
+                return Ok(());
+            }
+            Some(_) => {
+                self.record.progress.provable = false;
+                let name = self.chosen_id.as_ref().map(ToString::to_string);
+                return Err(Cause::NameTaken(name.unwrap_or_default().into()));
+            }
+        }
+        self.record.tentative_id = self.chosen_id.clone();
+        Ok(())
+    }
+
+    /// Two reads in a row must agree either way, since one may lag behind a delete or a create.
+    async fn read_holder(&mut self) -> Result<Option<Seen<R::State>>, Cause> {
+        let (follows_send, mut was_taken) = (self.calls.sends > 0, None);
+        loop {
+            let holder = self.retry(ReadName { follows_send }).await?;
+            if was_taken.replace(holder.is_some()) == Some(holder.is_some()) {
+                return Ok(holder);
+            }
+            self.pause_to_confirm().await?;
+        }
+    }
+}
