@@ -240,6 +240,11 @@ impl Settings {
         self.key_lifetime.duration()
     }
 
+    /// See [`with_confirm`](Self::with_confirm).
+    pub const fn confirm(&self) -> u32 {
+        self.confirm
+    }
+
     /// See [`with_batch`](Self::with_batch).
     pub const fn batch(&self) -> usize {
         self.batch

@@ -247,11 +247,6 @@ pub(crate) fn unfit_state(path: Path) -> Diagnostic {
     )
 }
 
-pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(error.source(), |error| error.source());
-    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
-}
-
 #[cfg(test)]
 mod tests {
     use crudline::{Cx, Error, RequestKey, Runner, Status, resource};

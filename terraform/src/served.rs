@@ -1,14 +1,12 @@
 //! An author's resource, as the provider gives it to a runner.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use crudline::host::{Wrapped, Wrapper};
 use crudline::{
-    Accepted, Class, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Resource, Status,
-    Updated,
+    Accepted, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Resource, Status, Updated,
 };
 
-use crate::explain::with_causes;
 use crate::isolate::{self, in_place, on_own_thread};
 use crate::resource::Settling;
 use crate::schema::{Attribute, Schema};
@@ -22,7 +20,6 @@ pub(crate) struct Served<R> {
     trail: Arc<Trail>,
     /// Only an update has one.
     settling: Option<Arc<Settling>>,
-    not_found: Mutex<Option<String>>,
 }
 
 impl<R: Resource<State: Schema> + 'static> Served<R> {
@@ -36,16 +33,7 @@ impl<R: Resource<State: Schema> + 'static> Served<R> {
             resource: resource.clone(),
             trail: trail.clone(),
             settling: settling.cloned(),
-            not_found: Mutex::default(),
         })
-    }
-
-    /// The message of the latest not-found error from `read`. To the runtime, that is only "gone".
-    pub fn not_found(&self) -> Option<String> {
-        self.not_found
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
     }
 
     async fn call<T, Work>(
@@ -96,16 +84,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         let id = id.clone();
         let status = self
             .call(cx, |inner, cx| async move { inner.read(&id, &cx).await })
-            .await
-            .inspect_err(|error| {
-                if error.class() == Class::NotFound {
-                    let message = Some(with_causes(error));
-                    *self
-                        .not_found
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner) = message;
-                }
-            })?;
+            .await?;
         match &status {
             Status::Ready(state) | Status::Pending(state) => self.saw(state, Settling::saw_read),
             Status::Failed(state, _) => self.trail.mask(&state.to_value()),

@@ -3,6 +3,7 @@
 use std::env;
 use std::time::Duration;
 
+use crudline::host::Caller;
 use crudline::{
     Capabilities, Failure, FailureKind, Op, Resource, Runner, Settings, Traffic, format_duration,
     parse_timeout,
@@ -181,6 +182,17 @@ impl Limits {
 
     pub fn source(&self, op: Op) -> Source {
         self.find(op).map_or(Source::Author, |timeout| timeout.2)
+    }
+
+    /// For a data source with these settings.
+    pub fn caller(&self, name: &'static str, settings: Settings) -> Caller {
+        Caller::new(
+            name,
+            settings.with_timeout(Op::Read, self.timeout(Op::Read, &settings)),
+        )
+        .with_observer(crate::warnings::observe)
+        .with_traffic(self.traffic.clone())
+        .with_cancellation(self.stop.clone())
     }
 
     pub fn bound<R: Resource>(&self, name: &'static str, runner: Runner<R>) -> Runner<R> {

@@ -4,11 +4,13 @@
 mod caller;
 mod erase;
 mod parts;
+mod sources;
 mod wrapper;
 
 pub use self::caller::{Caller, Query, no_renewal};
 pub use self::erase::{erase, restore};
 pub use self::parts::Parts;
+pub use self::sources::with_sources;
 pub use self::wrapper::{Wrapped, Wrapper};
 pub use crate::runner::converge_with_veto;
 pub use crate::store::Need;

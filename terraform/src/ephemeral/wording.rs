@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use crudline::host::with_sources;
 use crudline::{Failure, FailureKind, Op, RequestKey, format_duration};
 
 use super::step;
 use crate::diagnostic::Diagnostic;
-use crate::explain::{BUG, with_causes};
+use crate::explain::BUG;
 
 const BY_HAND: &str = "Nothing will close it later, so revoke it yourself unless it expires.";
 
@@ -96,7 +97,7 @@ fn reason(failure: &Failure) -> String {
     let Some(error) = failure.last_error() else {
         return String::new();
     };
-    let error = with_causes(error);
+    let error = with_sources(error);
     let error = error.trim_end_matches('.');
     match failure.kind() {
         FailureKind::Panicked => format!(": a handler panicked: {error}"),

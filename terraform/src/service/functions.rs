@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 
+use crudline::host::with_sources;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{Service, decode, encode};
-use crate::explain::with_causes;
 use crate::function::{ArgumentError, FunctionType, Signature};
 use crate::isolate::on_own_thread;
 use crate::plugin::messages::{
@@ -169,7 +169,7 @@ fn blame(signature: &Signature, count: usize, error: &BoxError) -> Refusal {
     let text = match error.downcast_ref::<ArgumentError>() {
         // Terraform names the parameter itself.
         Some(about) if argument.is_some() => about.reason.clone(),
-        _ => with_causes(error),
+        _ => with_sources(error),
     };
     Refusal { text, argument }
 }

@@ -229,7 +229,14 @@ impl Service {
                 .data_sources
                 .get(name)
                 .ok_or_else(|| no_such_type(name))?;
-            data_source::read(source, &**reader, &config, &session.limits, &mut warnings).await
+            data_source::read(
+                source,
+                reader.clone(),
+                &config,
+                &session.limits,
+                &mut warnings,
+            )
+            .await
         };
         let (state, said) = warnings::during(state).await;
         warnings.extend(said.diagnostics());

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::env;
 use std::sync::{Arc, PoisonError};
 
+use crudline::host::with_sources;
 use crudline::{Error, Op, Settings, format_duration};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
-use crate::explain::with_causes;
 use crate::isolate::on_own_thread;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location};
 use crate::plugin::messages::{
@@ -109,7 +109,7 @@ impl Service {
                     limits.traffic = handlers.traffic.clone();
                     return Ok(Some(Session { handlers, limits }));
                 }
-                Ok(Err(error)) => with_causes(&error),
+                Ok(Err(error)) => with_sources(&error),
                 Err(panic) => format!("This is a bug in the provider: {panic}"),
             },
             () = tokio::time::sleep(timeout) => format!(

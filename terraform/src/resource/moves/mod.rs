@@ -8,10 +8,11 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use crudline::host::with_sources;
+
 use super::notes::{self, Notes};
 use super::{ID, ResourceType, memory};
 use crate::diagnostic::Diagnostic;
-use crate::explain::with_causes;
 use crate::schema::echo::Echoes;
 use crate::schema::{Kind, Type, write_only};
 use crate::value::{Attributes, Value, json};
@@ -132,7 +133,7 @@ impl ResourceType {
                 private: private.to_vec(),
             };
             convert(&mut moved)
-                .map_err(|error| format!("Converting it failed: {}", with_causes(&*error)))?;
+                .map_err(|error| format!("Converting it failed: {}", with_sources(&*error)))?;
             let converted = Value::Map(moved.attributes);
             secrets::learn(&self.ty, &converted);
             // The source may have stored an argument that is write-only here.
