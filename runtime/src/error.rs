@@ -49,6 +49,7 @@ pub struct Error(Box<Classified>);
 struct Classified {
     meaning: Meaning,
     cause: SharedError,
+    is_lookup: bool,
 }
 
 pub(crate) type SharedError = Arc<dyn std::error::Error + Send + Sync>;
@@ -61,7 +62,11 @@ impl Error {
 
     pub(crate) fn with_meaning(meaning: Meaning, cause: impl Into<BoxError>) -> Self {
         let cause = Arc::from(cause.into());
-        Self(Box::new(Classified { meaning, cause }))
+        Self(Box::new(Classified {
+            meaning,
+            cause,
+            is_lookup: false,
+        }))
     }
 
     #[cfg(feature = "http")]
@@ -164,6 +169,16 @@ impl Error {
         let cause: &(dyn std::error::Error + 'static) = &*self.0.cause;
         std::iter::successors(Some(cause), |error| error.source())
             .find_map(|error| error.downcast_ref())
+    }
+
+    /// Whether it comes from a [lookup](crate::Cx::lookup), and so says nothing about the object.
+    pub fn is_lookup(&self) -> bool {
+        self.0.is_lookup
+    }
+
+    pub(crate) fn of_lookup(mut self) -> Self {
+        self.0.is_lookup = true;
+        self
     }
 
     /// A wait of zero counts as none, so that it cannot defeat the back-off.

@@ -74,6 +74,14 @@ pub enum EventKind<'a> {
     Warning(&'a str),
     /// The server's operation was polled.
     Operation(&'a OperationStatus),
+    /// One step of a change is over, and the handler is about to be called for the next.
+    #[non_exhaustive]
+    Step {
+        /// `update`, `configure` or `delete`.
+        handler: Handler,
+        /// Which step comes next, from 2. A resumed operation counts anew.
+        number: u32,
+    },
     /// A call failed, and the operation goes on.
     #[non_exhaustive]
     Retry {
@@ -155,6 +163,10 @@ impl fmt::Display for EventKind<'_> {
             Self::Operation(OperationStatus::Failed(reason)) => {
                 write!(f, "operation failed: {reason}")
             }
+            Self::Operation(OperationStatus::Retry(reason)) => {
+                write!(f, "operation to be tried again: {reason}")
+            }
+            Self::Step { handler, number } => write!(f, "step {number} of `{handler}`"),
             Self::Retry {
                 handler,
                 error,

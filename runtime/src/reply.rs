@@ -246,6 +246,9 @@ pub enum OperationStatus {
     Done,
     /// It ended badly, for this reason.
     Failed(String),
+    /// It ended with no effect, for a reason that may pass, such as "try again later". What started
+    /// it is sent again, within the deadline. A create is never sent again, so for one it is a failure.
+    Retry(String),
 }
 
 /// What a synchronous `update` returns: the state after the change, so that nothing is polled.

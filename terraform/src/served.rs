@@ -221,6 +221,22 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         in_place(|| self.resource.lock(spec))
     }
 
+    fn check(&self, spec: &Self::Spec, seen: Option<&R::State>) -> Result<(), Error> {
+        in_place(|| self.resource.check(spec, seen))
+    }
+
+    fn differences(&self, spec: &Self::Spec, seen: &R::State) -> Vec<String> {
+        in_place(|| self.resource.differences(spec, seen))
+    }
+
+    fn same_arguments(&self, one: &R::State, other: &R::State) -> Option<bool> {
+        in_place(|| self.resource.same_arguments(one, other))
+    }
+
+    fn unchanged_arguments(&self, spec: &Self::Spec, before: &R::State) -> Vec<&'static str> {
+        in_place(|| self.resource.unchanged_arguments(spec, before))
+    }
+
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
         R::states_equal(one, other).or_else(|| Some(one.to_value() == other.to_value()))
     }

@@ -51,6 +51,10 @@ impl Setback {
             Self::CutOff(_) => Class::Ambiguous,
         }
     }
+
+    pub(crate) fn is_lookup(&self) -> bool {
+        matches!(self, Self::Error(_, call) if call.error.is_lookup())
+    }
 }
 
 impl Calls<'_> {
@@ -130,6 +134,12 @@ impl Calls<'_> {
                 class
             }
         };
+        let class = match class {
+            _ if !error.is_lookup() => class,
+            // A lookup has no effect and isn't about the object, so it is either retried or not.
+            class if class.is_retried() => Class::Transient,
+            _ => Class::Fatal,
+        };
         Err(Setback::Error(class, CallError { handler, error }))
     }
 
@@ -152,7 +162,7 @@ impl Calls<'_> {
                 self.emit(EventKind::CutOff { handler, limit });
                 Ok(self.budget.cut_off(handler, attempt.began))
             }
-            Setback::Error(Class::Transient | Class::Ambiguous | Class::Conflict, call) => {
+            Setback::Error(class, call) if class.is_retried() => {
                 let due = self.budget.retry_at(&call.error);
                 if self.budget.quiet_until < self.budget.deadline {
                     self.emit(EventKind::Retry {

@@ -243,9 +243,15 @@ impl<'a> Budget<'a> {
 
     /// When the next call is due after one more error.
     pub(crate) fn back_off(&mut self) -> Nanos {
-        let ceiling = self.settings.backoff_min.doubled(self.errors_in_a_row);
-        let wait = ceiling.min(self.settings.backoff_max) * (0.5 + 0.5 * self.jitter.f64());
+        let due = self.after_repeats(self.errors_in_a_row);
         self.errors_in_a_row = self.errors_in_a_row.saturating_add(1);
+        due
+    }
+
+    /// When to do once more what has been repeated this often to no avail.
+    pub(crate) fn after_repeats(&mut self, repeats: u32) -> Nanos {
+        let ceiling = self.settings.backoff_min.doubled(repeats);
+        let wait = ceiling.min(self.settings.backoff_max) * (0.5 + 0.5 * self.jitter.f64());
         self.after(wait)
     }
 

@@ -158,6 +158,8 @@ impl<'a> Calls<'a> {
             },
             uid: None,
             state: None,
+            past: None,
+            lookups: (attempt.handler == Handler::Create).then(Default::default),
             remarks: Default::default(),
         }
     }
@@ -175,12 +177,17 @@ impl<'a> Calls<'a> {
             }
         }
         for warning in remarks.warnings {
-            let reported = self.reported.get_or_insert_default();
-            if reported.warnings.insert(warning.clone()) {
-                self.emit(EventKind::Warning(&warning));
-            }
+            self.warn(warning);
         }
         remarks.saved
+    }
+
+    /// Tells the user, once in an operation.
+    pub(crate) fn warn(&mut self, warning: Box<str>) {
+        let reported = self.reported.get_or_insert_default();
+        if reported.warnings.insert(warning.clone()) {
+            self.emit(EventKind::Warning(&warning));
+        }
     }
 
     /// Keeps a cause that doesn't end the operation as its last error, if it is a handler's.
@@ -219,6 +226,7 @@ impl<'a> Calls<'a> {
             unfinished: false,
             last_status: None,
             unmatched: false,
+            differences: Vec::new(),
             operation: None,
         }
     }

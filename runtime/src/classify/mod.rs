@@ -63,6 +63,11 @@ pub enum Class {
 }
 
 impl Class {
+    /// Whether a call that is safe to repeat is repeated after such an error.
+    pub(crate) fn is_retried(self) -> bool {
+        matches!(self, Self::Transient | Self::Ambiguous | Self::Conflict)
+    }
+
     pub(crate) fn is_not_found(self) -> bool {
         matches!(self, Self::NotFound | Self::UnprovenNotFound)
     }

@@ -54,6 +54,8 @@ pub(crate) struct Facts {
     pub(crate) last_status: Option<Condition>,
     /// The last read was ready, but not `settled`.
     pub(crate) unmatched: bool,
+    /// How it then differed from the spec, if the resource can say.
+    pub(crate) differences: Vec<String>,
     pub(crate) operation: Option<Operation>,
     pub(crate) last_error: Option<CallError>,
     pub(crate) last_progress: Option<Box<str>>,
@@ -76,6 +78,10 @@ pub(crate) enum Cause {
     SeveralMatches(Box<[String]>),
     ObjectFailed(Box<str>),
     OperationFailed(Box<str>),
+    /// The object is ready but not `settled`, and no further step would help.
+    NotApplied,
+    /// The resource's `check` refused the spec.
+    Invalid(Error),
     Gone,
     Immutable,
     /// Another object has the ID that the spec chooses.
@@ -93,9 +99,9 @@ impl Cause {
         )
     }
 
-    /// Whether this is an error of that class from that handler.
+    /// Whether this is an error of that class from that handler's own call.
     pub(crate) fn is(&self, class: Class, handler: Handler) -> bool {
-        matches!(self, Self::Error(call) if (call.error.class(), call.handler) == (class, handler))
+        matches!(self, Self::Error(call) if (call.error.class(), call.handler) == (class, handler) && !call.error.is_lookup())
     }
 }
 
@@ -121,7 +127,7 @@ pub enum FailureKind {
     TimedOut,
     /// The runner's token was cancelled.
     Cancelled,
-    /// A handler returned an error that is not retried.
+    /// A handler returned an error that is not retried, or the spec failed its [check](crate::Resource::check).
     Refused,
     /// A first create or a rename met a conflict: something like the object exists, and it is not
     /// ours.
@@ -134,6 +140,8 @@ pub enum FailureKind {
     ObjectFailed,
     /// The server's operation ended with an error.
     OperationFailed,
+    /// The API took the write, but the object doesn't match the spec, and no further step helps.
+    NotApplied,
     /// The object does not exist.
     Gone,
     /// The resource has no `update`.
@@ -188,7 +196,8 @@ impl Failure {
             Cause::Cancelled => FailureKind::Cancelled,
             cause if cause.is(Class::Conflict, Handler::Create) => FailureKind::Conflict,
             Cause::NameTaken(_) => FailureKind::Conflict,
-            Cause::Error(_) => FailureKind::Refused,
+            Cause::Error(_) | Cause::Invalid(_) => FailureKind::Refused,
+            Cause::NotApplied => FailureKind::NotApplied,
             Cause::Panicked(_) => FailureKind::Panicked,
             Cause::ObjectFailed(_) => FailureKind::ObjectFailed,
             Cause::OperationFailed(_) => FailureKind::OperationFailed,
@@ -255,7 +264,7 @@ impl Failure {
     pub fn last_error(&self) -> Option<&Error> {
         match &self.0.cause {
             Cause::Error(call) | Cause::Panicked(call) => Some(&call.error),
-            Cause::Store(error) => Some(error),
+            Cause::Store(error) | Cause::Invalid(error) => Some(error),
             _ => self.0.last_error.as_ref().map(|call| &call.error),
         }
     }

@@ -27,15 +27,23 @@ impl fmt::Display for Summary<'_> {
             Cause::Cancelled => "was cancelled",
             _ => "failed",
         };
+        if let Cause::Invalid(error) = &facts.cause {
+            return write!(f, " was not sent: {}", WithSources(error));
+        }
         write!(f, " {ending} while {}", facts.phase)?;
         if self.0.kind() == FailureKind::OutcomeUnknown {
             f.write_str(", outcome unknown")?;
         }
         match &facts.cause {
             Cause::TimedOut if facts.unmatched => {
-                f.write_str(": the object was ready but never matched the spec")
+                f.write_str(": the object was ready but never matched the spec")?;
+                self.differences(f)
             }
-            Cause::TimedOut | Cause::Cancelled => Ok(()),
+            Cause::NotApplied => {
+                f.write_str(": the object is ready but doesn't match the spec")?;
+                self.differences(f)
+            }
+            Cause::TimedOut | Cause::Cancelled | Cause::Invalid(_) => Ok(()),
             Cause::RetryAfterPassesDeadline => {
                 f.write_str(": the server asked for a wait")?;
                 if let Some(wait) = self.0.last_error().and_then(|error| error.requested_wait()) {
@@ -58,6 +66,15 @@ impl fmt::Display for Summary<'_> {
             Cause::NameTaken(id) => write!(f, ": {id:?} already exists"),
             Cause::TakenOver => write!(f, ": {}", crate::TakenOver),
             Cause::Store(error) => write!(f, ": {}", WithSources(error)),
+        }
+    }
+}
+
+impl Summary<'_> {
+    fn differences(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.0.differences[..] {
+            [] => Ok(()),
+            differences => write!(f, ": {}", differences.join("; ")),
         }
     }
 }
@@ -215,10 +232,14 @@ impl Advice<'_> {
     fn remedy_then(&self, f: &mut fmt::Formatter<'_>, next: &str) -> fmt::Result {
         let facts = &self.0.0;
         match self.0.kind() {
-            FailureKind::TimedOut if facts.unmatched => write!(
-                f,
-                "Check that the API applies the change and that `settled` can become true, then {next}."
-            ),
+            kind @ (FailureKind::TimedOut | FailureKind::NotApplied)
+                if facts.unmatched || kind == FailureKind::NotApplied =>
+            {
+                write!(
+                    f,
+                    "Check that the API applies the change and that `settled` can become true, then {next}."
+                )
+            }
             FailureKind::TimedOut => {
                 write!(
                     f,
@@ -236,7 +257,12 @@ impl Advice<'_> {
 
 impl fmt::Display for CallError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`: {}", self.handler, WithSources(&self.error))
+        let which = if self.error.is_lookup() {
+            "a lookup in "
+        } else {
+            ""
+        };
+        write!(f, "{which}`{}`: {}", self.handler, WithSources(&self.error))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::Record;
 /// ```
 pub fn erase<Id: Display, State, Erased>(
     record: &Record<Id, State>,
-    state: impl FnOnce(&State) -> Option<Erased>,
+    mut state: impl FnMut(&State) -> Option<Erased>,
 ) -> Record<String, Erased> {
     let Ok(erased) = record.try_map(
         |id| Ok::<_, Infallible>(id.to_string()),
@@ -35,7 +35,7 @@ pub fn erase<Id: Display, State, Erased>(
 /// If an ID doesn't parse.
 pub fn restore<Id: FromStr, State, Erased>(
     record: &Record<String, Erased>,
-    state: impl FnOnce(&Erased) -> Option<State>,
+    mut state: impl FnMut(&Erased) -> Option<State>,
 ) -> Result<Record<Id, State>, Id::Err> {
     record.try_map(|id| id.parse(), |erased| Ok(state(erased)))
 }

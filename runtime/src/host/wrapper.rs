@@ -16,7 +16,7 @@ macro_rules! wrapper {
     (
         $(#[$doc:meta])*
         pub trait Wrapper {
-            $($handler:ident => fn $name:ident(&self $(, $argument:ident: $type:ty)*) -> $reply:ty;)*
+            $($($handler:ident)? => fn $name:ident(&self $(, $argument:ident: $type:ty)*) -> $reply:ty;)*
         }
     ) => {
         $(#[$doc])*
@@ -64,7 +64,7 @@ macro_rules! wrapper {
 
         // A new handler fails to build here until the list has it, and then in every wrapper.
         const _: fn(Handler) = |handler| match handler {
-            $(Handler::$handler)|* => {}
+            $($(Handler::$handler => {})?)*
         };
     };
 }
@@ -161,5 +161,13 @@ wrapper! {
         Uid => fn uid(&self, state: &Self::State) -> Option<String>;
 
         Lock => fn lock(&self, spec: &Self::Spec) -> Option<String>;
+
+        => fn check(&self, spec: &Self::Spec, seen: Option<&Self::State>) -> Result<(), Error>;
+
+        => fn differences(&self, spec: &Self::Spec, seen: &Self::State) -> Vec<String>;
+
+        => fn same_arguments(&self, one: &Self::State, other: &Self::State) -> Option<bool>;
+
+        => fn unchanged_arguments(&self, spec: &Self::Spec, before: &Self::State) -> Vec<&'static str>;
     }
 }

@@ -1,5 +1,6 @@
 //! What comes before any call: noting what is wanted, taking the locks and starting the deadline.
 
+use super::create::Doubt;
 use super::{Goal, Run, Start};
 use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
@@ -33,6 +34,8 @@ impl<R: Resource> Run<'_, R> {
             return Ok(None);
         }
 
+        self.check_spec()?;
+
         self.chosen_id = chosen_id.filter(|_| matches!(self.job.goal, Goal::Create | Goal::Update));
         let progress = &mut self.record.progress;
         progress.uid = progress.uid.take().or(uid.map(Into::into));
@@ -60,6 +63,19 @@ impl<R: Resource> Run<'_, R> {
             Goal::Delete => Ok(R::CAPABILITIES.retains()),
             _ => Ok(false),
         }
+    }
+
+    fn check_spec(&self) -> Result<(), Cause> {
+        let (resource, record) = (self.job.resource, &*self.record);
+        let (spec, state) = match (self.job.spec, self.job.goal) {
+            (Some(spec), Goal::Update) => (spec, record.state()),
+            (Some(spec), Goal::Create) if record.id.is_none() && self.doubt == Doubt::Nothing => {
+                (spec, None)
+            }
+            _ => return Ok(()),
+        };
+        let checked = ask(Handler::Settled, || resource.check(spec, state));
+        checked.map_err(Cause::Panicked)?.map_err(Cause::Invalid)
     }
 
     /// The locks to take, given the spec's own, which the record also learns.
@@ -148,6 +164,9 @@ impl<R: Resource> Run<'_, R> {
         let progress = &mut self.record.progress;
         progress.provable = provable;
         progress.begin(self.job.goal.op());
+        if self.job.goal == Goal::Delete {
+            (self.record.state_before, self.is_mid_update) = (None, false);
+        }
         if self.job.goal == Goal::Update {
             progress.revision = match self.job.start {
                 Start::Converge { revision } => revision.map(Into::into),
@@ -157,7 +176,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// Whether the last state doesn't match an update's spec.
-    fn is_known_to_differ(&self) -> bool {
+    pub(super) fn is_known_to_differ(&self) -> bool {
         let spec = self.job.spec.filter(|_| self.job.goal == Goal::Update);
         spec.zip(self.record.state()).is_some_and(|(spec, state)| {
             // `settled` is written for ready states, so its panic on any other says nothing.

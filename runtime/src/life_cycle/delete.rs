@@ -6,18 +6,19 @@ use super::Run;
 use super::beginning::Earlier;
 use super::primitives::call::Delete;
 use super::primitives::{Look, Purpose, Reading};
+use super::shared::Then;
 use crate::calls::Limit;
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::record::Change;
-use crate::{Class, Condition, Deleted, Op, Phase, Resource};
+use crate::{Class, Condition, Deleted, Handler, Op, Phase, Resource};
 
 impl<R: Resource> Run<'_, R> {
     pub(super) async fn delete(&mut self, earlier: Earlier) -> Result<(), Cause> {
         self.identify().await?;
         if earlier == Earlier::Accepted {
             self.await_gone(false).await?;
-            self.check_identity().await?;
+            self.prepare_to_delete_again().await?;
         } else {
             self.outwait_earlier_work().await?;
             self.look_before_delete().await?;
@@ -25,7 +26,7 @@ impl<R: Resource> Run<'_, R> {
         while let Deleted::Accepted(operation) = self.send_delete().await? {
             self.record.progress.accept(Op::Delete, operation);
             self.await_gone(self.sightings.earlier_work_failed).await?;
-            self.check_identity().await?;
+            self.prepare_to_delete_again().await?;
         }
         self.mark_gone();
         Ok(())
@@ -41,6 +42,11 @@ impl<R: Resource> Run<'_, R> {
             self.glance().await?;
         }
         Ok(())
+    }
+
+    async fn prepare_to_delete_again(&mut self) -> Result<(), Cause> {
+        self.begin_next_step(Handler::Delete, Then::Repeat).await?;
+        self.check_identity().await.map(drop)
     }
 
     /// Sends the delete until the API takes it.
@@ -87,7 +93,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// Waits for an accepted delete. It returns only if the delete must be sent again, because its
-    /// operation has expired while the object was still hidden.
+    /// operation says so, or has expired while the object was still hidden.
     ///
     /// `may_have_failed` says that the object may have been failing, whatever the record says.
     async fn await_gone(&mut self, may_have_failed: bool) -> Result<(), Cause> {
@@ -113,7 +119,8 @@ impl<R: Resource> Run<'_, R> {
             // Once it has left the failure that it had before the delete, any failure is a new one.
             let has_other_failure =
                 matches!(before, Some(Condition::Failed(_))) && before != self.record.condition;
-            excuses_failure &= reading == Reading::Failed && !has_other_failure;
+            excuses_failure &=
+                matches!(reading, Reading::Failed | Reading::Unclear) && !has_other_failure;
             if reading == Reading::Failed && !excuses_failure && self.is_confirmed() {
                 return Err(self.note_failed_object());
             }

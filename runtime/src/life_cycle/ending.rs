@@ -3,6 +3,7 @@
 use super::create::Doubt;
 use super::primitives::{Look, Purpose, Reading};
 use super::{Found, Goal, Run, Start};
+use crate::calls::ask;
 use crate::failure::{Cause, Facts};
 use crate::record::Creation;
 use crate::{Class, Condition, EventKind, Failure, Handler, Op, Phase, Resource};
@@ -146,13 +147,30 @@ impl<R: Resource> Run<'_, R> {
 
     pub(super) fn mark_gone(&mut self) {
         (self.record.condition, self.record.tentative_id) = (Some(Condition::Gone), None);
-        self.record.progress.conclude();
+        self.record.conclude();
+    }
+
+    fn differences(&self) -> Vec<String> {
+        let list = || {
+            Some(
+                self.job
+                    .resource
+                    .differences(self.job.spec?, self.record.state()?),
+            )
+        };
+        ask(Handler::Settled, list)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     fn failure(&mut self, cause: Cause) -> Failure {
         let (record, last_read) = (&*self.record, self.sightings.last);
         let resend_gave_no_id = matches!(cause, Cause::Unresolved) && self.calls.sends > 0;
         let of_calls = self.calls.facts(cause);
+        let unmatched = last_read == Some(Reading::Unsettled)
+            && matches!(of_calls.phase, Phase::Reading)
+            && !self.calls.budget.is_failing();
         self.calls.fail(Facts {
             adopting: self.job.goal == Goal::Adopt,
             id: record.id().map(ToString::to_string),
@@ -164,9 +182,12 @@ impl<R: Resource> Run<'_, R> {
                 Some(Reading::Missing) => Some(Condition::Gone),
                 _ => record.condition.clone(),
             },
-            unmatched: last_read == Some(Reading::Unsettled)
-                && of_calls.phase == Phase::Reading
-                && !self.calls.budget.is_failing(),
+            unmatched,
+            differences: if unmatched {
+                self.differences()
+            } else {
+                Vec::new()
+            },
             operation: record.operation().cloned(),
             ..of_calls
         })

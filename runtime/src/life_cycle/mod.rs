@@ -108,6 +108,10 @@ struct Run<'a, R: Resource> {
     next_lock: Option<Box<str>>,
     doubt: Doubt,
     sightings: Sightings,
+    /// How many steps of the change are over.
+    steps: u32,
+    /// An update may have reached the object, so the next new state displaces the one from before it.
+    is_mid_update: bool,
     /// Boxed, since it is large, and a run without a store has none.
     saving: Option<Box<Saving>>,
     /// The contexts of the call and of the create that are under way. They are kept here so that
@@ -139,6 +143,8 @@ impl<'a, R: Resource> Run<'a, R> {
             job,
             span,
             saving: job.store.map(|_| Saving::new(record)),
+            is_mid_update: record.unfinished() == Some(Op::Update),
+            steps: 0,
             record,
             calls,
             epoch,

@@ -21,6 +21,10 @@ impl<R: Resource> Run<'_, R> {
                     continue;
                 }
             };
+            if reading == Reading::Unclear {
+                self.warn_of_failed_lookup();
+                return Ok(Found::AsWanted);
+            }
             self.drop_rename_that_never_landed();
             let Start::Converge { revision } = self.job.start else {
                 return Ok(Found::AsWanted);
@@ -30,7 +34,7 @@ impl<R: Resource> Run<'_, R> {
                 Reading::Unsettled => return Ok(Found::Outdated),
                 Reading::Ready => return Ok(Found::AsWanted),
                 Reading::Failed => return Err(self.object_failure()),
-                Reading::Pending | Reading::Missing => self.pause().await?,
+                _ => self.pause().await?,
             }
         }
         self.record.condition = Some(Condition::Pending);
@@ -47,6 +51,14 @@ impl<R: Resource> Run<'_, R> {
             Reading::Ready => self.complete().await,
             // `finish` is left for a resume.
             _ => Ok(()),
+        }
+    }
+
+    fn warn_of_failed_lookup(&mut self) {
+        if let Some(call) = &self.calls.budget.last_error {
+            let summary = "The object could not be refreshed, and is kept as it was last seen";
+            self.calls
+                .warn(format!("{summary}\nThe error is from {call}").into());
         }
     }
 

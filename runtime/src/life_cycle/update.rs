@@ -1,71 +1,157 @@
-//! Changing an object, until it is ready and matches the spec.
+//! Changing an object, one step at a time, until it is ready and matches the spec.
 
 use super::Run;
 use super::beginning::Earlier;
-use super::primitives::call::{Receipt, Update, UpdateReply};
-use super::primitives::{Purpose, Reading};
-use super::shared::{Settling, Wait};
-use crate::calls::{Limit, Setback};
+use super::primitives::call::{Update, UpdateReply};
+use super::primitives::{Reading, Seen};
+use super::shared::{Step, Then};
+use crate::calls::Limit;
 use crate::duration::Nanos;
 use crate::failure::Cause;
-use crate::{Class, Condition, Handler, Op, Phase, Resource};
+use crate::{Class, Condition, Handler, Op, Operation, Phase, Resource};
 
-/// When an attempt at this update last ended that may have taken effect, if any has.
-type LandedAt = Option<Nanos>;
+/// When the last call ended that may have sent this same step, if any has.
+type MaybeSent = Option<Nanos>;
+
+/// How the API has answered a step.
+enum Answer<Id, State> {
+    Reply(UpdateReply<Id, State>),
+    /// It says that there is nothing to change, after a call whose reply was lost.
+    NothingToChange,
+    /// It refuses, but maybe only because an earlier call has worked.
+    Refusal(Cause),
+}
 
 impl<R: Resource> Run<'_, R> {
     pub(super) async fn update(&mut self, earlier: Earlier) -> Result<(), Cause> {
         self.identify().await?;
-        let landed_at = (earlier != Earlier::Nothing).then_some(Nanos::ZERO);
-        if matches!(earlier, Earlier::Accepted | Earlier::AcceptedButFailed) {
-            let wait = Wait {
-                stops_if_idle: earlier == Earlier::AcceptedButFailed,
-                // The record no longer says how the object was before its update was accepted.
-                ..self.wait_after_update(true)
-            };
-            if self.await_effect(wait).await? == Settling::Settled {
-                return self.complete().await;
+        let mut then = match earlier {
+            Earlier::Accepted => self.resume_step().await,
+            Earlier::AcceptedButFailed => self.resume_failed_step().await,
+            Earlier::Nothing | Earlier::MayHaveSent => {
+                let maybe_sent = (earlier == Earlier::MayHaveSent).then_some(Nanos::ZERO);
+                self.outwait_earlier_work().await?;
+                // The handler needs a state, to tell which step is missing.
+                if self.is_identity_unsure() || self.record.state.is_none() {
+                    self.check_before_update(maybe_sent).await?;
+                }
+                self.update_step(maybe_sent).await
             }
-            self.record.progress.withdraw_acceptance(Op::Update);
-        } else {
-            self.outwait_earlier_work().await?;
-            if self.is_identity_unsure() {
-                self.check_before_update(landed_at).await?;
+        };
+        loop {
+            match then {
+                Ok(Then::Nothing) => return self.complete().await,
+                Ok(next) => then = self.next_update_step(next).await,
+                Err(Cause::NotApplied) => {
+                    self.record.progress.withdraw_acceptance(Op::Update);
+                    self.record.progress.provable = false;
+                    return Err(Cause::NotApplied);
+                }
+                Err(cause) => return Err(cause),
             }
         }
-        if let Some(wait) = self.send_update(landed_at).await? {
-            self.await_effect(wait).await?;
-        }
-        self.complete().await
     }
 
-    /// Sends the update until the API takes it. Gives `None` if it is known to be done.
-    async fn send_update(&mut self, mut landed_at: LandedAt) -> Result<Option<Wait>, Cause> {
+    /// Waits for a step that an earlier run has sent.
+    async fn resume_step(&mut self) -> Result<Then, Cause> {
+        // Once the object has moved on from its state before the update, the record can't say
+        // whether this step or an earlier one has moved it.
+        let baseline = self
+            .baseline()
+            .filter(|_| self.record.state_before.is_none());
+        let step = self.expect_effect(baseline, true);
+        self.await_step(step).await
+    }
+
+    /// That step has had its time once. Unless the object shows that it is at work, it is sent again.
+    async fn resume_failed_step(&mut self) -> Result<Then, Cause> {
+        let step = Step {
+            shows_by: Some(Nanos::ZERO),
+            ..self.expect_effect(None, false)
+        };
+        self.sightings.failure_counts_from = None;
+        match self.await_step(step).await {
+            Err(Cause::ObjectFailed(_)) | Ok(Then::Repeat) => Ok(Then::NextStep),
+            then => then,
+        }
+    }
+
+    async fn next_update_step(&mut self, then: Then) -> Result<Then, Cause> {
+        let is_after_failure = matches!(self.record.condition, Some(Condition::Failed(_)));
+        self.record.progress.withdraw_acceptance(Op::Update);
+        self.record.progress.provable = !is_after_failure && self.is_known_to_differ();
+        self.begin_next_step(Handler::Update, then).await?;
+        // A read that lags makes the handler repeat the last step, which the API may refuse.
+        let maybe_sent = (!self.sightings.was_refused).then_some(self.calls.last_began);
+        if self.is_identity_unsure() && self.calls.last_handler() != Some(Handler::Read) {
+            self.check_before_update(maybe_sent).await?;
+        }
+        self.update_step(maybe_sent).await
+    }
+
+    /// Sends one step, and waits until it is over.
+    async fn update_step(&mut self, maybe_sent: MaybeSent) -> Result<Then, Cause> {
+        let (answer, baseline) = self.send_update(maybe_sent).await?;
+        // A lost reply may have asked to be called again, so only a reply can say otherwise.
+        let is_reply = matches!(answer, Answer::Reply(_));
+        let progress = &mut self.record.progress;
+        progress.call_again = self.sightings.asked_again || (progress.call_again && !is_reply);
+        self.sightings.was_refused = !is_reply;
+        let step = match answer {
+            Answer::Reply(UpdateReply::Accepted(receipt)) => {
+                self.note_renamed(receipt.id, receipt.seen);
+                self.note_update_accepted(receipt.operation, baseline)
+            }
+            Answer::Reply(UpdateReply::Done(seen)) => {
+                return self.after_done_update(seen, baseline).await;
+            }
+            Answer::NothingToChange => self.note_update_accepted(None, baseline),
+            Answer::Refusal(refusal) => return self.verify_refused_step(refusal, baseline).await,
+        };
+        self.await_step(step).await
+    }
+
+    /// Calls `update` until the API answers. Also gives the state that the handler went by.
+    #[expect(clippy::type_complexity, reason = "an alias would hide the answer")]
+    async fn send_update(
+        &mut self,
+        mut maybe_sent: MaybeSent,
+    ) -> Result<(Answer<R::Id, R::State>, Option<R::State>), Cause> {
         loop {
             self.outwait_earlier_rename().await?;
             if self.is_renaming() {
                 self.prepare_rename().await?;
             }
-            self.calls.phase = Phase::Sending;
+            (self.calls.phase, self.is_mid_update) = (Phase::Sending, true);
+            let baseline = self.baseline();
             let setback = match self.attempt(Update, Limit::Deadline).await? {
-                Ok(reply) => return Ok(self.accept_update(reply)),
+                Ok(reply) => return Ok((Answer::Reply(reply), baseline)),
                 Err(setback) => setback,
             };
-            let (class, may_be_done) = (setback.class(), self.may_be_done_already(landed_at));
-            self.note_setback_of_update(&setback, &mut landed_at);
+            let class = setback.class();
+            let may_be_done = self.may_be_done_already(maybe_sent) && !setback.is_lookup();
+            if matches!(class, Class::Ambiguous | Class::Unclassified) {
+                maybe_sent = Some(self.calls.now());
+                self.record.progress.call_again |= self.sightings.asked_again;
+                self.note_rename_may_land();
+            }
             let met_conflict = class == Class::Conflict && may_be_done;
             let due = match self.calls.retry_due(setback) {
                 // A conflict with an object that is idle and as wanted means "nothing to change".
-                Ok(_) if met_conflict && self.sightings.last == Some(Reading::Ready) => {
-                    return Ok(Some(self.note_update_accepted(None)));
+                Ok(_) if met_conflict && self.is_seen_complete() => {
+                    return Ok((Answer::NothingToChange, baseline));
                 }
                 Ok(due) => due,
                 // Only `read` can tell where the object is now.
-                Err(cause) if class.is_not_found() && self.may_have_been_renamed(landed_at) => {
+                Err(cause) if class.is_not_found() && self.may_have_been_renamed(maybe_sent) => {
                     self.retry_after_not_found(cause)
                 }
-                Err(cause) if class == Class::Fatal && may_be_done => {
-                    return self.verify_refused_update(cause).await.map(|()| None);
+                Err(cause)
+                    if class == Class::Fatal
+                        && may_be_done
+                        && !cause.is(Class::Unauthenticated, Handler::Update) =>
+                {
+                    return Ok((Answer::Refusal(cause), baseline));
                 }
                 Err(cause) => {
                     self.record.progress.provable = false;
@@ -78,151 +164,112 @@ impl<R: Resource> Run<'_, R> {
             }
             self.pause_until(due, Limit::Deadline).await?;
             if checks {
-                self.check_before_update(landed_at).await?;
+                self.check_before_update(maybe_sent).await?;
             }
         }
     }
 
-    async fn check_before_update(&mut self, landed_at: LandedAt) -> Result<(), Cause> {
-        if self.check_identity().await? == Reading::Ready && landed_at.is_none() {
+    fn is_seen_complete(&self) -> bool {
+        self.sightings.last == Some(Reading::Ready) && !self.record.progress.call_again
+    }
+
+    async fn check_before_update(&mut self, maybe_sent: MaybeSent) -> Result<(), Cause> {
+        if self.check_identity().await? == Reading::Ready && maybe_sent.is_none() {
             // It matches before anything is sent, so a later match proves nothing.
             self.record.progress.provable = false;
         }
         Ok(())
     }
 
-    /// While a rename is in doubt, reads may miss the object under both of its IDs, so the store
-    /// must have both before it is sent.
-    async fn prepare_rename(&mut self) -> Result<(), Cause> {
-        self.check_name().await?;
-        if self.record.tentative_id.is_none() {
-            return Ok(());
-        }
-        if self.record.progress.is_running(Op::Update) {
-            // It has been waited for, and the ID that it gives is about to be out of date.
-            self.record.progress.end_operation();
-        }
-        self.note_rename_may_land();
-        self.save().await
-    }
-
-    fn note_rename_may_land(&mut self) {
-        if self.record.tentative_id.is_some() {
-            self.record.progress.appeared = Some(self.moment());
-        }
-    }
-
-    fn note_setback_of_update(&mut self, setback: &Setback, landed_at: &mut LandedAt) {
-        if matches!(setback.class(), Class::Ambiguous | Class::Unclassified) {
-            *landed_at = Some(self.calls.now());
-            self.note_rename_may_land();
-        }
-    }
-
-    fn accept_update(&mut self, reply: UpdateReply<R::Id, R::State>) -> Option<Wait> {
-        match reply {
-            UpdateReply::Accepted(Receipt {
-                id,
-                operation,
-                seen,
-            }) => {
-                if let Some(id) = id {
-                    self.follow(id, Handler::Update);
-                }
-                if let Some(seen) = seen {
-                    self.keep_state(seen);
-                }
-                Some(self.note_update_accepted(operation))
-            }
-            UpdateReply::Done(seen) => {
-                let record = &*self.record;
-                let is_all =
-                    seen.settled && !record.progress.is_creating() && record.tentative_id.is_none();
-                self.keep_state(seen);
-                if is_all {
-                    self.record.condition = Some(Condition::Ready);
-                    return None;
-                }
-                Some(Wait {
-                    ready_counts_from: Nanos::ZERO,
-                    ..self.note_update_accepted(None)
-                })
-            }
-        }
-    }
-
-    fn note_update_accepted(&mut self, operation: Option<crate::Operation>) -> Wait {
+    fn note_update_accepted(
+        &mut self,
+        operation: Option<Operation>,
+        baseline: Option<R::State>,
+    ) -> Step<R::State> {
         self.record.progress.accept(Op::Update, operation);
         self.calls.waiting_since = self.calls.now();
         self.note_rename_may_land();
-        self.wait_after_update(self.sightings.earlier_work_failed)
+        self.expect_effect(baseline, self.sightings.earlier_work_failed)
     }
 
     /// `may_have_failed` says that the object may have been failing, whatever the record says.
-    fn wait_after_update(&self, may_have_failed: bool) -> Wait {
+    fn expect_effect(
+        &mut self,
+        baseline: Option<R::State>,
+        may_have_failed: bool,
+    ) -> Step<R::State> {
+        // Reads may still show the failure that the update is repairing.
         let was_ready = !may_have_failed && self.record.condition == Some(Condition::Ready);
-        Wait {
-            // Reads may still show the failure that the update is repairing.
-            failure_counts_from: match was_ready {
-                true => Nanos::ZERO,
-                false => self.calls.now() + self.settings().consistency,
-            },
+        self.sightings.failure_counts_from = (!was_ready).then(|| self.end_of_lag());
+        Step {
             // If it looked settled beforehand, as with a new password, the work may start late.
-            ready_counts_from: match self.record.progress.provable {
+            settled_counts_from: match self.record.progress.provable {
                 true => Nanos::ZERO,
-                false => self.end_of_lag(),
+                false => self.end_of_lag().min(self.calls.budget.last_call_at),
             },
-            stops_if_idle: false,
+            ..Step::after(baseline)
         }
     }
 
-    /// Whether an earlier attempt at this update may have worked, and a read would prove it.
-    fn may_be_done_already(&self, landed_at: LandedAt) -> bool {
-        let progress = &self.record.progress;
-        landed_at.is_some() && progress.provable && !progress.state_may_lag
-    }
-
-    /// Whether an earlier attempt may have renamed the object, and reads may have yet to show it.
-    fn may_have_been_renamed(&self, landed_at: LandedAt) -> bool {
-        let lag = self.settings().consistency;
-        self.record.tentative_id.is_some()
-            && landed_at.is_some_and(|landed_at| self.calls.last_began < landed_at + lag)
-    }
-
-    /// A resend was refused. That is no failure if reads show that an earlier attempt has worked.
-    async fn verify_refused_update(&mut self, refusal: Cause) -> Result<(), Cause> {
-        if refusal.is(Class::Unauthenticated, Handler::Update) {
-            self.record.progress.provable = false;
-            return Err(refusal);
+    async fn after_done_update(
+        &mut self,
+        seen: Seen<R::State>,
+        baseline: Option<R::State>,
+    ) -> Result<Then, Cause> {
+        let is_settled = seen.settled;
+        self.keep_state(seen);
+        let step = Step {
+            shows_by: Some(self.end_of_lag()),
+            ..Step::after(baseline)
+        };
+        // Only reads can show that a new object is ready, or where a renamed one is.
+        let needs_reads = self.record.progress.is_creating() || self.record.tentative_id.is_some();
+        if let Some(then) = self.after_done(&step, is_settled).filter(|_| !needs_reads) {
+            self.record.condition = Some(Condition::Ready);
+            return Ok(then);
         }
-        match self.comes_to_match().await {
-            Ok(true) => {
+        self.note_update_accepted(None, None);
+        self.await_step(step).await
+    }
+
+    /// A resend was refused. That is no failure if reads show that an earlier call has worked.
+    async fn verify_refused_step(
+        &mut self,
+        refusal: Cause,
+        baseline: Option<R::State>,
+    ) -> Result<Then, Cause> {
+        let shows_by = Some(self.end_of_lag());
+        self.sightings.failure_counts_from = shows_by;
+        match self
+            .await_step(Step {
+                shows_by,
+                ..Step::after(baseline)
+            })
+            .await
+        {
+            Ok(then) => {
                 self.calls.set_aside(refusal);
                 self.record.progress.accept(Op::Update, None);
-                Ok(())
+                Ok(then)
             }
-            Ok(false) => Err(refusal),
-            Err(later) => Err(self.first_cause(refusal, later)),
+            Err(later) => {
+                self.record.progress.provable &= !matches!(later, Cause::NotApplied);
+                self.calls.phase = Phase::Sending;
+                Err(self.first_cause(refusal, later))
+            }
         }
     }
 
-    async fn comes_to_match(&mut self) -> Result<bool, Cause> {
-        let shows_by = self.calls.now() + self.settings().consistency;
-        self.sightings.forget_reads();
-        loop {
-            match self.read(Purpose::Explain).await? {
-                Reading::Ready if self.is_confirmed() => return Ok(true),
-                Reading::Ready | Reading::Pending => self.pause().await?,
-                Reading::Missing => {
-                    self.sightings.forget_reads();
-                    return Ok(false);
-                }
-                _ if self.calls.last_began < shows_by => self.pause_at_most(shows_by).await?,
-                _ => {
-                    self.record.progress.provable = false;
-                    return Ok(false);
-                }
-            }
-        }
+    /// Whether an earlier call may have made this step, and a read would prove it.
+    fn may_be_done_already(&self, maybe_sent: MaybeSent) -> bool {
+        let progress = &self.record.progress;
+        maybe_sent.is_some() && progress.provable && !progress.state_may_lag
+    }
+
+    /// Whether an earlier call may have renamed the object, and reads may have yet to show it.
+    fn may_have_been_renamed(&self, maybe_sent: MaybeSent) -> bool {
+        let lag = self.settings().consistency;
+        self.record.tentative_id.is_some()
+            && maybe_sent.is_some_and(|ended| self.calls.last_began < ended + lag)
     }
 }

@@ -17,12 +17,13 @@ impl<Id, State> Record<Id, State> {
     pub fn try_map<NewId, NewState, E>(
         &self,
         mut id: impl FnMut(&Id) -> Result<NewId, E>,
-        state: impl FnOnce(&State) -> Result<Option<NewState>, E>,
+        mut state: impl FnMut(&State) -> Result<Option<NewState>, E>,
     ) -> Result<Record<NewId, NewState>, E> {
         Ok(Record {
             id: self.id.as_ref().map(&mut id).transpose()?,
             tentative_id: self.tentative_id.as_ref().map(id).transpose()?,
-            state: self.state.as_ref().map(state).transpose()?.flatten(),
+            state: self.state.as_ref().map(&mut state).transpose()?.flatten(),
+            state_before: self.state_before.as_ref().map(state).transpose()?.flatten(),
             condition: self.condition.clone(),
             progress: self.progress.clone(),
             stored: self.stored,

@@ -39,6 +39,8 @@ pub struct Record<Id, State> {
     pub(crate) condition: Option<Condition>,
     pub(crate) progress: Progress,
     pub(crate) tentative_id: Option<Id>,
+    /// The state from before an unfinished update, once `state` has moved on from it.
+    pub(crate) state_before: Option<State>,
     /// Not serialized or compared.
     pub(crate) stored: Stored,
 }
@@ -76,6 +78,7 @@ impl<Id, State> Record<Id, State> {
             condition: None,
             progress: Progress::new(key, creation),
             tentative_id: None,
+            state_before: None,
             stored: Stored::Never,
         }
     }
@@ -136,6 +139,18 @@ impl<Id, State> Record<Id, State> {
         self.state.as_ref()
     }
 
+    /// The state from before an unfinished update, once [`state`](Self::state) has moved on from
+    /// it. A host that keeps states in a format of its own must keep this one too.
+    pub fn state_before(&self) -> Option<&State> {
+        self.state_before.as_ref()
+    }
+
+    /// Restores the [`state_before`](Self::state_before) of an earlier record of the same object.
+    pub fn with_state_before(mut self, state: State) -> Self {
+        self.state_before = Some(state);
+        self
+    }
+
     /// The status last seen. It is `Gone` only once absence is established.
     pub fn condition(&self) -> Option<&Condition> {
         self.condition.as_ref()
@@ -161,6 +176,12 @@ impl<Id, State> Record<Id, State> {
         &self.progress
     }
 
+    /// Nothing is left to resume.
+    pub(crate) fn conclude(&mut self) {
+        self.progress.conclude();
+        self.state_before = None;
+    }
+
     pub(crate) fn is_gone(&self) -> bool {
         matches!(self.condition, Some(Condition::Gone))
     }
@@ -177,6 +198,7 @@ impl<Id: PartialEq, State: PartialEq> PartialEq for Record<Id, State> {
     fn eq(&self, other: &Self) -> bool {
         (&self.id, &self.tentative_id) == (&other.id, &other.tentative_id)
             && (&self.state, &self.condition) == (&other.state, &other.condition)
+            && self.state_before == other.state_before
             && self.progress == other.progress
     }
 }

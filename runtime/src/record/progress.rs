@@ -41,6 +41,8 @@ pub struct Progress {
     /// The object did not match the unfinished update's spec before, and nothing has refused that
     /// update, so a read that matches proves that it has worked.
     pub(crate) provable: bool,
+    /// The last step of an update or of `configure` asked for another, even if the object is settled.
+    pub(crate) call_again: bool,
     pub(crate) running: Option<Box<Running>>,
     /// When the unfinished operation began. It is cleared when the operation fails, so it is set
     /// only for one that is under way or was interrupted.
@@ -72,7 +74,7 @@ pub(crate) enum Creation {
     },
     /// The API has accepted it.
     Accepted,
-    /// `configure` has run, or must not: only `finish` is left.
+    /// The API has accepted a step that brings the new object to its spec, or none may be sent.
     Configured,
 }
 
@@ -129,6 +131,7 @@ impl Progress {
             resent: false,
             change: None,
             provable: false,
+            call_again: false,
             running: None,
             began: None,
             quiet_until: None,
@@ -277,7 +280,7 @@ impl Progress {
     /// Nothing is left to resume.
     pub(crate) fn conclude(&mut self) {
         (self.creation, self.change, self.running) = (None, None, None);
-        (self.resent, self.provable) = (false, false);
+        (self.resent, self.provable, self.call_again) = (false, false, false);
         (self.began, self.quiet_until) = (None, None);
     }
 

@@ -139,10 +139,11 @@ pub trait Resource: Send + Sync {
     ) -> impl Future<Output = Result<Status<Self::State>, Error>> + Send;
 
     /// Whether the object has reached this spec. An object often still reads as ready with its
-    /// old values after a write. A create without `configure` never asks.
+    /// old values after a write. Neither a create nor an update succeeds until this holds.
     fn settled(&self, spec: &Self::Spec, seen: &Self::State) -> bool;
 
-    /// Sends a change. It must be safe to repeat.
+    /// Sends the next step of a change that is missing, which must be safe to repeat. It is called
+    /// again for as long as the object makes progress and is not [`settled`](Self::settled).
     fn update(
         &self,
         id: &Self::Id,
@@ -188,9 +189,8 @@ pub trait Resource: Send + Sync {
         unimplemented(Handler::Find)
     }
 
-    /// Makes the writes that a new object takes only once it is ready. It never runs for an
-    /// adopted object, and must be safe to repeat. The runtime then polls the operation, if there
-    /// is one, and the object.
+    /// As [`update`](Self::update), for the writes that a new object takes only once it is ready.
+    /// It never runs for an adopted object.
     fn configure(
         &self,
         id: &Self::Id,
@@ -262,6 +262,38 @@ pub trait Resource: Send + Sync {
     fn lock(&self, spec: &Self::Spec) -> Option<String> {
         let _ = spec;
         None
+    }
+
+    /// Refuses a spec before anything is sent. It is asked before a new create, with no state, and
+    /// before an update, with the record's.
+    ///
+    /// # Errors
+    ///
+    /// Whatever is wrong with the spec. The operation fails with that.
+    fn check(&self, spec: &Self::Spec, seen: Option<&Self::State>) -> Result<(), Error> {
+        let _ = (spec, seen);
+        Ok(())
+    }
+
+    /// How an object that is not [`settled`](Self::settled) differs from the spec, for a failure
+    /// to print. Name each argument and the kind of difference, and never a value.
+    fn differences(&self, spec: &Self::Spec, seen: &Self::State) -> Vec<String> {
+        let _ = (spec, seen);
+        Vec::new()
+    }
+
+    /// Whether two states agree in every argument, if a schema says which those are. Only a change
+    /// of an argument then counts as a step's progress, and not, say, an uptime.
+    fn same_arguments(&self, one: &Self::State, other: &Self::State) -> Option<bool> {
+        let _ = (one, other);
+        None
+    }
+
+    /// The arguments that an update from `before` to this spec is known to leave as they are.
+    /// [`Cx::changes`] is true of every other name.
+    fn unchanged_arguments(&self, spec: &Self::Spec, before: &Self::State) -> Vec<&'static str> {
+        let _ = (spec, before);
+        Vec::new()
     }
 
     /// Whether two states are equal, if they can be compared. It spares the store needless writes.

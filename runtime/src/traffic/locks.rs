@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard};
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Locks(Arc<Mutex<HashMap<String, Arc<Queue<()>>>>>);
+pub(crate) struct Locks(Arc<Mutex<HashMap<String, Arc<Queue<()>>>>>);
 
 /// A lock that is held, or being waited for.
 pub(crate) struct Held {
@@ -16,7 +16,21 @@ pub(crate) struct Held {
 }
 
 impl Locks {
-    pub(super) async fn take(&self, key: String) -> Held {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_empty()
+    }
+
+    pub(crate) fn is_taken(&self, key: &str) -> bool {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains_key(key)
+    }
+
+    pub(crate) async fn take(&self, key: String) -> Held {
         // Made first, so that a wait that is given up tidies up too.
         let mut held = Held {
             guard: None,

@@ -8,6 +8,7 @@ use crate::support::*;
 
 const VERSION_1: &str = include_str!("../../data/record-v1.json");
 const VERSION_2: &str = include_str!("../../data/record-v2.json");
+const VERSION_3: &str = include_str!("../../data/record-v3.json");
 
 #[test]
 fn version_1_opens_whole() {
@@ -44,10 +45,10 @@ fn version_1_opens_whole() {
 
 #[test]
 fn a_newer_version_is_refused_by_name() {
-    let newer = r#"{"version": 3, "id": {"a new": "shape"}}"#;
+    let newer = r#"{"version": 4, "id": {"a new": "shape"}}"#;
     assert_says(
         &from_str::<Record>(newer).unwrap_err(),
-        &["version 3", "newer release"],
+        &["version 4", "newer release"],
     );
 }
 
@@ -87,9 +88,22 @@ fn version_2_opens_whole() {
         (record.progress().revision(), record.progress().uid()),
         (Some("7"), Some("oid-16384"))
     );
+    let (old, new): (Value, _) = (from_str(VERSION_2).unwrap(), to_value(&record).unwrap());
+    for (field, value) in old["progress"].as_object().unwrap() {
+        assert!(
+            field == "version" || new["progress"][field] == *value,
+            "{field}"
+        );
+    }
+}
+
+#[test]
+fn version_3_opens_whole() {
+    let record: Record = from_str(VERSION_3).unwrap();
+    assert_eq!(record.state_before(), Some(&Thing::at(0)));
     assert_eq!(
         to_value(&record).unwrap(),
-        from_str::<Value>(VERSION_2).unwrap()
+        from_str::<Value>(VERSION_3).unwrap()
     );
 }
 
@@ -109,7 +123,7 @@ fn a_version_1_create_with_no_id_is_in_doubt() {
 }
 
 #[test]
-fn both_versions_open_from_a_format_without_field_names() {
+fn every_version_opens_from_a_format_without_field_names() {
     let key = "0f8fad5b-d9cb-469f-a165-70867728950e";
     let times = (Some(1_767_225_600_000_u64), Some(1_767_225_660_000_u64));
     let progress = (1_u32, key, times, true, false, None::<()>, None::<()>);
@@ -128,7 +142,27 @@ fn both_versions_open_from_a_format_without_field_names() {
         (key, "what follows")
     );
 
-    let record: Record = from_str(VERSION_2).unwrap();
+    // Version 2 added eleven fields to the progress, and one to the record.
+    let unset = (None::<()>, false, false, [None::<()>; 7], false);
+    let progress = (
+        2_u32, key, times, true, false, None::<()>, None::<()>, unset,
+    );
+    let version_2 = (
+        2_u32,
+        Some(ID),
+        None::<()>,
+        None::<()>,
+        progress,
+        Some("thing-2"),
+    );
+    let bytes = postcard::to_allocvec(&(version_2, "what follows")).unwrap();
+    let (record, rest): (Record, &str) = postcard::from_bytes(&bytes).unwrap();
+    assert_eq!(
+        (record.tentative_id().unwrap().as_str(), rest),
+        ("thing-2", "what follows")
+    );
+
+    let record: Record = from_str(VERSION_3).unwrap();
     let bytes = postcard::to_allocvec(&record).unwrap();
     assert_eq!(postcard::from_bytes::<Record>(&bytes).unwrap(), record);
 }

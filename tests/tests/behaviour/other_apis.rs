@@ -137,15 +137,19 @@ async fn an_operation_that_expires_with_no_id_leaves_the_outcome_unknown() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_create_waits_for_what_configure_wrote_but_does_not_insist() {
+async fn a_create_waits_for_what_configure_wrote_and_fails_if_that_never_shows() {
     let (api, runner) = late();
     api.read.answers([until("10s", ready(1), ready(2))]);
     assert_holds(&runner.create(&2).await.unwrap(), Some(Thing::at(2)));
     assert_eq!(api.count(Configure), 1);
 
     let (api, runner) = late();
-    assert_holds(&runner.create(&2).await.unwrap(), Some(Thing::at(1)));
-    api.assert_time("30s");
+    let (record, failure) = kept(runner.create(&2).await);
+    assert_holds(&record, Some(Thing::at(1)));
+    assert_eq!(
+        (failure.kind(), api.count(Configure)),
+        (FailureKind::TimedOut, 1)
+    );
 }
 
 #[tokio::test(start_paused = true)]

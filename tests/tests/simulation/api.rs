@@ -64,6 +64,12 @@ pub struct Api {
     /// The object then goes on reading as pending for a long time.
     pub delete_is_done_at_once: bool,
     pub update_saves: bool,
+    /// An update changes only one of the size's two bits at a time.
+    pub takes_steps: bool,
+    /// A new object has size 0, and only an update gives it another.
+    pub create_ignores_size: bool,
+    /// A create or read first looks something else up.
+    pub has_lookups: bool,
     /// It takes the uid as a precondition of an update or delete.
     pub checks_uid: bool,
     /// All objects have one parent, which takes one change at a time.
@@ -83,6 +89,9 @@ impl Api {
             delete_is_done_at_once: dice.chance(0.2) && !capabilities.has_id(),
             // `read_many` has no `cx`, through which to carry the count forward.
             update_saves: dice.chance(0.3) && !capabilities.has_read_many(),
+            takes_steps: dice.chance(0.3),
+            create_ignores_size: dice.chance(0.2) && !capabilities.has_configure(),
+            has_lookups: dice.chance(0.2),
             checks_uid: dice.chance(0.5) && capabilities.has_uid(),
             has_lock: dice.chance(0.3),
             tokens_expire: dice.chance(0.3),

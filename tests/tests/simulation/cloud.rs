@@ -47,8 +47,20 @@ pub struct Object {
     /// When the latest write that it has taken was sent.
     pub last_write_sent_at: Duration,
     pub operation: Option<usize>,
+    pub last_step: Option<Step>,
     pub configured: bool,
     pub finished: bool,
+}
+
+/// An update that an object has taken.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// Which bits of the size it sets.
+    pub bits: u32,
+    pub towards: Spec,
+    /// The handler chose it by a state that was true.
+    pub was_due: bool,
+    pub ends_at: Duration,
 }
 
 impl Object {
@@ -64,6 +76,7 @@ impl Object {
             lingers: Duration::ZERO,
             last_write_sent_at: now,
             operation: None,
+            last_step: None,
             configured: false,
             finished: false,
         }
@@ -127,6 +140,8 @@ pub struct Operation {
     pub began_at: Duration,
     pub ends_at: Duration,
     pub fails: bool,
+    /// Its failure says "try again later".
+    pub asks_for_retry: bool,
     pub expires_at: Duration,
     /// The ID that it gives, and from when.
     pub gives: Option<(Duration, Id)>,
@@ -137,6 +152,7 @@ impl Operation {
         let status = match (time < self.ends_at, self.fails) {
             (true, _) => OperationStatus::Running,
             (false, false) => OperationStatus::Done,
+            (false, true) if self.asks_for_retry => OperationStatus::Retry("later".into()),
             (false, true) => OperationStatus::Failed("it failed".into()),
         };
         let id = self

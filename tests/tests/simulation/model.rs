@@ -8,7 +8,7 @@ use crudline::{
 
 use crate::api::{Id, KINDS, Spec, State};
 use crate::rules::RUN;
-use crate::server::Target;
+use crate::server::{ALL_BITS, Target, next_bits};
 use crate::world::Shared;
 
 pub struct Model<const KIND: usize>(pub Shared);
@@ -139,6 +139,7 @@ impl<const KIND: usize> Resource for Model<KIND> {
 impl Shared {
     async fn create(&self, spec: Spec, cx: &Cx<State>) -> Result<Accepted<Id, State>, Error> {
         let (host, key) = (self.lock().runs[RUN.get()].host, cx.request_key());
+        self.look_something_up(Handler::Create, cx).await?;
         self.call(Handler::Create, Some(cx), move |world, sent_at| {
             world.create(host, key, spec, sent_at)
         })
@@ -146,6 +147,7 @@ impl Shared {
     }
 
     async fn read(&self, id: Id, cx: &Cx<State>) -> Result<Status<State>, Error> {
+        self.look_something_up(Handler::Read, cx).await?;
         let saves = saves(cx);
         let reading = self.call(Handler::Read, Some(cx), move |world, time| {
             match world.read(id, saves, time) {
@@ -188,9 +190,13 @@ impl Shared {
             cx.save(State { saves, ..last });
             self.lock().runs[RUN.get()].saved = Some((cx.request_key(), saves));
         }
+        let bits = match cx.last_state() {
+            Some(last) if self.lock().api.takes_steps => next_bits(last.size, spec.size),
+            _ => ALL_BITS,
+        };
         let target = target(id, cx);
         self.call(Handler::Update, Some(cx), move |world, sent_at| {
-            world.update(target, spec, sent_at)
+            world.update(target, spec, bits, sent_at)
         })
         .await
     }

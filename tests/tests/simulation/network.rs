@@ -183,6 +183,32 @@ impl Shared {
         reply
     }
 
+    /// A lookup that takes no time, unless it fails. The failure is the handler's whole call.
+    pub async fn look_something_up(&self, handler: Handler, cx: &Cx<State>) -> Result<(), Error> {
+        let fault = {
+            let mut world = self.lock();
+            let rate = world.fault_rate() / 2.0;
+            if !world.api.has_lookups || !world.mishap(rate) {
+                return Ok(());
+            }
+            rules::on_call(&mut world, RUN.get(), handler, Some(cx));
+            world.count(format!("a lookup fails in {handler}"));
+            world.dice.pick(&[
+                None,
+                Some(Class::NotFound),
+                Some(Class::Ambiguous),
+                Some(Class::Conflict),
+            ])
+        };
+        cx.lookup(async {
+            match fault {
+                Some(class) => Err(Error::new(class, "the project")),
+                None => self.hang(RUN.get(), handler, Duration::ZERO).await,
+            }
+        })
+        .await
+    }
+
     async fn hang<T>(&self, run: usize, handler: Handler, so_far: Duration) -> T {
         let limit = rules::attempt_limit(&self.lock(), run, handler);
         if let Some(limit) = limit {

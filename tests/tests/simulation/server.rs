@@ -5,7 +5,7 @@ use std::time::Duration;
 use crudline::{Accepted, Deleted, Error, Operation, OperationStatus, RequestKey, Status, Updated};
 
 use crate::api::{Id, Operations, Spec, State};
-use crate::cloud::{self, Health, Object, Origin};
+use crate::cloud::{self, Health, Object, Origin, Step};
 use crate::world::{Weather, World};
 
 /// Longer than any timeout.
@@ -27,6 +27,15 @@ struct Work {
 
 fn handle(operation: Option<usize>) -> Option<Operation> {
     operation.map(|index| Operation::new(index.to_string()))
+}
+
+pub const ALL_BITS: u32 = u32::MAX;
+
+/// The first bit of the size that is not as wanted, or all of them if there is none.
+pub fn next_bits(size: u32, wanted: u32) -> u32 {
+    1_u32
+        .checked_shl((size ^ wanted).trailing_zeros())
+        .unwrap_or(ALL_BITS)
 }
 
 fn not_found() -> Error {
@@ -57,6 +66,7 @@ impl World {
                 began_at,
                 ends_at,
                 fails,
+                asks_for_retry: false,
                 expires_at: ends_at + kept_for,
                 gives: None,
             });
@@ -111,6 +121,12 @@ impl World {
         sent_at: Duration,
     ) -> Result<Accepted<Id, State>, Error> {
         let (now, chooses_id) = (self.now(), self.api.capabilities.has_id());
+        let size = if self.api.create_ignores_size {
+            0
+        } else {
+            spec.size
+        };
+        let spec = Spec { size, ..spec };
         let repeats =
             |object: &Object| object.key() == Some(key) && self.remembers_key(object, sent_at);
         if let Some(uid) = self.cloud.objects.iter().rposition(repeats) {
@@ -234,11 +250,16 @@ impl World {
     pub fn update(
         &mut self,
         target: Target,
-        spec: Spec,
+        wanted: Spec,
+        bits: u32,
         sent_at: Duration,
     ) -> Result<Updated<Id, State>, Error> {
         let (now, uid) = (self.now(), self.reach(target, sent_at)?);
         let (health, size) = self.cloud.objects[uid].at(now).ok_or_else(not_found)?;
+        let spec = Spec {
+            size: (size & !bits) | (wanted.size & bits),
+            ..wanted
+        };
         let id = if self.api.capabilities.has_id() {
             spec.name
         } else {
@@ -257,6 +278,13 @@ impl World {
         if has_it && is_idle && self.mishap(0.3) {
             return Err(Error::fatal("nothing to change"));
         }
+        let step = Step {
+            bits,
+            towards: wanted,
+            was_due: bits == next_bits(size, wanted.size),
+            ends_at: now,
+        };
+        self.begin_step(uid, step, sent_at);
         let object = &mut self.cloud.objects[uid];
         (object.password, object.last_write_sent_at) = (spec.password, sent_at);
         // It takes the place of any work that is under way.
@@ -287,6 +315,10 @@ impl World {
             // The change never lands.
             (true, false) => (ends_at, Health::Ready, size),
         };
+        self.cloud.objects[uid].last_step = Some(Step { ends_at, ..step });
+        if let Some(operation) = operation.filter(|_| outcome == (ends_at, Health::Ready, size)) {
+            self.cloud.operations[operation].asks_for_retry = self.dice.chance(0.5);
+        }
         let history = &mut self.cloud.objects[uid].history;
         // Otherwise it goes on reading as it did.
         history.extend(
@@ -306,6 +338,19 @@ impl World {
             operation,
             target.saves,
         )))
+    }
+
+    fn begin_step(&mut self, uid: usize, step: Step, sent_at: Duration) {
+        let last = self.cloud.objects[uid].last_step.replace(step);
+        let same_change = |last: &Step| last.towards == step.towards && last.was_due;
+        let Some(last) = last.filter(same_change).filter(|_| self.api.takes_steps) else {
+            return;
+        };
+        // The same step may be sent again at any time, and so may one that has nothing to change.
+        if last.bits != step.bits && last.bits != ALL_BITS && step.was_due {
+            self.count("a second step");
+            self.check_if_consistent(last.ends_at <= sent_at, "no step runs beside another");
+        }
     }
 
     pub fn configure(

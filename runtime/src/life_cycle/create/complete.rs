@@ -1,43 +1,57 @@
-//! What is left of a create once its object is ready: `configure` and `finish`. An update or an
-//! adoption that finds a create unfinished does the same.
+//! What is left of a create once its object is ready: the steps that bring it to its spec, and
+//! `finish`. An update or an adoption that finds a create unfinished does the same.
 
 use crate::calls::Limit;
+use crate::duration::Nanos;
 use crate::failure::Cause;
-use crate::life_cycle::primitives::call::{Call, Configure, Finish};
-use crate::life_cycle::shared::Wait;
+use crate::life_cycle::primitives::Reading;
+use crate::life_cycle::primitives::call::{Call, Configure, Finish, Update, UpdateReply};
+use crate::life_cycle::shared::{Step, Then};
 use crate::life_cycle::{Goal, Run};
 use crate::record::{Creation, Running};
-use crate::{Class, Phase, Resource};
+use crate::{Class, Handler, Operation, Phase, Resource};
 
 impl<R: Resource> Run<'_, R> {
     /// Waits for the create's operation, and then for the object to be ready.
     pub(super) async fn await_made(&mut self) -> Result<(), Cause> {
-        let progress = &self.record.progress;
-        if progress.is_configured() && progress.created.is_some() {
-            // The API may spell a value its own way, so a create doesn't insist for long.
-            self.sightings.compares_until = Some(self.end_of_lag());
+        self.begin_wait().await?;
+        if self.has_own_operation() {
+            Box::pin(self.await_operation(Nanos::ZERO)).await?;
         }
-        self.await_effect(Wait::PLAIN).await.map(drop)
+        self.await_ready().await.map(drop)
     }
 
     /// The object is ready. Does what is left of its create, and ends the operation.
     pub async fn complete(&mut self) -> Result<(), Cause> {
-        let capabilities = R::CAPABILITIES;
-        let has_work =
-            capabilities.has_find() || capabilities.has_configure() || capabilities.has_finish();
-        if has_work && self.record.progress.is_creating() {
+        if self.record.progress.is_creating() && self.has_follow_up() {
             Box::pin(self.follow_up()).await?;
         }
-        let (now, progress) = (self.moment(), &mut self.record.progress);
         // A create that is finished on its own leaves an unfinished update as it is.
-        let change = progress.change.filter(|_| self.job.goal == Goal::Create);
-        progress.conclude();
-        progress.change = change;
+        let change = self.record.progress.change;
+        if self.job.goal == Goal::Create && change.is_some() {
+            self.record.progress.conclude();
+            self.record.progress.change = change;
+        } else {
+            self.record.conclude();
+        }
         if self.job.goal == Goal::Update {
+            let (now, progress) = (self.moment(), &mut self.record.progress);
             (progress.changed, progress.state_may_lag) = (Some(now), false);
             progress.lock = self.next_lock.take().or(progress.lock.take());
         }
         Ok(())
+    }
+
+    fn has_follow_up(&self) -> bool {
+        self.record.progress.resent || self.needs_a_step() || R::CAPABILITIES.has_finish()
+    }
+
+    fn needs_a_step(&self) -> bool {
+        let progress = &self.record.progress;
+        let is_unconfigured = R::CAPABILITIES.has_configure() && !progress.is_configured();
+        let is_unsettled =
+            self.job.goal == Goal::Create && self.sightings.last == Some(Reading::Unsettled);
+        is_unconfigured || is_unsettled || (progress.call_again && progress.is_configured())
     }
 
     async fn follow_up(&mut self) -> Result<(), Cause> {
@@ -45,14 +59,8 @@ impl<R: Resource> Run<'_, R> {
         if self.record.progress.resent && R::CAPABILITIES.has_find() {
             self.recount().await?;
         }
-        if R::CAPABILITIES.has_configure() && !self.record.progress.is_configured() {
-            let operation = self
-                .retry_while_ready(Configure, Phase::Configuring)
-                .await?;
-            self.record.progress.creation = Some(Creation::Configured);
-            self.record.progress.running = operation.map(Running::create);
-            self.calls.waiting_since = self.calls.now();
-            self.await_made().await?;
+        if self.needs_a_step() {
+            self.bring_to_spec().await?;
             self.record.progress.running = None;
         }
         if R::CAPABILITIES.has_finish() {
@@ -60,6 +68,93 @@ impl<R: Resource> Run<'_, R> {
             self.keep_state(seen);
         }
         Ok(())
+    }
+
+    /// Calls `configure` or, without one, `update`, until the new object is settled.
+    async fn bring_to_spec(&mut self) -> Result<(), Cause> {
+        let handler = match R::CAPABILITIES.has_configure() {
+            true => Handler::Configure,
+            false => Handler::Update,
+        };
+        let mut then = match self.record.progress.is_configured() {
+            // An earlier run's step may still be at work.
+            true => self.await_step(Step::after(None)).await,
+            false => self.take_step(handler).await,
+        };
+        loop {
+            if matches!(
+                then,
+                Ok(Then::NextStep | Then::Repeat) | Err(Cause::NotApplied)
+            ) {
+                // No step is at work, so resuming must send one.
+                self.record.progress.creation = Some(Creation::Accepted);
+            }
+            match then? {
+                Then::Nothing => return Ok(()),
+                next => self.begin_next_step(handler, next).await?,
+            }
+            then = self.take_step(handler).await;
+        }
+    }
+
+    async fn take_step(&mut self, handler: Handler) -> Result<Then, Cause> {
+        if handler == Handler::Configure {
+            let operation = self
+                .retry_while_ready(Configure, Phase::Configuring)
+                .await?;
+            let step = self.note_step_of_create(operation);
+            return self.await_step(step).await;
+        }
+        // An update under another name would move the object that this create is to make.
+        if !R::CAPABILITIES.has_update() || self.is_renaming() {
+            return self.await_settled_unaided().await;
+        }
+        self.calls.sends = 0;
+        let step = match self.retry_while_ready(Update, Phase::Configuring).await? {
+            UpdateReply::Accepted(receipt) => {
+                let step = self.note_step_of_create(receipt.operation);
+                self.note_renamed(receipt.id, receipt.seen);
+                // The API may simply not take the value, so this isn't waited for to the deadline.
+                Step {
+                    gives_up_at: self.end_of_lag(),
+                    ..step
+                }
+            }
+            UpdateReply::Done(seen) => {
+                let (step, is_settled) = (self.note_step_of_create(None), seen.settled);
+                self.keep_state(seen);
+                if let Some(then) = self.after_done(&step, is_settled) {
+                    return Ok(then);
+                }
+                Step {
+                    shows_by: Some(self.end_of_lag()),
+                    ..step
+                }
+            }
+        };
+        self.await_step(step).await
+    }
+
+    fn note_step_of_create(&mut self, operation: Option<Operation>) -> Step<R::State> {
+        let progress = &mut self.record.progress;
+        progress.creation = Some(Creation::Configured);
+        progress.running = operation.map(Running::create);
+        progress.call_again = self.sightings.asked_again;
+        self.calls.waiting_since = self.calls.now();
+        Step::after(self.baseline())
+    }
+
+    /// No handler can change the object, but it may only be slow to show its spec.
+    async fn await_settled_unaided(&mut self) -> Result<Then, Cause> {
+        let shows_by = self.end_of_lag();
+        loop {
+            self.pause_at_most(shows_by).await?;
+            match self.await_ready().await? {
+                Reading::Ready => return Ok(Then::Nothing),
+                _ if self.calls.last_began >= shows_by => return Err(Cause::NotApplied),
+                _ => {}
+            }
+        }
     }
 
     /// As [`retry`](Self::retry), but a conflict means that the object is not ready after all, and
@@ -81,7 +176,7 @@ impl<R: Resource> Run<'_, R> {
                 self.calls.phase = Phase::Reading;
                 let due = due.max(self.poll_due());
                 self.pause_until(due, Limit::Deadline).await?;
-                self.await_ready(Wait::PLAIN).await?;
+                self.await_ready().await?;
             } else {
                 self.pause_until(due, Limit::Deadline).await?;
             }

@@ -44,6 +44,10 @@ impl<'a, R: Resource> Run<'a, R> {
 
     async fn send_or_search(&mut self) -> Result<Identity<'a, R>, Cause> {
         self.recall_name();
+        if self.outwait_blocking_call().await? && self.doubt != Doubt::Nothing {
+            // An earlier run's create has ended only now.
+            self.open_doubt();
+        }
         // Even if a resend is safe, an earlier run's object is better found than asked for again.
         let mut search_first = true;
         loop {
@@ -86,11 +90,14 @@ impl<'a, R: Resource> Run<'a, R> {
         let fails_even_if_found = self.doubt == Doubt::Leftover
             && self.job.goal == Goal::Create
             && !matches!(cause, Cause::Gone);
-        match Box::pin(self.search(Search::UntilSure)).await {
-            Ok(true) if !fails_even_if_found => Ok(Identity::Known),
-            Ok(_) => Err(cause),
-            Err(later) => Err(self.first_cause(cause, later)),
-        }
+        let failed_in = self.calls.phase;
+        let cause = match Box::pin(self.search(Search::UntilSure)).await {
+            Ok(true) if !fails_even_if_found => return Ok(Identity::Known),
+            Ok(_) => cause,
+            Err(later) => self.first_cause(cause, later),
+        };
+        self.calls.phase = failed_in;
+        Err(cause)
     }
 
     /// Out of time, nothing is sent again, but the object of a create in doubt may yet be found.
@@ -144,7 +151,10 @@ impl<'a, R: Resource> Run<'a, R> {
                 OperationReply::Known(OperationStatus::Done, None) => {
                     break Some(Cause::Unresolved);
                 }
-                OperationReply::Known(OperationStatus::Failed(reason), None) => {
+                OperationReply::Known(
+                    OperationStatus::Failed(reason) | OperationStatus::Retry(reason),
+                    None,
+                ) => {
                     break Some(Cause::OperationFailed(reason.into()));
                 }
                 OperationReply::Unknown { proven } => {

@@ -48,7 +48,10 @@ impl<R: Resource> Run<'_, R> {
             let may_resend = why == Search::BeforeResend && self.may_send();
             let due = match answer {
                 Ok(Sighting::Object) => return Ok(true),
-                Ok(Sighting::MayBeStale) => self.next_search(),
+                Ok(Sighting::MayBeStale) => {
+                    misses = 0;
+                    self.next_search()
+                }
                 Ok(Sighting::Nothing) => {
                     misses += 1;
                     let is_too_early = self.calls.last_began < shows_by;

@@ -37,6 +37,8 @@ enum Intent {
 enum Silence {
     /// A resend is safe, so this call need not be waited for.
     CutOff,
+    /// The handler is still in a lookup, and so has sent nothing.
+    CutOffInLookup,
     ObjectFound,
 }
 
@@ -61,6 +63,15 @@ impl<'a, R: Resource> Run<'a, R> {
                 return self
                     .handle_setback(sent.before, Setback::CutOff(sent.attempt))
                     .await;
+            }
+            Raced::Finished(Ok(Silence::CutOffInLookup)) => {
+                let sent = self.drop_call(create);
+                self.record.progress.creation = Some(sent.before);
+                self.back_off(Setback::CutOff(sent.attempt), Limit::Deadline)
+                    .await?;
+                return Ok(SendOutcome::NoIdYet {
+                    search_first: false,
+                });
             }
             Raced::Finished(Err(cause)) => {
                 self.drop_call(create);
@@ -139,14 +150,18 @@ impl<'a, R: Resource> Run<'a, R> {
     async fn watch_unanswered_create(&mut self, reply_due_at: Nanos) -> Result<Silence, Cause> {
         self.idle_until(|budget| budget.end(Limit::Sooner(reply_due_at)))
             .await?;
-        let is_stopped = self.calls.budget.is_stopped();
-        if self.is_resend_safe() && !is_stopped {
+        if self
+            .in_flight
+            .as_ref()
+            .is_some_and(|create| create.cx.abandon_in_lookup())
+        {
+            return Ok(Silence::CutOffInLookup);
+        }
+        if self.is_resend_safe() && !self.calls.budget.is_stopped() {
             return Ok(Silence::CutOff);
         }
         if self.can_search() {
-            if !is_stopped {
-                self.note_end_of_create(self.calls.budget.end(Limit::Grace));
-            }
+            self.note_end_of_create(self.calls.budget.end(Limit::Grace));
             match Box::pin(self.search(Search::BesideCreate)).await {
                 Ok(true) => return Ok(Silence::ObjectFound),
                 Ok(false) => {}
@@ -198,7 +213,10 @@ impl<'a, R: Resource> Run<'a, R> {
         setback: Setback,
     ) -> Result<SendOutcome<'a, R>, Cause> {
         let class = setback.class();
-        self.note_effect(before, class);
+        match setback.is_lookup() {
+            true => self.record.progress.creation = Some(before),
+            false => self.note_effect(before, class),
+        }
         let conflicts_until = match self.doubt {
             Doubt::Open {
                 conflicts_until, ..
@@ -254,14 +272,16 @@ impl<'a, R: Resource> Run<'a, R> {
             .map(ToString::to_string)
             .unwrap_or_default();
         let rests_on_name = !R::CAPABILITIES.has_find() && self.doubt == Doubt::Nothing;
+        let given = answer.as_ref().ok().and_then(|reply| reply.id.as_ref());
+        let other_id = given.map(ToString::to_string).filter(|id| *id != found);
+        if let Some(other_id) = other_id.clone().filter(|_| R::CAPABILITIES.has_find()) {
+            // The API committed an earlier attempt later than `consistency` allows. This reply's
+            // state and uid are of another object than the record's.
+            return Err(Cause::SeveralMatches([found, other_id].into()));
+        }
         match self.take_answer(sent, answer) {
-            Ok(Some(id)) if id.to_string() == found => Ok(()),
-            // The API committed an earlier attempt later than `consistency` allows.
-            Ok(Some(id)) if R::CAPABILITIES.has_find() => {
-                Err(Cause::SeveralMatches([found, id.to_string()].into()))
-            }
             // The API's own spelling of a chosen ID is the better one.
-            Ok(Some(id)) => {
+            Ok(Some(id)) if other_id.is_some() => {
                 self.set_id(id);
                 Ok(())
             }
@@ -273,7 +293,7 @@ impl<'a, R: Resource> Run<'a, R> {
                 Err(Cause::Error(call))
             }
             Err(Setback::Error(Class::Fatal, call)) if rests_on_name => Err(Cause::Error(call)),
-            Ok(None) | Err(_) => Ok(()),
+            Ok(_) | Err(_) => Ok(()),
         }
     }
 }

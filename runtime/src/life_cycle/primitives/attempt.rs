@@ -4,6 +4,7 @@ use std::pin::pin;
 
 use super::call::{Args, Call};
 use crate::calls::{Attempt, Limit, Setback, ask};
+use crate::cx::{Past, end_of_blocking_call, has_blocking_call};
 use crate::failure::Cause;
 use crate::life_cycle::Run;
 use crate::traffic::{Lane, Turn};
@@ -29,7 +30,7 @@ impl<'a, R: Resource> Run<'a, R> {
     }
 
     /// Waits until the call can be repeated, or fails if it can't.
-    pub(super) async fn back_off(&mut self, setback: Setback, limit: Limit) -> Result<(), Cause> {
+    pub async fn back_off(&mut self, setback: Setback, limit: Limit) -> Result<(), Cause> {
         let due = self.calls.retry_due(setback)?;
         self.pause_until(due, limit).await
     }
@@ -45,6 +46,9 @@ impl<'a, R: Resource> Run<'a, R> {
     }
 
     pub async fn await_turn(&mut self, handler: Handler, limit: Limit) -> Result<Turn<'a>, Cause> {
+        if handler.writes() {
+            self.outwait_blocking_call().await?;
+        }
         self.prepare_to_call(limit).await?;
         let lane = match handler.writes() {
             true if self.calls.budget.has_expired_unattended() => return Err(Cause::TimedOut),
@@ -53,6 +57,18 @@ impl<'a, R: Resource> Run<'a, R> {
             false => Lane::Read,
         };
         self.calls.turn(lane, limit).await
+    }
+
+    /// A blocking write that was cut off runs on, and must not land after a later one. Returns
+    /// whether there was one to wait for.
+    pub async fn outwait_blocking_call(&mut self) -> Result<bool, Cause> {
+        let key = self.record.key();
+        if !has_blocking_call(key) {
+            return Ok(false);
+        }
+        self.keep_up().await?;
+        let waiting = self.calls.queue(Limit::Deadline, end_of_blocking_call(key));
+        Box::pin(waiting).await.map(|_| true)
     }
 
     /// What comes before any call: the store, the end of a `Retry-After`, and fresh credentials.
@@ -77,7 +93,7 @@ impl<'a, R: Resource> Run<'a, R> {
     ) -> Result<C::Reply, Setback> {
         let attempt = self.calls.begin(C::HANDLER, limit);
         let mut cx = self.context(&attempt);
-        ask(C::HANDLER, || cx.state.clone_from(&self.record.state)).map_err(Setback::Panic)?;
+        ask(C::HANDLER, || self.add_states(&mut cx, C::HANDLER)).map_err(Setback::Panic)?;
         let answer = {
             let (job, record, cx) = (self.job, &*self.record, &**self.cx.insert(Box::new(cx)));
             let calling = pin!(Some(call.make(Args { job, record, cx })));
@@ -115,13 +131,26 @@ impl<'a, R: Resource> Run<'a, R> {
         cx
     }
 
+    fn add_states(&self, cx: &mut Cx<R::State>, handler: Handler) {
+        cx.state.clone_from(&self.record.state);
+        if handler == Handler::Update {
+            let before = self.record.state_before().or(self.record.state());
+            let of_spec = |(spec, before)| self.job.resource.unchanged_arguments(spec, before);
+            cx.past = Some(Box::new(Past {
+                state: self.record.state_before.clone(),
+                unchanged: self.job.spec.zip(before).map(of_spec).unwrap_or_default(),
+            }));
+        }
+    }
+
     /// Takes in what handlers have told their `cx`, whether or not they have ended.
     pub fn hear_handlers(&mut self) {
         let of_create = self.in_flight.as_ref().map(|sent| sent.cx.take_remarks());
         let of_call = self.cx.take().map(|cx| cx.take_remarks());
         for remarks in of_create.into_iter().chain(of_call) {
+            self.sightings.asked_again = remarks.call_again;
             if let Some(saved) = self.calls.hear(remarks) {
-                self.record.state = Some(saved);
+                self.replace_state(saved, false);
                 self.sightings.handler_saved = true;
                 self.mark_changed();
             }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Purpose;
 use crate::calls::{Fault, ask};
-use crate::life_cycle::{Job, RecordOf};
+use crate::life_cycle::{Goal, Job, RecordOf, Start};
 use crate::{
     Accepted, Class, Cx, Deleted, Error, Handler, Operation, OperationStatus, Resource, Status,
     Updated,
@@ -55,6 +55,24 @@ pub struct Receipt<Id, State> {
 impl<R: Resource> Job<'_, R> {
     pub async fn create(&self, cx: &Cx<R::State>) -> Result<Receipt<R::Id, R::State>, Fault> {
         Ok(self.receipt(self.resource.create(given(self.spec)?, cx).await?))
+    }
+
+    /// A plain refresh and a delete get somewhere even if no read shows the object's state.
+    pub fn can_do_without_state(&self) -> bool {
+        self.goal == Goal::Delete || (self.goal, self.start) == (Goal::Refresh, Start::Anew)
+    }
+
+    /// Those don't spend their whole timeout on a lookup that keeps failing.
+    fn limit_retries_of_lookup(&self, error: Error) -> Error {
+        let is_endless = error.class().is_retried() && error.retry_window().is_none();
+        match error.is_lookup()
+            && is_endless
+            && !error.is_throttled()
+            && self.can_do_without_state()
+        {
+            true => error.retry_for(self.options.settings.consistency()),
+            false => error,
+        }
     }
 
     fn receipt(&self, accepted: Accepted<R::Id, R::State>) -> Receipt<R::Id, R::State> {
@@ -134,7 +152,8 @@ impl<R: Resource> Call<R> for Read {
 
     async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
         let Args { job, record, cx } = args;
-        let status = job.resource.read(given(self.which.of(record))?, cx).await?;
+        let status = job.resource.read(given(self.which.of(record))?, cx).await;
+        let status = status.map_err(|error| job.limit_retries_of_lookup(error))?;
         job.see_status(status, self.compare, record)
     }
 

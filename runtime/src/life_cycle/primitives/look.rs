@@ -7,7 +7,7 @@ use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::life_cycle::{Goal, Run, Start};
 use crate::record::Change;
-use crate::{Condition, EventKind, Handler, Op, Phase, Resource, Status};
+use crate::{Condition, Error, EventKind, Handler, Op, Phase, Resource, Status};
 
 /// What one read showed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub enum Reading {
     Unsettled,
     Ready,
     Failed,
+    /// A lookup in `read` failed, which says nothing about the object.
+    Unclear,
 }
 
 /// What reading has established.
@@ -56,8 +58,20 @@ pub struct Sightings {
     pub earlier_work_failed: bool,
     /// The operation's last poll gave a not-found that a gateway may have sent.
     pub operation_missed: bool,
-    /// A create compares the object with its spec until then.
-    pub compares_until: Option<Nanos>,
+    /// How this run's own operation has ended, if it has, and not by failing.
+    pub operation_end: Option<OperationEnd>,
+    /// A read that began earlier may show a failure from before the update.
+    pub failure_counts_from: Option<Nanos>,
+    /// The last handler asked to be called again.
+    pub asked_again: bool,
+    /// The API refused the last step of the update, so a second refusal is final.
+    pub was_refused: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum OperationEnd {
+    Done,
+    Retry,
 }
 
 impl Sightings {
@@ -94,9 +108,17 @@ impl<R: Resource> Run<'_, R> {
     pub async fn read(&mut self, purpose: Purpose) -> Result<Reading, Cause> {
         for &which in self.ids_to_read() {
             let read = self.read_of(which, purpose);
-            let status = match self.may_batch(read) {
-                true => Box::pin(self.retry_in_batch(read)).await?,
-                false => self.retry(read).await?,
+            let answer = match self.may_batch(read) {
+                true => Box::pin(self.retry_in_batch(read)).await,
+                false => self.retry(read).await,
+            };
+            let status = match answer {
+                Err(Cause::Error(call)) if self.goes_on_without(&call.error, purpose) => {
+                    self.calls.budget.last_error = Some(call);
+                    self.sightings.count(Reading::Unclear);
+                    return Ok(Reading::Unclear);
+                }
+                answer => answer?,
             };
             if let Some(reading) = self.note_if_ours(which, status) {
                 return Ok(reading);
@@ -119,6 +141,15 @@ impl<R: Resource> Run<'_, R> {
         Ok(Some(self.note_missing()))
     }
 
+    /// Whether to go on although a lookup in `read` has failed for good. Otherwise an object whose
+    /// certificate is missing, say, could be neither waited for nor destroyed.
+    fn goes_on_without(&self, error: &Error, purpose: Purpose) -> bool {
+        let needs_proof = purpose == Purpose::BeforeWrite && self.is_identity_unsure();
+        let is_waiting = matches!(self.job.goal, Goal::Create | Goal::Update);
+        let may_come = is_waiting && error.class().is_not_found();
+        error.is_lookup() && !needs_proof && (may_come || self.job.can_do_without_state())
+    }
+
     fn ids_to_read(&self) -> &'static [Which] {
         match self.record.tentative_id {
             Some(_) => &[Which::Own, Which::Tentative],
@@ -129,13 +160,22 @@ impl<R: Resource> Run<'_, R> {
     fn read_of(&self, which: Which, purpose: Purpose) -> Read {
         let compare = match (self.job.goal, self.job.start) {
             (Goal::Update, _) | (Goal::Refresh, Start::Converge { .. }) => true,
-            _ => Some(self.calls.now()) < self.sightings.compares_until,
+            (Goal::Create, start) => self.is_create_of_this_spec(start),
+            _ => false,
         };
         Read {
             which,
             purpose,
             compare,
         }
+    }
+
+    /// An object that was adopted, or made from another spec, is left for an update to change.
+    fn is_create_of_this_spec(&self, start: Start<'_>) -> bool {
+        let progress = &self.record.progress;
+        let is_edited =
+            matches!(start, Start::Converge { revision } if progress.revision() != revision);
+        !is_edited && !progress.is_adopted() && progress.change.is_none()
     }
 
     /// Puts what a read showed in the record, unless it is no object or someone else's.
@@ -185,7 +225,7 @@ impl<R: Resource> Run<'_, R> {
 
     /// Puts a state in the record. The first uid that is seen becomes the object's.
     pub fn keep_state(&mut self, seen: Seen<R::State>) {
-        self.record.state = Some(seen.state);
+        self.replace_state(seen.state, seen.unchanged == Some(true));
         if self.record.progress.uid.is_none() {
             self.record.progress.uid = seen.uid.map(Into::into);
         }
@@ -194,6 +234,14 @@ impl<R: Resource> Run<'_, R> {
             Some(false) => self.mark_seen(),
             // Most polls change nothing, so a state that may have changed waits for the next write.
             None => self.record.touch(),
+        }
+    }
+
+    pub fn replace_state(&mut self, state: R::State, is_unchanged: bool) {
+        let old = self.record.state.replace(state);
+        if self.is_mid_update && !is_unchanged && self.record.state_before.is_none() {
+            self.record.state_before = old;
+            self.mark_seen();
         }
     }
 

@@ -20,7 +20,7 @@ mod pause;
 mod save;
 
 pub(super) use self::call::Seen;
-pub(super) use self::look::{Look, Purpose, Reading, Sightings};
+pub(super) use self::look::{Look, OperationEnd, Purpose, Reading, Sightings};
 pub(crate) use self::save::AnyStore;
 pub(super) use self::save::Saving;
 #[cfg(doc)]

@@ -4,5 +4,6 @@ mod identity;
 mod name;
 mod operation;
 mod ready;
+mod step;
 
-pub(super) use self::ready::{Settling, Wait};
+pub(super) use self::step::{Step, Then};

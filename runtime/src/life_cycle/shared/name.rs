@@ -4,7 +4,7 @@ use crate::failure::Cause;
 use crate::life_cycle::Run;
 use crate::life_cycle::primitives::Seen;
 use crate::life_cycle::primitives::call::ReadName;
-use crate::{Phase, Resource};
+use crate::{Handler, Op, Phase, Resource};
 
 impl<R: Resource> Run<'_, R> {
     pub fn is_renaming(&self) -> bool {
@@ -46,6 +46,37 @@ impl<R: Resource> Run<'_, R> {
         }
         self.record.tentative_id = self.chosen_id.clone();
         Ok(())
+    }
+
+    /// While a rename is in doubt, reads may miss the object under both of its IDs, so the store
+    /// must have both before it is sent.
+    pub async fn prepare_rename(&mut self) -> Result<(), Cause> {
+        self.check_name().await?;
+        if self.record.tentative_id.is_none() {
+            return Ok(());
+        }
+        if self.record.progress.is_running(Op::Update) {
+            // It has been waited for, and the ID that it gives is about to be out of date.
+            self.record.progress.end_operation();
+        }
+        self.note_rename_may_land();
+        self.save().await
+    }
+
+    pub fn note_rename_may_land(&mut self) {
+        if self.record.tentative_id.is_some() {
+            self.record.progress.appeared = Some(self.moment());
+        }
+    }
+
+    /// Keeps the ID and the state that the reply to an update gives, if any.
+    pub fn note_renamed(&mut self, id: Option<R::Id>, seen: Option<Seen<R::State>>) {
+        if let Some(id) = id {
+            self.follow(id, Handler::Update);
+        }
+        if let Some(seen) = seen {
+            self.keep_state(seen);
+        }
     }
 
     /// Two reads in a row must agree either way, since one may lag behind a delete or a create.

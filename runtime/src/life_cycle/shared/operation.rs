@@ -2,12 +2,12 @@
 
 use crate::calls::Limit;
 use crate::duration::Nanos;
-use crate::failure::Cause;
-use crate::life_cycle::primitives::Reading;
+use crate::failure::{CallError, Cause};
 use crate::life_cycle::primitives::call::{OperationReply, PollOperation};
+use crate::life_cycle::primitives::{OperationEnd, Reading};
 use crate::life_cycle::{Goal, Run};
 use crate::record::Creation;
-use crate::{EventKind, Handler, Op, OperationStatus, Phase, Resource};
+use crate::{Error, EventKind, Handler, Op, OperationStatus, Phase, Resource};
 
 impl<R: Resource> Run<'_, R> {
     /// Whether the record's operation is this run's own work.
@@ -139,8 +139,17 @@ impl<R: Resource> Run<'_, R> {
                 let due = self.poll_due();
                 self.calls.next_poll.get_or_insert(due);
             }
-            OperationStatus::Done => self.note_end_of_operation(),
-            OperationStatus::Failed(reason) => {
+            OperationStatus::Done => {
+                self.note_end_of_operation();
+                self.sightings.operation_end = Some(OperationEnd::Done);
+            }
+            OperationStatus::Retry(reason) if !self.is_awaiting_create() => {
+                self.note_failed_operation();
+                self.sightings.operation_end = Some(OperationEnd::Retry);
+                let (handler, error) = (Handler::Operation, Error::transient(reason));
+                self.calls.budget.last_error = Some(CallError { handler, error });
+            }
+            OperationStatus::Failed(reason) | OperationStatus::Retry(reason) => {
                 let progress = &mut self.record.progress;
                 progress.provable &= !progress.is_running(Op::Update);
                 self.note_failed_operation();
@@ -150,12 +159,16 @@ impl<R: Resource> Run<'_, R> {
         Ok(())
     }
 
+    fn is_awaiting_create(&self) -> bool {
+        self.record.progress.is_running(Op::Create) && !self.record.progress.is_configured()
+    }
+
     /// Notes the status of an operation that is not this run's. Returns whether it is still running.
     fn note_other_operation(&mut self, reply: OperationReply<R::Id>) -> bool {
         match reply {
             OperationReply::Known(OperationStatus::Running, _) => return true,
             OperationReply::Known(OperationStatus::Done, _) => self.note_end_of_operation(),
-            OperationReply::Known(OperationStatus::Failed(_), _) => {
+            OperationReply::Known(OperationStatus::Failed(_) | OperationStatus::Retry(_), _) => {
                 self.note_failed_operation();
                 self.sightings.earlier_work_failed = true;
             }

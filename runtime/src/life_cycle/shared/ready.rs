@@ -1,4 +1,4 @@
-//! The wait that follows a create or update: for its operation, and then for the object.
+//! Waiting for the object to be ready.
 
 use crate::calls::Limit;
 use crate::duration::Nanos;
@@ -7,80 +7,32 @@ use crate::life_cycle::Run;
 use crate::life_cycle::primitives::{Look, Purpose, Reading};
 use crate::{Condition, Phase, Resource};
 
-/// How far to trust the reads that follow a write.
-#[derive(Clone, Copy)]
-pub struct Wait {
-    /// A read that began earlier may show a failure from before the write.
-    pub failure_counts_from: Nanos,
-    /// A read that began earlier may show the object ready because the work has yet to start.
-    pub ready_counts_from: Nanos,
-    /// Whether to stop at an object that is idle and not as wanted.
-    pub stops_if_idle: bool,
-}
-
-impl Wait {
-    /// Every read counts.
-    pub const PLAIN: Self = Self {
-        failure_counts_from: Nanos::ZERO,
-        ready_counts_from: Nanos::ZERO,
-        stops_if_idle: false,
-    };
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Settling {
-    Settled,
-    /// Only a wait that [stops if idle](Wait::stops_if_idle) ends so.
-    Idle,
-}
-
 impl<R: Resource> Run<'_, R> {
-    pub async fn await_effect(&mut self, mut wait: Wait) -> Result<Settling, Cause> {
-        self.begin_wait().await?;
-        if self.has_own_operation()
-            && Box::pin(self.await_operation(wait.ready_counts_from)).await?
-        {
-            // The operation has shown itself, so its end is the end of the work.
-            wait.ready_counts_from = Nanos::ZERO;
-        }
-        self.await_ready(wait).await
-    }
-
     /// A write has been accepted, so what was seen before it no longer counts.
     pub async fn begin_wait(&mut self) -> Result<(), Cause> {
         self.calls.phase = match self.has_own_operation() {
             true => Phase::AwaitingOperation,
             false => Phase::Reading,
         };
-        self.sightings.operation_missed = false;
+        (
+            self.sightings.operation_missed,
+            self.sightings.operation_end,
+        ) = (false, None);
         self.sightings.forget_reads();
         self.pause_if_asked().await
     }
 
-    pub async fn await_ready(&mut self, mut wait: Wait) -> Result<Settling, Cause> {
+    /// Polls until the object is ready, whether or not it is settled. It fails if the object does.
+    pub async fn await_ready(&mut self) -> Result<Reading, Cause> {
         loop {
-            let reading = self.await_sight(Purpose::Poll).await?;
-            let began = self.calls.last_began;
-            if reading != Reading::Ready {
-                // The object shows that it is changing, so the next ready read is the end of that.
-                wait.ready_counts_from = Nanos::ZERO;
-            }
-            match reading {
-                Reading::Unsettled | Reading::Failed if wait.stops_if_idle => {
-                    return Ok(Settling::Idle);
-                }
-                Reading::Failed if self.is_confirmed() && began >= wait.failure_counts_from => {
+            match self.await_sight(Purpose::Poll).await? {
+                Reading::Failed if self.is_failure_credible() => {
                     return Err(self.note_failed_object());
                 }
-                Reading::Ready if began < wait.ready_counts_from => {
-                    self.pause_at_most(wait.ready_counts_from).await?
+                reading @ (Reading::Ready | Reading::Unsettled) if self.is_confirmed() => {
+                    return Ok(reading);
                 }
-                Reading::Ready if self.is_confirmed() => return Ok(Settling::Settled),
-                Reading::Unsettled if self.sightings.compares_until.is_some() => {
-                    self.pause_at_most(self.sightings.compares_until.unwrap_or(Nanos::ZERO))
-                        .await?
-                }
-                _ => self.pause_after(reading).await?,
+                reading => self.pause_after(reading).await?,
             }
         }
     }
@@ -99,11 +51,17 @@ impl<R: Resource> Run<'_, R> {
     /// Waits for the next poll, but confirms a reading sooner rather than not at all.
     pub async fn pause_after(&mut self, reading: Reading) -> Result<(), Cause> {
         let (due, budget) = (self.poll_due(), &self.calls.budget);
-        let is_unconfirmed = reading != Reading::Pending && !self.is_confirmed();
-        if is_unconfirmed && (due >= budget.deadline || budget.has_expired_unattended()) {
+        let could_end_wait = !matches!(reading, Reading::Pending | Reading::Unclear);
+        let is_last_chance = due >= budget.deadline || budget.has_expired_unattended();
+        if could_end_wait && is_last_chance && !self.is_confirmed() {
             return self.pause_to_confirm().await;
         }
         self.pause_for_poll(due, Limit::Deadline).await
+    }
+
+    /// Whether the failure that the last read showed is confirmed, and is not an older one.
+    pub fn is_failure_credible(&self) -> bool {
+        self.is_confirmed() && Some(self.calls.last_began) >= self.sightings.failure_counts_from
     }
 
     /// The write has ended in a failed object, so resuming must send it again.
@@ -120,8 +78,8 @@ impl<R: Resource> Run<'_, R> {
         })
     }
 
-    /// When a write that is made now is sure to show, or the time of the last poll if that is sooner.
+    /// When a write that is made now is sure to show.
     pub fn end_of_lag(&self) -> Nanos {
-        (self.calls.now() + self.settings().consistency).min(self.calls.budget.last_call_at)
+        self.calls.now() + self.settings().consistency
     }
 }

@@ -20,6 +20,8 @@ struct StoredRecord<Id, State, C, P> {
     progress: P,
     #[serde(default = "none")]
     tentative_id: Option<Id>,
+    #[serde(default = "none")]
+    state_before: Option<StoredState<State>>,
 }
 
 /// Unlike `Default::default`, it doesn't make serde ask for `Id: Default`.
@@ -36,8 +38,9 @@ impl<Id, State, C, P> Versioned for StoredRecord<Id, State, C, P> {
         "condition",
         "progress",
         "tentative_id",
+        "state_before",
     ];
-    const FIELDS_IN_VERSION_1: usize = 5;
+    const FIELDS_IN_OLDER_VERSIONS: &[usize] = &[5, 6];
 }
 
 /// Keeps a state that serializes as null, such as `()`, apart from no state.
@@ -79,6 +82,8 @@ struct StoredProgress {
     changed_unix_ms: Option<Moment>,
     #[serde(default)]
     state_may_lag: bool,
+    #[serde(default)]
+    call_again: bool,
 }
 
 impl Versioned for StoredProgress {
@@ -103,8 +108,9 @@ impl Versioned for StoredProgress {
         "lock",
         "changed_unix_ms",
         "state_may_lag",
+        "call_again",
     ];
-    const FIELDS_IN_VERSION_1: usize = 8;
+    const FIELDS_IN_OLDER_VERSIONS: &[usize] = &[8, 19];
 }
 
 impl StoredProgress {
@@ -129,6 +135,10 @@ impl<Id: Serialize, State: Serialize> Serialize for Record<Id, State> {
             condition: self.condition.as_ref(),
             progress: &self.progress,
             tentative_id: self.tentative_id.as_ref(),
+            state_before: self
+                .state_before
+                .as_ref()
+                .map(|value| StoredState { value }),
         }
         .serialize(serializer)
     }
@@ -143,6 +153,7 @@ impl<'de, Id: Deserialize<'de>, State: Deserialize<'de>> Deserialize<'de> for Re
             condition: stored.condition,
             progress: stored.progress,
             tentative_id: stored.tentative_id,
+            state_before: stored.state_before.map(|state| state.value),
             stored: Stored::Current,
         })
     }
@@ -170,6 +181,7 @@ impl Serialize for Progress {
             lock: self.lock.clone(),
             changed_unix_ms: self.changed,
             state_may_lag: self.state_may_lag,
+            call_again: self.call_again,
         }
         .serialize(serializer)
     }
@@ -196,6 +208,7 @@ impl<'de> Deserialize<'de> for Progress {
             lock: stored.lock,
             changed: stored.changed_unix_ms,
             state_may_lag: stored.state_may_lag,
+            call_again: stored.call_again,
         })
     }
 }

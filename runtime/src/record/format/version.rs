@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub(super) struct Version(u32);
 
 impl Version {
-    pub(super) const CURRENT: Self = Self(2);
+    pub(super) const CURRENT: Self = Self(3);
 }
 
 impl From<Version> for u32 {
@@ -42,7 +42,8 @@ impl TryFrom<u32> for Version {
 pub(super) trait Versioned {
     const NAME: &'static str;
     const FIELDS: &'static [&'static str];
-    const FIELDS_IN_VERSION_1: usize;
+    /// How many of them each earlier version has, from version 1.
+    const FIELDS_IN_OLDER_VERSIONS: &[usize];
 }
 
 pub(super) fn open<'de, T, D>(deserializer: D) -> Result<T, D::Error>
@@ -69,10 +70,8 @@ impl<'de, T: Versioned + Deserialize<'de>> Visitor<'de> for AnyVersion<T> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut rest: A) -> Result<T, A::Error> {
         let version: Option<Version> = rest.next_element()?;
         let Version(version) = version.ok_or_else(|| de::Error::missing_field("version"))?;
-        let fields = match version {
-            1 => T::FIELDS_IN_VERSION_1,
-            _ => T::FIELDS.len(),
-        };
+        let older = T::FIELDS_IN_OLDER_VERSIONS.get(version as usize - 1);
+        let fields = older.copied().unwrap_or(T::FIELDS.len());
         T::deserialize(SeqAccessDeserializer::new(Fields {
             version: Some(version),
             rest,

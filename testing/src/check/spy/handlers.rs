@@ -180,7 +180,9 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
                 (OperationStatus::Running, _) => Reply::Running,
                 (OperationStatus::Done, None) => Reply::Done,
                 (OperationStatus::Done, Some(id)) => Reply::Other(format!("Done, {id}")),
-                (OperationStatus::Failed(reason), _) => Reply::Failed(reason.clone()),
+                (OperationStatus::Failed(reason) | OperationStatus::Retry(reason), _) => {
+                    Reply::Failed(reason.clone())
+                }
             };
             Ok(((status, id), reply))
         };
@@ -302,6 +304,22 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
 
     fn lock(&self, spec: &R::Spec) -> Option<String> {
         self.ask(Handler::Lock, || self.resource.lock(spec))
+    }
+
+    fn check(&self, spec: &R::Spec, seen: Option<&R::State>) -> Result<(), Error> {
+        self.resource.check(spec, seen)
+    }
+
+    fn differences(&self, spec: &R::Spec, seen: &R::State) -> Vec<String> {
+        self.resource.differences(spec, seen)
+    }
+
+    fn same_arguments(&self, one: &R::State, other: &R::State) -> Option<bool> {
+        self.resource.same_arguments(one, other)
+    }
+
+    fn unchanged_arguments(&self, spec: &R::Spec, before: &R::State) -> Vec<&'static str> {
+        self.resource.unchanged_arguments(spec, before)
     }
 
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {

@@ -36,6 +36,11 @@ pub fn check_success(world: &mut World, action: Action, spec: Spec, record: Opti
         "success leaves nothing unfinished",
     );
     world.check_if_consistent(ready, "success means that the object was ready");
+    let is_settled = state.size == spec.size || adopted || record.progress().revision().is_some();
+    world.check(
+        is_settled,
+        "a create succeeds only once its object is settled",
+    );
     world.check_if_consistent(
         complete || is_going,
         "success means that `configure` and `finish` have run",

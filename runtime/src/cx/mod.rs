@@ -1,11 +1,18 @@
 //! What a handler may ask of the operation that called it.
 
+mod blocking;
+mod lookup;
+mod steps;
+
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+pub(crate) use self::blocking::{end_of_blocking_call, has_blocking_call};
+use self::lookup::Lookups;
+pub(crate) use self::steps::Past;
 use crate::{Op, RequestKey};
 
 /// The context of one call. An async handler may take it as a last parameter, `cx: &Cx<State>`.
@@ -30,6 +37,10 @@ pub struct Cx<State> {
     pub(crate) attempt: u32,
     pub(crate) uid: Option<Box<str>>,
     pub(crate) state: Option<State>,
+    /// Only `update` has this.
+    pub(crate) past: Option<Box<Past<State>>>,
+    /// Only `create` has this.
+    pub(crate) lookups: Option<Arc<Lookups>>,
     pub(crate) remarks: Mutex<Remarks<State>>,
 }
 
@@ -44,6 +55,8 @@ pub struct Remarks<State> {
     pub poll_after: Option<Duration>,
     /// Its [warnings](Cx::warn), in order.
     pub warnings: Vec<Box<str>>,
+    /// Whether it asked [to be called again](Cx::call_again).
+    pub call_again: bool,
 }
 
 /// Leaves out the state, which may hold secrets.
@@ -53,6 +66,7 @@ impl<State> fmt::Debug for Remarks<State> {
             .field("progress", &self.progress)
             .field("poll_after", &self.poll_after)
             .field("warnings", &self.warnings)
+            .field("call_again", &self.call_again)
             .finish_non_exhaustive()
     }
 }
@@ -64,6 +78,7 @@ impl<State> Default for Remarks<State> {
             progress: None,
             poll_after: None,
             warnings: Vec::new(),
+            call_again: false,
         }
     }
 }
@@ -91,6 +106,8 @@ impl<State> Cx<State> {
             attempt: 1,
             uid: None,
             state: None,
+            past: None,
+            lookups: None,
             remarks: Mutex::default(),
         }
     }
@@ -168,7 +185,7 @@ impl<State> Cx<State> {
     }
 
     /// Records a state now, so that it is kept even if the handler then fails or is cut off.
-    /// Call it between the steps of an `update` or `finish` that makes several calls.
+    /// Call it between the calls of an `update` or `finish` that makes several.
     /// A [store](crate::Store) gets it when the handler ends.
     ///
     /// ```
@@ -258,6 +275,8 @@ impl<State> Cx<State> {
         Self {
             uid: self.uid.clone(),
             state: self.last_state(),
+            past: self.past.clone(),
+            lookups: self.lookups.clone(),
             remarks: Mutex::default(),
             ..*self
         }
@@ -271,6 +290,7 @@ impl<State> Cx<State> {
         own.progress = newer.progress.or(own.progress.take());
         own.poll_after = newer.poll_after.or(own.poll_after);
         own.warnings.extend(newer.warnings);
+        own.call_again |= newer.call_again;
     }
 
     pub(crate) fn take_remarks(&self) -> Remarks<State> {
