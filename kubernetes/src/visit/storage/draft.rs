@@ -1,7 +1,6 @@
 //! Takes a record apart into what is public and what is secret, and puts it together again.
 
-use crudline::host;
-
+use crudline::{Record, host};
 use crudline_schema::Value;
 use crudline_schema::host::json;
 use serde_json::Value as Json;
@@ -40,15 +39,17 @@ impl Draft {
         // The order of a HashSet is no change.
         let state = state.map(|state| ty.conform_reported(state.clone()).unwrap_or(state));
         state.iter().for_each(|state| masking::learn(ty, state));
-        let public = state
-            .as_ref()
-            .map(|state| json::to_json(&results::redacted(ty, state)));
-        let public = public.filter(|public| public.to_string().len() <= LARGEST_STATE);
+        let public_part = |state: &Value| {
+            let public = json::to_json(&results::redacted(ty, state));
+            (public.to_string().len() <= LARGEST_STATE).then_some(public)
+        };
+        let public = state.as_ref().and_then(public_part);
         let at_provider = public
             .as_ref()
             .and(state.as_ref())
             .map(|state| shown(ty, state));
-        let unmasked = host::erase(record, |_| public);
+        let before = record.state_before().and_then(public_part);
+        let unmasked = with_states(record, public, before);
         let entry = Entry {
             record: stored::text(&unmasked),
             schema_version: kind.schema_version,
@@ -97,19 +98,31 @@ pub(super) fn put_together(
         copy.as_ref()
             .and_then(|(version, copy)| Some((*version, copy.state()?)))
     });
-    let state = state.and_then(|(version, state)| {
+    let whole = |(version, state)| {
         let public = upgraded(kind, version, json::from_json(state).ok()?)?;
         let values = output.and_then(|output| output.values_for(&stored));
         let whole = values.map(|values| results::joined(&kind.state, &public, values));
         // The next read gives a state in place of one that doesn't fit.
         whole.into_iter().chain([public]).find(kind.is_state)
-    });
-    let record = host::erase(with_id.unwrap_or(&stored), |_| None);
-    let Some(state) = state else {
-        return Ok(record);
     };
-    masking::learn(&kind.state, &state);
-    Ok(record.with_state(state))
+    let state = state.and_then(whole);
+    let before = stored.state_before();
+    let before = before.and_then(|before| whole((entry.schema_version, before)));
+    state
+        .iter()
+        .for_each(|state| masking::learn(&kind.state, state));
+    Ok(with_states(with_id.unwrap_or(&stored), state, before))
+}
+
+/// The same record, with this state, and this one from before an unfinished update.
+fn with_states<Old, New>(
+    record: &Record<String, Old>,
+    state: Option<New>,
+    before: Option<New>,
+) -> Record<String, New> {
+    let record = host::erase(record, |_| None);
+    let record = state.into_iter().fold(record, Record::with_state);
+    before.into_iter().fold(record, Record::with_state_before)
 }
 
 /// A state that was stored under an earlier version of the schema, in the shape of the present one.
