@@ -42,6 +42,8 @@ pub(crate) enum ApiError {
     Conflict,
     #[error("the API server refused: {0}")]
     Refused(String),
+    #[error("the namespace is being deleted, and takes nothing new")]
+    NamespaceClosing,
     /// A write may have landed, or may yet.
     #[error("the API server failed: {0}")]
     Unavailable(String),
@@ -115,10 +117,11 @@ impl Api {
 
     async fn exchange(&self, lane: Lane, request: Request<Vec<u8>>) -> Result<String, ApiError> {
         let _turn = self.turn(lane).await;
+        let path = request.uri().path().to_owned();
         self.metrics.count_request(request.method());
         let reply = Box::pin(self.client.request_text(request));
         match tokio::time::timeout(TIME_LIMIT, reply).await {
-            Ok(reply) => reply.map_err(classify),
+            Ok(reply) => reply.map_err(|error| classify(error, &path)),
             Err(_) => Err(ApiError::Unavailable("it did not answer in time".into())),
         }
     }
@@ -142,14 +145,22 @@ fn request(method: Method, path: &str, body: Json) -> Result<Request<Vec<u8>>, A
         .map_err(|error| ApiError::Refused(error.to_string()))
 }
 
-fn classify(error: kube::Error) -> ApiError {
-    match error {
-        kube::Error::Api(status) => match status.code {
-            404 => ApiError::NotFound,
-            409 => ApiError::Conflict,
-            400 | 403 | 413 | 422 => ApiError::Refused(status.message),
-            code => ApiError::Unavailable(format!("{code} {}", status.message)),
-        },
-        other => ApiError::Unavailable(other.to_string()),
+fn classify(error: kube::Error, path: &str) -> ApiError {
+    let kube::Error::Api(status) = error else {
+        return ApiError::Unavailable(error.to_string());
+    };
+    let details = status.details.as_ref();
+    let names_the_object = details.is_some_and(|details| {
+        !details.name.is_empty() && path.split('/').any(|part| part == details.name)
+    });
+    let mut causes = details.into_iter().flat_map(|details| &details.causes);
+    let is_closing = causes.any(|cause| cause.reason == "NamespaceTerminating");
+    match status.code {
+        // A gateway that has lost its route answers 404 too, and that is no deletion.
+        404 if names_the_object => ApiError::NotFound,
+        409 => ApiError::Conflict,
+        403 if is_closing => ApiError::NamespaceClosing,
+        400 | 403 | 413 | 422 => ApiError::Refused(status.message),
+        code => ApiError::Unavailable(format!("{code} {}", status.message)),
     }
 }

@@ -3,21 +3,30 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crudline::{BoxError, Capabilities, Resource};
+use crudline::{Capabilities, Resource, Settings};
 use crudline_schema::host::{Type, layout};
-use crudline_schema::{Attribute, Attributes, Schema, Value};
+use crudline_schema::{Attribute, Schema, Value};
 
 use crate::values;
+use crate::values::versions::Versions;
 
 pub(crate) const CONFIG_KIND: &str = "ProviderConfig";
 pub(crate) const CONFIG_PLURAL: &str = "providerconfigs";
 
+/// What `idempotent_create(keyless)` sets.
+const FOR_EVER: Settings = Settings::new().with_key_lifetime(Duration::MAX);
+
 #[derive(Debug)]
 pub(crate) struct Catalog {
     pub group: String,
+    /// The version that is stored, and that the operator uses.
     pub version: String,
+    /// The others that are served.
+    pub earlier_versions: Vec<String>,
     pub config: Type,
+    pub config_versions: Versions,
     pub config_description: &'static str,
     pub kinds: Vec<Arc<Kind>>,
 }
@@ -34,8 +43,9 @@ pub(crate) struct Kind {
     pub arguments: Type,
     pub state: Type,
     pub capabilities: Capabilities,
-    pub schema_version: u32,
-    pub upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
+    /// Its create is as harmless to repeat as a `PUT`, so its object holds nothing of value.
+    pub is_keyless: bool,
+    pub versions: Versions,
     /// Whether the Rust type of the state can hold this.
     pub is_state: fn(&Value) -> bool,
 }
@@ -56,10 +66,16 @@ impl Kind {
             arguments,
             state: layout::state::<R::Spec, R::State>(),
             capabilities: R::CAPABILITIES,
-            schema_version: R::Spec::VERSION,
-            upgrade: R::Spec::upgrade,
+            is_keyless: R::CAPABILITIES.is_create_idempotent()
+                && R::SETTINGS.key_lifetime() == FOR_EVER.key_lifetime(),
+            versions: Versions::of::<R::Spec>(),
             is_state: |value| R::State::from_value(value).is_ok(),
         })
+    }
+
+    /// The field that this release's CRD, and no other's, defaults in `status.definition`.
+    pub fn crd_marker(&self) -> Option<String> {
+        (self.versions.has_earlier()).then(|| format!("version{}", self.versions.current))
     }
 
     pub fn has_outputs(&self) -> bool {
@@ -90,6 +106,16 @@ impl Catalog {
 
     pub fn abandon_annotation(&self) -> String {
         format!("{}/abandon", self.group)
+    }
+
+    /// On a Secret that an argument reads: the key of its values' hashes.
+    pub fn hash_key_annotation(&self) -> String {
+        format!("{}/hash-key", self.group)
+    }
+
+    /// On an output Secret: which of its labels are its resource's.
+    pub fn labels_annotation(&self) -> String {
+        format!("{}/labels", self.group)
     }
 
     pub fn api_version(&self) -> String {
@@ -126,11 +152,9 @@ impl Catalog {
                 self.group
             ));
         }
-        if !is_word(&self.version) {
-            found.push(format!(
-                "The version {:?} must be like \"v1\".",
-                self.version
-            ));
+        let versions = self.earlier_versions.iter().chain([&self.version]);
+        for version in versions.filter(|version| !is_word(version)) {
+            found.push(format!("The version {version:?} must be like \"v1\"."));
         }
         let mut taken = vec![CONFIG_KIND.to_lowercase(), CONFIG_PLURAL.to_owned()];
         for Kind { name, plural, .. } in self.kinds.iter().map(Arc::as_ref) {

@@ -32,16 +32,27 @@ pub(crate) enum Verdict {
     Stuck(Problem),
 }
 
+fn find<'a>(conditions: &'a [Condition], name: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.r#type == name)
+}
+
 pub(crate) fn is_ready(conditions: &[Condition]) -> bool {
-    conditions
-        .iter()
-        .any(|condition| condition.r#type == READY && condition.status == "True")
+    find(conditions, READY).is_some_and(|ready| ready.status == "True")
+}
+
+/// The generation that `Ready` speaks of.
+pub(crate) fn ready_generation(conditions: &[Condition]) -> Option<i64> {
+    find(conditions, READY).map(|ready| ready.observed_generation)
+}
+
+/// Why `Synced` is false, if it is.
+pub(crate) fn unsynced_reason(conditions: &[Condition]) -> Option<&str> {
+    let synced = find(conditions, SYNCED).filter(|synced| synced.status != "True");
+    synced.map(|synced| synced.reason.as_str())
 }
 
 pub(crate) fn has_observed(conditions: &[Condition], generation: i64) -> bool {
-    conditions
-        .iter()
-        .any(|condition| condition.r#type == SYNCED && condition.observed_generation == generation)
+    find(conditions, SYNCED).is_some_and(|synced| synced.observed_generation == generation)
 }
 
 /// The time, as Kubernetes writes it.
@@ -69,9 +80,8 @@ pub(crate) fn report(
     record: Option<&PublicRecord>,
     verdict: &Verdict,
 ) {
-    let is_first = !conditions.iter().any(|condition| condition.r#type == READY);
-    let mut set = |name: &str, is_true: bool, reason: &str, message: &str| {
-        let status = if is_true { "True" } else { "False" };
+    let is_first = find(conditions, READY).is_none();
+    let mut set = |name: &str, status: &str, reason: &str, message: &str| {
         let position = conditions
             .iter()
             .position(|condition| condition.r#type == name);
@@ -97,26 +107,39 @@ pub(crate) fn report(
     match (record.map(PublicRecord::condition), work) {
         _ if *verdict == Verdict::Open => {}
         (Some(Some(Seen::Ready)), _) if *verdict == Verdict::Done => {
-            set(READY, true, "Available", "")
+            set(READY, "True", "Available", "")
         }
-        (_, Some(work @ "Deleting")) => set(READY, false, work, ""),
-        (Some(Some(Seen::Failed(reason))), _) => set(READY, false, "Failed", reason),
-        _ if is_gone => set(READY, false, "Gone", "The object does not exist."),
-        (_, Some(work)) => set(READY, false, work, ""),
-        (None, None) => set(READY, false, "Waiting", "There is no object."),
+        (_, Some(work @ "Deleting")) => set(READY, "False", work, ""),
+        (Some(Some(Seen::Failed(reason))), _) => set(READY, "False", "Failed", reason),
+        _ if is_gone || record.and_then(PublicRecord::condition) == Some(&Seen::Gone) => {
+            set(READY, "False", "Gone", "The object does not exist.")
+        }
+        (_, Some(work)) => set(READY, "False", work, ""),
+        (None, None) => set(READY, "False", "Waiting", "There is no object."),
         (Some(Some(Seen::Pending)), None) => {
-            set(READY, false, "Unavailable", "The object is changing.")
+            set(READY, "False", "Unavailable", "The object is changing.")
         }
-        _ if is_first => set(READY, false, "Waiting", "The object has not been checked."),
+        _ if matches!(verdict, Verdict::Stuck(_)) => set(
+            READY,
+            "Unknown",
+            "Unconfirmed",
+            "The object is not known to be usable and as the spec says. Synced says why.",
+        ),
+        _ if is_first => set(
+            READY,
+            "False",
+            "Waiting",
+            "The object has not been checked.",
+        ),
         // The old generation stays, so `kubectl wait` doesn't take an edit for applied.
         _ => {}
     }
     match (verdict, work) {
-        (Verdict::Done, _) => set(SYNCED, true, "Synced", ""),
+        (Verdict::Done, _) => set(SYNCED, "True", "Synced", ""),
         (Verdict::Stuck(problem), _) => {
-            set(SYNCED, false, &problem.reason.name(), &problem.message)
+            set(SYNCED, "False", &problem.reason.name(), &problem.message)
         }
-        (Verdict::UnderWay, Some(work)) => set(SYNCED, false, work, ""),
+        (Verdict::UnderWay, Some(work)) => set(SYNCED, "False", work, ""),
         _ => {}
     }
 }
@@ -165,14 +188,17 @@ mod tests {
     }
 
     #[test]
-    fn an_edit_that_is_not_applied_leaves_ready_at_the_old_generation() {
+    fn ready_is_not_true_while_something_is_in_the_way() {
         let mut conditions = Vec::new();
         report(&mut conditions, 1, Some(&ready("c-1")), &Verdict::Done);
         let stuck = Verdict::Stuck(Reason::SecretMissing.because("no db"));
         report(&mut conditions, 2, Some(&ready("c-1")), &stuck);
         assert_eq!(
             summary(&conditions),
-            ["Ready=True Available @1", "Synced=False SecretMissing @2"]
+            [
+                "Ready=Unknown Unconfirmed @2",
+                "Synced=False SecretMissing @2"
+            ]
         );
     }
 

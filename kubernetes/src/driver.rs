@@ -38,7 +38,7 @@ pub(crate) trait Driver: Send + Sync {
         veto: Veto<'a>,
     ) -> BoxFuture<'a, Result<(), Stop>>;
 
-    /// Only reads.
+    /// Only reads, and stores nothing.
     fn refresh<'a>(
         &'a self,
         job: Job,
@@ -143,7 +143,7 @@ where
     ) -> BoxFuture<'a, Result<(), Stop>> {
         Box::pin(async move {
             let mut slot = typed(record)?;
-            let outcome = runner(self, job, true).read(&mut slot).await;
+            let outcome = runner(self, job, false).read(&mut slot).await;
             *record = erased(&slot);
             outcome.map(drop).map_err(Stop::Failed)
         })

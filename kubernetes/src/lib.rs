@@ -48,6 +48,7 @@ mod catalog;
 mod conditions;
 mod connection;
 mod controller;
+mod discovery;
 mod driver;
 mod host;
 mod in_use;

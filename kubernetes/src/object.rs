@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crudline::{Op, parse_timeout};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::catalog::{Catalog, Kind, Name};
-use crate::conditions::Condition;
+use crate::conditions::{self, Condition, Verdict};
 use crate::problem::{Problem, Reason};
-use crate::stored::{Entry, Stored};
+use crate::stored::{Entry, PublicRecord, SpecDigest, Stored};
+use crate::util::digest;
+use crate::values::arguments::in_order;
 
 /// Every part has a default, so that one odd object can't make a whole list unreadable.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -32,6 +35,8 @@ pub(crate) struct Metadata {
     pub deletion_timestamp: Option<String>,
     pub finalizers: Vec<String>,
     pub annotations: BTreeMap<String, String>,
+    pub labels: BTreeMap<String, String>,
+    pub owner_references: Vec<Json>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -44,6 +49,28 @@ pub(crate) struct Spec {
     pub management_policy: ManagementPolicy,
     pub import_id: Option<String>,
     pub write_secret_to: Reference,
+    pub values_from: Vec<ValueFrom>,
+    pub when_gone: Option<WhenGone>,
+    /// What a later release has added to the CRD.
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ValueFrom {
+    pub argument: String,
+    pub kind: String,
+    pub name: String,
+    /// `id`, or a field of `atProvider`.
+    pub field: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+pub(crate) enum WhenGone {
+    Recreate,
+    #[serde(other)]
+    Report,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -80,6 +107,12 @@ pub(crate) struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_provider: Option<Json>,
     pub conditions: Vec<Condition>,
+    /// The CRD gives it a default. Under an earlier release's, which would drop it, it stays absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// The CRD's defaults, which tell which release printed it.
+    #[serde(skip_serializing)]
+    pub definition: BTreeMap<String, Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crudline: Option<Stored>,
 }
@@ -113,6 +146,20 @@ impl Metadata {
         self.deletion_timestamp.is_some()
     }
 
+    /// For a write of the status. Before Kubernetes 1.36, one that leaves out a label takes it from
+    /// whoever applied it, and their next apply can no longer remove it.
+    pub fn unchanged(&self) -> Json {
+        serde_json::json!({
+            "name": self.name,
+            "uid": self.uid,
+            "resourceVersion": self.resource_version,
+            "labels": self.labels,
+            "annotations": self.annotations,
+            "finalizers": self.finalizers,
+            "ownerReferences": self.owner_references,
+        })
+    }
+
     /// A merge patch that adds or removes a finalizer, and fails if the object has changed.
     pub fn finalizer_patch(&self, finalizer: &str, is_wanted: bool) -> Json {
         let others = self
@@ -124,6 +171,15 @@ impl Metadata {
         serde_json::json!({
             "metadata": { "resourceVersion": self.resource_version, "finalizers": finalizers },
         })
+    }
+}
+
+impl ProviderConfig {
+    /// The spec, in this release's names.
+    pub fn understood(&self, catalog: &Catalog) -> Result<Json, String> {
+        catalog
+            .config_versions
+            .understood(&catalog.config, &self.spec, "spec")
     }
 }
 
@@ -155,7 +211,69 @@ impl Spec {
     }
 }
 
+impl Status {
+    /// Brings the conditions up to date with a visit to this `generation`.
+    pub fn report(&mut self, generation: i64, record: Option<&PublicRecord>, verdict: &Verdict) {
+        conditions::report(&mut self.conditions, generation, record, verdict);
+        // helm and Flux believe `Ready` once this has reached the spec's generation.
+        if let Some(observed) = &mut self.observed_generation {
+            *observed = conditions::ready_generation(&self.conditions).unwrap_or(*observed);
+        }
+    }
+}
+
 impl Object {
+    /// Whether the object is usable, and as the present spec says.
+    pub fn is_ready(&self) -> bool {
+        let conditions = &self.status.conditions;
+        conditions::is_ready(conditions)
+            && conditions::ready_generation(conditions) == Some(self.metadata.generation)
+            && !self.metadata.is_deleting()
+    }
+
+    /// None for a kind that has only one version, whose CRD may add defaults to a stored spec.
+    pub fn spec_digest(&self, kind: &Kind) -> Option<SpecDigest> {
+        kind.versions.has_earlier().then(|| SpecDigest {
+            generation: self.metadata.generation,
+            digest: digest(&in_order(self.spec.for_provider.clone()).to_string(), 8),
+        })
+    }
+
+    /// Refuses a resource that has come through another release's CRD, as far as that could change
+    /// what it asks for.
+    pub fn check_understood(&self, kind: &Kind) -> Result<(), Problem> {
+        if kind
+            .crd_marker()
+            .is_some_and(|marker| !self.status.definition.contains_key(&marker))
+        {
+            return Err(Reason::OutdatedCrd.because(format!(
+            "The CRD of {} is another release's, which may drop arguments of this one. Apply what this release's `crds` command prints.",
+            kind.name
+        )));
+        }
+        let entry = self
+            .status
+            .crudline
+            .as_ref()
+            .and_then(|stored| stored.entry.as_ref());
+        if let Some((before, now)) = entry
+            .and_then(|entry| entry.spec.as_ref())
+            .zip(self.spec_digest(kind))
+            && before.generation == now.generation
+            && before.digest != now.digest
+        {
+            return Err(Reason::InvalidSpec.because(
+        "spec.forProvider has been changed by another release's CRD, and not by an edit. Apply the manifest again.",
+    ));
+        }
+        match self.spec.unknown.keys().next() {
+        Some(name) => Err(Reason::InvalidSpec.because(format!(
+            "spec.{name} is not understood by this release of the operator. Remove it, or run the release that it was written for."
+        ))),
+        None => Ok(()),
+    }
+    }
+
     pub fn intent(&self, catalog: &Catalog) -> Intent {
         let abandon = self.metadata.annotations.get(&catalog.abandon_annotation());
         Intent {

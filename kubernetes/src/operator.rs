@@ -14,12 +14,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::api::Api;
 use crate::catalog::{CONFIG_KIND, Catalog, Kind};
-use crate::connection::{self, Connection};
+use crate::connection::{self, Connection, Throttles};
 use crate::driver::Driver;
 use crate::host::Host;
 use crate::metrics::Metrics;
 use crate::options::Options;
 use crate::serve::serve;
+use crate::values::versions::Versions;
 use crate::{manifests, values};
 
 type Connect<Client> =
@@ -79,7 +80,9 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
             catalog: Catalog {
                 group: group.to_owned(),
                 version: "v1alpha1".to_owned(),
+                earlier_versions: Vec::new(),
                 config: config.unwrap_or(Type::object(Vec::new())),
+                config_versions: Versions::of::<Config>(),
                 config_description: Config::DESCRIPTION,
                 kinds: Vec::new(),
             },
@@ -122,9 +125,22 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
         self
     }
 
-    /// The version of the API group. The default is `v1alpha1`.
+    /// Moves the API group on to this version, from `v1alpha1`. Every earlier one stays served, with
+    /// the same schema, since a cluster refuses a CRD that drops a version which it has stored. So
+    /// keep one call for each version that you have released.
+    ///
+    /// ```
+    /// # let operator = crudline_kube::Operator::new("acme.example.com", async |()| Ok(()));
+    /// let operator = operator.version("v1beta1").version("v1");
+    /// ```
     pub fn version(mut self, version: &str) -> Self {
-        self.catalog.version = version.to_owned();
+        let Catalog {
+            version: latest,
+            earlier_versions,
+            ..
+        } = &mut self.catalog;
+        earlier_versions.push(std::mem::replace(latest, version.to_owned()));
+        earlier_versions.retain(|earlier| earlier != version);
         self
     }
 
@@ -145,7 +161,7 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     }
 
     /// Declares the API's rate limit or concurrency, so that no call is refused. Without this, all
-    /// the objects of one `ProviderConfig` still slow down together once it is throttled.
+    /// the objects of one [account](Self::account) still slow down together once it is throttled.
     ///
     /// ```
     /// # use crudline::Traffic;
@@ -163,7 +179,8 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     /// the text is stored.
     ///
     /// Objects then stop, and are not made again, if an edit points their `ProviderConfig` at another
-    /// account. And an ID that is managed in one account may be imported in another.
+    /// account. An ID that is managed in one account may be imported in another. And all the configs
+    /// of an account share one throttle, which otherwise only those with equal settings do.
     pub fn account(mut self, name: impl Fn(&Client) -> String + Send + Sync + 'static) -> Self {
         self.account = Some(Box::new(name));
         self
@@ -232,18 +249,22 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     pub(crate) fn assemble(self) -> Result<Assembled, SetupError> {
         self.check(&Options::default())?;
         let parts = Arc::new((self.connect, self.traffic, self.account, self.makers));
-        let connect: connection::Connect = Box::new(move |config| {
-            let parts = parts.clone();
+        let throttles = Arc::new(Throttles::default());
+        let connect: connection::Connect = Box::new(move |config, settings| {
+            let (parts, throttles) = (parts.clone(), throttles.clone());
             Box::pin(async move {
                 let (connect, traffic, account, makers) = &*parts;
-                let client = connect(&config).await?;
-                let traffic = traffic(&client);
+                let client = connect(&settings).await?;
+                let account = account.as_ref().map(|name| name(&client));
+                let traffic =
+                    throttles.share(&config, account.as_deref(), &settings, traffic(&client));
                 let drivers = makers
                     .iter()
-                    .map(|make| make(client.clone(), traffic.clone()));
+                    .map(|make| make(client.clone(), Traffic::clone(&traffic)));
                 Ok(Connection::new(
                     drivers.collect(),
-                    account.as_ref().map(|name| name(&client)),
+                    account.as_deref(),
+                    traffic,
                 ))
             })
         });

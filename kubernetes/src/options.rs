@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::catalog::{is_label, is_name};
+use crate::catalog::{Catalog, is_label, is_name};
 
 /// The flags of `run` and `rbac`, for a program that calls [`Operator::run`](crate::Operator::run)
 /// or [`Operator::rbac`](crate::Operator::rbac) itself.
@@ -73,11 +73,28 @@ impl Options {
             .or(self.namespace.as_deref())
     }
 
+    /// For a manifest, which has no client to ask.
+    pub(crate) fn home_or_default(&self) -> &str {
+        self.home().unwrap_or("default")
+    }
+
+    pub(crate) fn account_name(&self, catalog: &Catalog) -> String {
+        (self.service_account.clone())
+            .unwrap_or_else(|| format!("{}-operator", catalog.short_name()))
+    }
+
+    /// The one namespace that is watched, if the lease is kept in another.
+    pub(crate) fn namespace_watched_from_outside(&self) -> Option<&str> {
+        self.namespace
+            .as_deref()
+            .filter(|watched| Some(*watched) != self.home())
+    }
+
     /// Operators of different namespaces may keep their leases in one, and must not share a lease.
     pub(crate) fn lease_name(&self, group: &str) -> String {
-        match self.namespace.as_deref() {
-            Some(watched) if Some(watched) != self.home() => format!("{group}.{watched}"),
-            _ => group.to_owned(),
+        match self.namespace_watched_from_outside() {
+            Some(watched) => format!("{group}.{watched}"),
+            None => group.to_owned(),
         }
     }
 

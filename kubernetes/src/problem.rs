@@ -22,6 +22,14 @@ pub(crate) enum Reason {
     AlreadyManaged,
     ImportMismatch,
     UnreadableRecord,
+    OutdatedCrd,
+    ReferenceMissing,
+    ReferenceNotReady,
+    ReferenceInvalid,
+    ReferenceCircular,
+    SecretLost,
+    MetadataRefused,
+    Retrying,
     Failure(FailureKind),
 }
 
@@ -82,6 +90,11 @@ impl Problem {
                 | Reason::SecretMissing
                 | Reason::ProviderConfigMissing
                 | Reason::UnreadableRecord
+                | Reason::ReferenceMissing
+                | Reason::ReferenceNotReady
+                | Reason::ReferenceInvalid
+                | Reason::ReferenceCircular
+                | Reason::SecretLost
                 | Reason::Failure(FailureKind::ObjectFailed | FailureKind::Immutable)
         )
     }

@@ -7,8 +7,9 @@ use k8s_openapi::ByteString;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::api::{Api, ApiError, Lane};
+use crate::api::{ApiError, Lane};
 use crate::catalog::Name;
+use crate::host::Host;
 use crate::object::Metadata;
 use crate::values::arguments::{self, Source, Sources};
 
@@ -40,17 +41,22 @@ pub(crate) fn referenced(ty: &Type, json: &Json, owner: &Name) -> Vec<Name> {
 
 /// Those of the Secrets that exist.
 pub(crate) async fn read_all(
-    api: &Api,
+    host: &Host,
     names: &[Name],
 ) -> Result<(Vec<Metadata>, Sources), ApiError> {
     let (mut found, mut sources) = (Vec::new(), Sources::new());
     for name in names {
-        if let Some(secret) = api
+        if let Some(secret) = host
+            .api
             .get::<Secret>(Lane::Background, &name.secret_path())
             .await?
         {
+            let preserved = secret
+                .metadata
+                .annotations
+                .get(&host.catalog.hash_key_annotation());
             let source = Source {
-                uid: secret.metadata.uid.clone(),
+                hash_key: preserved.unwrap_or(&secret.metadata.uid).clone(),
                 data: secret.data(),
             };
             sources.insert(name.name.clone(), source);

@@ -1,5 +1,7 @@
 //! What the operator keeps in a custom resource. Every later release must read what one has written.
 
+use std::collections::BTreeSet;
+
 use crudline::{Condition, Record, host};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -7,9 +9,14 @@ use serde_json::{Map, Value as Json};
 use crate::catalog::Name;
 use crate::masking::masked;
 use crate::problem::{Problem, Reason};
+use crate::values::fixed::FixedArguments;
 
-pub(crate) const FORMAT: u32 = 1;
-/// All of an object's annotations share 256 KiB.
+/// Format 2 adds optional fields to an entry, so format 1 opens as it is. It also keeps the record
+/// of an object that is gone, which a reader of format 1 would make again.
+pub(crate) const FORMAT: u32 = 2;
+/// All of an object's annotations share this much.
+pub(crate) const ANNOTATION_LIMIT: usize = 256 * 1024;
+
 const LARGEST_BACKUP: usize = 32 * 1024;
 
 /// A record whose state has no secrets in it.
@@ -48,6 +55,22 @@ pub(crate) struct Entry {
     /// The object was imported only to be observed, and has never been managed from here.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
+    /// What the object was made with, of the arguments that no update can change.
+    #[serde(skip_serializing_if = "FixedArguments::is_empty")]
+    pub fixed: FixedArguments,
+    /// The keys of the output Secret whose values the API has issued, so that their loss shows.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub issued: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<SpecDigest>,
+}
+
+/// `forProvider` as it was at one generation. An earlier release's CRD drops the newer names from
+/// every resource that is written under it, and the generation doesn't show that.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct SpecDigest {
+    pub generation: i64,
+    pub digest: String,
 }
 
 /// An annotation on the custom resource, for a restore that drops the status, and on its output
@@ -76,20 +99,26 @@ impl Entry {
     }
 
     pub fn backup(&self, kind: &str, name: &Name) -> String {
-        let mut entry = self.clone();
-        if entry.record.len() > LARGEST_BACKUP
-            && let Ok(record) = self.open()
-        {
-            entry.record = text(&host::erase(&record, |_| None));
-        }
-        let backup = Backup {
+        self.backup_within(LARGEST_BACKUP, kind, name)
+    }
+
+    /// It leaves out a state that would take it past `room`.
+    pub fn backup_within(&self, room: usize, kind: &str, name: &Name) -> String {
+        let mut backup = Backup {
             format: FORMAT,
             kind: kind.to_owned(),
             namespace: name.namespace.clone(),
             name: name.name.clone(),
-            entry,
+            entry: self.clone(),
         };
-        serde_json::to_string(&backup).unwrap_or_default()
+        let whole = serde_json::to_string(&backup).unwrap_or_default();
+        match self.open() {
+            Ok(record) if stored_size(&whole) > room.min(LARGEST_BACKUP) => {
+                backup.entry.record = text(&host::erase(&record, |_| None));
+                serde_json::to_string(&backup).unwrap_or_default()
+            }
+            _ => whole,
+        }
     }
 
     /// The entry in a backup, unless that was written for another resource. A manifest is often
@@ -117,11 +146,19 @@ pub(crate) fn text(record: &PublicRecord) -> String {
     json.to_string()
 }
 
+/// The size of JSON text as the API server stores it, which is with six bytes for each `<`.
+pub(crate) fn stored_size(text: &str) -> usize {
+    text.len()
+        + 5 * text
+            .matches(['<', '>', '&', '\u{2028}', '\u{2029}'])
+            .count()
+}
+
 fn check_format(format: u32) -> Result<(), Problem> {
     match format {
-        FORMAT => Ok(()),
+        1..=FORMAT => Ok(()),
         other => Err(Reason::UnreadableRecord.because(format!(
-            "This resource is stored in format {other}, and this operator reads format {FORMAT}. \
+            "This resource is stored in format {other}, and this operator reads up to format {FORMAT}. \
              Run the release that wrote it, or a later one."
         ))),
     }
@@ -135,12 +172,20 @@ mod tests {
     use crate::object::Object;
     use crate::samples::{catalog, edited, entry, name, ready};
 
-    /// A resource and its output Secret, as an operator left them. Never edit it.
-    const FORMAT_1: &str = include_str!("../fixtures/format-1.json");
+    /// A resource and its output Secret, as an operator left them in each format. Never edit one.
+    const FIXTURES: [&str; FORMAT as usize] = [
+        include_str!("../fixtures/format-1.json"),
+        include_str!("../fixtures/format-2.json"),
+    ];
 
     #[test]
-    fn format_1_opens_from_the_status_the_annotation_and_the_secret() {
-        let fixture: Json = serde_json::from_str(FORMAT_1).unwrap();
+    fn every_format_opens_from_the_status_the_annotation_and_the_secret() {
+        for fixture in FIXTURES {
+            assert_opens(&serde_json::from_str(fixture).unwrap());
+        }
+    }
+
+    fn assert_opens(fixture: &Json) {
         let object: Object = serde_json::from_value(fixture["bucket"].clone()).unwrap();
         let stored = object.status.crudline.clone().unwrap();
         assert_eq!(json!(stored), fixture["bucket"]["status"]["crudline"]);
@@ -195,12 +240,12 @@ mod tests {
 
     #[test]
     fn a_later_format_or_a_damaged_backup_stops_the_object_and_is_kept() {
-        let later = json!({ "format": 2, "epoch": 1, "sequence": 9, "entries": [1] });
+        let later = json!({ "format": 3, "epoch": 1, "sequence": 9, "entries": [1] });
         assert!(
             annotated("", json!({ "crudline": later }))
                 .unwrap_err()
                 .message
-                .contains("format 2")
+                .contains("format 3")
         );
         assert_eq!(
             json!(serde_json::from_value::<Stored>(later.clone()).unwrap()),

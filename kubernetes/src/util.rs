@@ -16,10 +16,19 @@ pub(crate) fn hash(value: &impl Hash) -> u64 {
 }
 
 /// An error's message, and those of its sources that it doesn't already quote.
-pub(crate) fn with_sources(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn with_sources(error: &dyn std::error::Error) -> String {
     let sources = std::iter::successors(error.source(), |error| error.source());
     sources.fold(error.to_string(), |text, source| match source.to_string() {
         source if text.contains(&source) => text,
         source => format!("{text}: {source}"),
     })
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The first `length` bytes of a hash that is the same in every release, and so may be stored.
+pub(crate) fn digest(text: &str, length: usize) -> String {
+    hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..length])
 }

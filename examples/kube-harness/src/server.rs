@@ -18,6 +18,8 @@ const TOKEN: &str = "test-token";
 pub struct Server {
     /// The administrator's settings.
     pub config: Config,
+    /// The URL of its etcd.
+    pub store: String,
     // Fields drop in order, so the programs are killed before their folder goes.
     programs: Vec<Program>,
     folder: Folder,
@@ -71,6 +73,7 @@ impl Server {
         config.auth_info.token = Some(TOKEN.into());
         let mut server = Self {
             config,
+            store: format!("http://127.0.0.1:{store}"),
             programs: vec![
                 Program::start(&folder.path, "etcd", &etcd),
                 Program::start(&folder.path, "kube-apiserver", &apiserver),

@@ -17,14 +17,15 @@ use kube::runtime::watcher::Event;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
+use super::count::Count;
 use super::watch::{self, Watched};
 use crate::catalog::{Kind, Name};
-use crate::conditions::is_ready;
-use crate::leader::{Identity, Leader, Reader, SeenBy};
-use crate::metrics::Metrics;
+use crate::conditions::unsynced_reason;
+use crate::leader::{Identity, Leader, Reader, SeenBy, Source};
+
 use crate::object::Object;
-use crate::util::locked;
-use crate::visit::{self, Memory, Occasion, Summary};
+use crate::util::{hash, locked};
+use crate::visit::{self, Errand, Memory, Occasion, Summary};
 
 /// The cache has only names. What else is worth keeping is in the slots.
 type Cached = Watched<()>;
@@ -34,6 +35,8 @@ pub(super) struct Fleet {
     kind: Arc<Kind>,
     slots: Mutex<HashMap<Name, Slot>>,
     queue: mpsc::UnboundedSender<Name>,
+    /// Takes each resource that has news for those that refer to it.
+    changes: mpsc::UnboundedSender<Source>,
 }
 
 struct Slot {
@@ -48,6 +51,10 @@ struct Slot {
     due: Instant,
     activity: Activity,
     count: Count,
+    /// A hash of what a reference to it goes by.
+    offer: Option<u64>,
+    /// Resources of this name that were removed in spite of their finalizer, as they last were.
+    vanished: Vec<Object>,
 }
 
 enum Activity {
@@ -55,24 +62,12 @@ enum Activity {
     Visited(Arc<Notify>),
 }
 
-/// One object's part of the gauge, for as long as it is known.
-struct Count(Arc<Metrics>, &'static str, bool);
-
-impl Count {
-    fn new(metrics: &Arc<Metrics>, kind: &'static str, is_ready: bool) -> Self {
-        metrics.count_objects(kind, is_ready, 1);
-        Self(metrics.clone(), kind, is_ready)
-    }
-}
-
-impl Drop for Count {
-    fn drop(&mut self) {
-        self.0.count_objects(self.1, self.2, -1);
-    }
-}
-
 impl Fleet {
-    pub fn new(leader: Arc<Leader>, kind: Arc<Kind>) -> (Arc<Self>, mpsc::UnboundedReceiver<Name>) {
+    pub fn new(
+        leader: Arc<Leader>,
+        kind: Arc<Kind>,
+        changes: mpsc::UnboundedSender<Source>,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Name>) {
         let (queue, requests) = mpsc::unbounded_channel();
         let slots = Mutex::default();
         (
@@ -81,6 +76,7 @@ impl Fleet {
                 kind,
                 slots,
                 queue,
+                changes,
             }),
             requests,
         )
@@ -106,13 +102,10 @@ impl Fleet {
                     Event::Apply(seen) => {
                         (Some(self.note(&seen.body)), Event::Apply(seen.name_only()))
                     }
-                    Event::Delete(seen) => {
-                        let name = seen.body.metadata.full_name();
-                        locked(&self.slots)
-                            .entry(name.clone())
-                            .and_modify(|slot| slot.is_missing = true);
-                        (Some(name), Event::Delete(seen.name_only()))
-                    }
+                    Event::Delete(seen) => (
+                        Some(self.note_deletion(&seen.body)),
+                        Event::Delete(seen.name_only()),
+                    ),
                     Event::InitDone => (None, Event::InitDone),
                 };
                 cache.apply_watcher_event(&event);
@@ -181,14 +174,8 @@ impl Fleet {
             .holders(&self.kind)
             .set(&name, SeenBy::Watch, identity);
 
-        let summary = Summary::of(object, &host.catalog);
-        let count = || {
-            Count::new(
-                &host.metrics,
-                self.kind.name,
-                is_ready(&object.status.conditions),
-            )
-        };
+        let summary = Summary::of(object, &host.catalog, &self.kind);
+        let count = || Count::new(&host.metrics, self.kind.name, &object.status.conditions);
         let mut slots = locked(&self.slots);
         let slot = slots.entry(name.clone()).or_insert_with(|| Slot {
             watched: summary.clone(),
@@ -198,7 +185,15 @@ impl Fleet {
             due: Instant::now(),
             activity: Activity::Idle(Box::default()),
             count: count(),
+            offer: None,
+            vanished: Vec::new(),
         });
+        let (status, reason) = (&object.status, unsynced_reason(&object.status.conditions));
+        let shown = status.at_provider.as_ref().map(ToString::to_string);
+        let offer = hash(&(object.is_ready(), reason, &status.id, shown));
+        if slot.offer.replace(offer) != Some(offer) {
+            self.tell_readers(&name);
+        }
         if let Activity::Visited(visit) = &slot.activity
             && summary.interrupts(&slot.watched)
         {
@@ -207,6 +202,30 @@ impl Fleet {
         slot.has_changed |= summary != slot.watched;
         (slot.watched, slot.count, slot.is_missing) = (summary, count(), false);
         name
+    }
+
+    fn note_deletion(&self, object: &Object) -> Name {
+        let (name, metadata) = (object.metadata.full_name(), &object.metadata);
+        if let Some(slot) = locked(&self.slots).get_mut(&name) {
+            slot.is_missing = true;
+            // Whoever means to leave the object removes the finalizer, and then the last state lacks
+            // it, or is of a resource that was waiting to be finalized.
+            if metadata
+                .finalizers
+                .contains(&self.leader.host.catalog.finalizer())
+                && !metadata.is_deleting()
+            {
+                slot.vanished.push(object.clone());
+            }
+        }
+        name
+    }
+
+    fn tell_readers(&self, name: &Name) {
+        // Nobody listens once the term is over.
+        let _ = self
+            .changes
+            .send(Source::Object(self.kind.index, name.clone()));
     }
 
     /// Something that the object reads may have changed.
@@ -235,22 +254,35 @@ impl Fleet {
             && memory
                 .left()
                 .is_none_or(|left| slot.watched.is_news_after(left));
-        let occasion = match slot.due.checked_duration_since(Instant::now()) {
-            Some(_) if is_news || slot.is_nudged => Occasion::PossibleChange,
-            Some(wait) => return Action::requeue(wait),
-            None => Occasion::Due,
+        let errand = match (
+            slot.vanished.pop(),
+            slot.due.checked_duration_since(Instant::now()),
+        ) {
+            (Some(object), _) => Errand::DeleteObjectOf(Box::new(object)),
+            (None, Some(_)) if is_news || slot.is_nudged => Errand::Visit(Occasion::PossibleChange),
+            (None, Some(wait)) => return Action::requeue(wait),
+            (None, None) => Errand::Visit(Occasion::Due),
         };
-        let (mut memory, nudges) = (std::mem::take(memory), Arc::new(Notify::new()));
-        (slot.has_changed, slot.is_nudged) = (false, false);
-        slot.activity = Activity::Visited(nudges.clone());
+        self.start(slot, name, errand);
+        Action::await_change()
+    }
 
+    /// Runs the errand on a task of its own. The slot must be idle.
+    fn start(self: &Arc<Self>, slot: &mut Slot, name: Name, errand: Errand) {
+        let nudges = Arc::new(Notify::new());
+        let mut memory =
+            match std::mem::replace(&mut slot.activity, Activity::Visited(nudges.clone())) {
+                Activity::Idle(memory) => memory,
+                Activity::Visited(_) => Box::default(),
+            };
+        (slot.has_changed, slot.is_nudged) = (false, false);
         let fleet = self.clone();
         self.leader.host.tasks.spawn(async move {
             let pause = visit::run(
                 &fleet.leader,
                 &fleet.kind,
                 &name,
-                occasion,
+                errand,
                 &nudges,
                 &mut memory,
             )
@@ -261,13 +293,12 @@ impl Fleet {
             }
             fleet.enqueue(&name);
         });
-        Action::await_change()
     }
 
     /// A visit under way is told, and the object is forgotten when that ends.
-    fn forget(&self, name: &Name) {
+    fn forget(self: &Arc<Self>, name: &Name) {
         let mut slots = locked(&self.slots);
-        match slots.get(name) {
+        match slots.get_mut(name) {
             // It has been made anew since the controller missed it.
             Some(Slot {
                 is_missing: false, ..
@@ -276,8 +307,13 @@ impl Fleet {
                 activity: Activity::Visited(visit),
                 ..
             }) => return visit.notify_one(),
+            Some(slot) if !slot.vanished.is_empty() => {
+                let errand = Errand::DeleteObjectOf(Box::new(slot.vanished.remove(0)));
+                return self.start(slot, name.clone(), errand);
+            }
             _ => slots.remove(name),
         };
+        self.tell_readers(name);
         self.leader
             .dependents
             .set(Reader::Object(self.kind.index, name.clone()), Vec::new());

@@ -1,5 +1,6 @@
 //! What a leader watches, and whom that wakes.
 
+mod count;
 mod fleet;
 mod sweeper;
 mod watch;
@@ -12,6 +13,7 @@ use futures_util::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ApiResource, DynamicObject, PartialObjectMeta};
 use kube::runtime::watcher::Event;
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::fleet::Fleet;
@@ -32,8 +34,9 @@ struct Controller {
 pub(crate) fn start(host: &Arc<Host>, term: &Arc<Term>) -> JoinSet<()> {
     let leader = Arc::new(Leader::new(host.clone(), term.clone()));
     let (mut watches, mut fleets) = (JoinSet::new(), Vec::new());
+    let (changes, mut changed) = mpsc::unbounded_channel();
     for kind in &host.catalog.kinds {
-        let (fleet, requests) = Fleet::new(leader.clone(), kind.clone());
+        let (fleet, requests) = Fleet::new(leader.clone(), kind.clone(), changes.clone());
         fleets.push(fleet.clone());
         watches.spawn(async move { fleet.run(requests).await });
     }
@@ -41,6 +44,14 @@ pub(crate) fn start(host: &Arc<Host>, term: &Arc<Term>) -> JoinSet<()> {
         leader,
         fleets,
         sweeper: Sweeper::default(),
+    });
+    let nudging = controller.clone();
+    watches.spawn(async move {
+        // A sender is kept, since this task's end would end the term.
+        let _open = changes;
+        while let Some(source) = changed.recv().await {
+            nudging.nudge_readers(source);
+        }
     });
     let configs = watch::custom(&host.catalog, CONFIG_KIND, CONFIG_PLURAL);
     watches.spawn(controller.clone().watch_sources(configs, Source::Config));
@@ -68,10 +79,7 @@ impl Controller {
         while let Some(event) = events.next().await {
             let (metadata, exists) = match event {
                 Event::Init => {
-                    let is_watched_here = |other: &Source| {
-                        let (Source::Secret(name) | Source::Config(name)) = other;
-                        *other == source(name.clone())
-                    };
+                    let is_watched_here = |other: &Source| *other == source(other.name().clone());
                     unlisted = self
                         .leader
                         .dependents
@@ -108,6 +116,7 @@ impl Controller {
                         self.leader.forget_config(name);
                     }
                 }
+                Source::Object(..) => {}
             }
             unlisted.remove(&source);
             self.nudge_readers(source);

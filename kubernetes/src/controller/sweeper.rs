@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::api::{ApiError, Lane};
 use crate::catalog::{CONFIG_PLURAL, Name};
+use crate::discovery::{self, Crd};
 use crate::host::Host;
 use crate::in_use::set_finalizer;
 use crate::leader::Leader;
@@ -90,7 +91,10 @@ impl Sweeper {
                 .contains(&catalog.in_use_finalizer())
         }) {
             let name = config.metadata.full_name();
-            let names = secret::referenced(&catalog.config, &config.spec, &name);
+            let spec = config
+                .understood(catalog)
+                .unwrap_or_else(|_| config.spec.clone());
+            let names = secret::referenced(&catalog.config, &spec, &name);
             if !config.metadata.is_deleting() {
                 used.extend(names);
             } else if has_users(leader, &name).await? {
@@ -143,6 +147,9 @@ async fn has_users(leader: &Leader, config: &Name) -> Result<bool, ApiError> {
     }
     let host = &leader.host;
     for kind in &host.catalog.kinds {
+        if discovery::crd(host, &kind.plural).await? == Crd::Missing {
+            continue;
+        }
         let objects: Vec<Object> = host
             .api
             .list(&host.catalog.collection(&kind.plural, &config.namespace))

@@ -2,25 +2,34 @@
 
 use std::borrow::Cow;
 use std::fmt::Debug;
-use std::future::ready;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use kube::Resource;
 use kube::api::{Api, ApiResource, ObjectMeta};
 use kube::core::{DynamicResourceScope, GroupVersionKind};
-use kube::runtime::watcher::{Config, Event, watcher};
+use kube::runtime::watcher::{Config, Error, Event, watcher};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use tokio::time::{sleep, timeout};
 
 use crate::catalog::Catalog;
 use crate::host::Host;
+use crate::metrics::{BlindWatch, Metrics};
 use crate::object::Object;
 
 /// A page is in memory twice while it is read.
 const PAGE: u32 = 200;
 /// kube's own back-off grows to half a minute, for which an edit after an outage would go unseen.
 const AFTER_ERROR: Duration = Duration::from_secs(2);
+/// For each page of a list, which kube would wait for without end. It doubles each time that it is
+/// not enough, up to the longest.
+const TIME_TO_LIST: Duration = Duration::from_secs(10);
+const LONGEST_TIME_TO_LIST: Duration = Duration::from_secs(160);
+/// A watch that is taken up again gives no event, so this long without an error counts as one.
+const QUIET: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
 pub(super) struct Watched<Body> {
@@ -105,25 +114,74 @@ where
         Some(namespace) => Api::<K>::namespaced_with(client, namespace, &resource),
         None => Api::all_with(client, &resource),
     };
-    let mut last_error = None;
-    watcher(api, Config::default().page_size(PAGE))
-        .then(move |event| {
-            let error = event.as_ref().err().map(ToString::to_string);
-            if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                tracing::warn!(
-                    "can't watch {}; are the CRDs and the RBAC applied? {error}",
-                    resource.plural
-                );
-            }
-            if !matches!(event, Ok(Event::Init)) {
-                last_error = error;
-            }
-            async move {
-                if event.is_err() {
-                    tokio::time::sleep(AFTER_ERROR).await;
+    let start = move || watcher(api.clone(), Config::default().page_size(PAGE)).boxed();
+    let watch = Watch {
+        events: start(),
+        start: Box::new(start),
+        blind: Some(host.metrics.note_blind_watch(&resource.plural)),
+        plural: resource.plural,
+        metrics: host.metrics.clone(),
+        is_listing: true,
+        time_to_list: TIME_TO_LIST,
+        last_error: None,
+    };
+    stream::unfold(watch, async |mut watch| Some((watch.next().await?, watch)))
+}
+
+type Events<K> = BoxStream<'static, Result<Event<K>, Error>>;
+
+struct Watch<K> {
+    start: Box<dyn Fn() -> Events<K> + Send>,
+    events: Events<K>,
+    plural: String,
+    metrics: Arc<Metrics>,
+    /// Held until the first list is whole, and from an error until the watch works again.
+    blind: Option<BlindWatch>,
+    is_listing: bool,
+    time_to_list: Duration,
+    last_error: Option<String>,
+}
+
+impl<K> Watch<K> {
+    async fn next(&mut self) -> Option<Event<K>> {
+        loop {
+            let limit = match (self.is_listing, &self.blind) {
+                (true, _) => self.time_to_list,
+                (false, Some(_)) => QUIET,
+                (false, None) => Duration::MAX,
+            };
+            match timeout(limit, self.events.next()).await {
+                Ok(Some(Ok(event))) => {
+                    self.is_listing = matches!(event, Event::Init | Event::InitApply(_));
+                    if !self.is_listing {
+                        self.recover();
+                    }
+                    return Some(event);
                 }
-                event.ok()
+                Ok(Some(Err(error))) => {
+                    self.fail(format!("are the CRDs and the RBAC applied? {error}"));
+                    sleep(AFTER_ERROR).await;
+                }
+                Ok(None) => return None,
+                Err(_) if self.is_listing => {
+                    self.fail("the API server did not list them in time".into());
+                    self.time_to_list = (self.time_to_list * 2).min(LONGEST_TIME_TO_LIST);
+                    self.events = (self.start)();
+                }
+                Err(_) => self.recover(),
             }
-        })
-        .filter_map(ready)
+        }
+    }
+
+    fn fail(&mut self, error: String) {
+        if self.last_error.as_ref() != Some(&error) {
+            tracing::warn!("can't watch {}; {error}", self.plural);
+        }
+        self.last_error = Some(error);
+        self.blind = Some(self.metrics.note_blind_watch(&self.plural));
+    }
+
+    fn recover(&mut self) {
+        (self.blind, self.last_error) = (None, None);
+    }
 }

@@ -14,6 +14,7 @@ use super::dependents::{Dependents, Reader, Source};
 use crate::api::Lane;
 use crate::catalog::{CONFIG_PLURAL, Name};
 use crate::connection::Connection;
+use crate::discovery::{self, Crd};
 use crate::host::Host;
 use crate::object::ProviderConfig;
 use crate::problem::{Problem, Reason, Setback};
@@ -100,11 +101,16 @@ impl KnownConfig {
     ) -> Result<Access, Setback> {
         let ty = &host.catalog.config;
         let path = host.catalog.path(CONFIG_PLURAL, name);
-        let config = match host
+        let found = match host
             .api
             .get::<ProviderConfig>(Lane::Background, &path)
-            .await?
+            .await
         {
+            // An operator with nothing to configure needs no CRD for that.
+            Err(_) if discovery::crd(host, CONFIG_PLURAL).await == Ok(Crd::Missing) => None,
+            found => found?,
+        };
+        let config = match found {
             Some(config) => Some(config),
             // There would be nothing to write in it.
             None if ty.fields().is_empty() => None,
@@ -116,16 +122,14 @@ impl KnownConfig {
                 return Err(Reason::ProviderConfigMissing.because(message).into());
             }
         };
-        let empty = json!({});
         let spec = config
             .as_ref()
-            .map(|config| &config.spec)
-            .filter(|spec| spec.is_object())
-            .unwrap_or(&empty);
+            .map_or(Ok(json!({})), |config| config.understood(&host.catalog));
+        let spec = &spec.map_err(|why| blame(name, Reason::ProviderConfigInvalid, &why))?;
         let names = secret::referenced(ty, spec, name);
         let sources = names.iter().cloned().map(Source::Secret).collect();
         dependents.set(Reader::Config(name.clone()), sources);
-        let (secrets, sources) = secret::read_all(&host.api, &names).await?;
+        let (secrets, sources) = secret::read_all(host, &names).await?;
 
         let arguments = arguments::resolve(ty, spec, &sources);
         masking::learn(ty, &arguments.value);
@@ -161,7 +165,8 @@ impl KnownConfig {
         {
             return last.outcome.clone();
         }
-        let connecting = AssertUnwindSafe(async { (host.connect)(settings.clone()).await });
+        let connecting =
+            AssertUnwindSafe(async { (host.connect)(name.clone(), settings.clone()).await });
         let outcome = match timeout(TIME_TO_CONNECT, connecting.catch_unwind()).await {
             Ok(Ok(Ok(connection))) => Ok(Arc::new(connection)),
             Ok(Ok(Err(error))) => Err(crate::util::with_sources(&*error)),

@@ -1,4 +1,4 @@
-//! Who reads which Secret or ProviderConfig, so that a change wakes only those.
+//! Who reads which Secret, ProviderConfig or other resource, so that a change wakes only those.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
@@ -10,6 +10,15 @@ use crate::util::locked;
 pub(crate) enum Source {
     Secret(Name),
     Config(Name),
+    /// The number is its kind's place in the catalog.
+    Object(usize, Name),
+}
+
+impl Source {
+    pub fn name(&self) -> &Name {
+        let (Self::Secret(name) | Self::Config(name) | Self::Object(_, name)) = self;
+        name
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -67,6 +76,25 @@ impl Dependents {
         objects
     }
 
+    /// Whether `source` is the resource `reader`, or refers to it by way of any others.
+    pub fn leads_to(&self, source: Source, reader: &Reader) -> bool {
+        let index = locked(&self.0);
+        let (mut passed, mut ahead) = (HashSet::new(), vec![source]);
+        while let Some(source) = ahead.pop() {
+            let Source::Object(kind, name) = source else {
+                continue;
+            };
+            let object = Reader::Object(kind, name);
+            if object == *reader {
+                return true;
+            }
+            if passed.insert(object.clone()) {
+                ahead.extend(index.sources.get(&object).into_iter().flatten().cloned());
+            }
+        }
+        false
+    }
+
     /// All that is being read, for when a watch has missed changes.
     pub fn sources(&self) -> Vec<Source> {
         locked(&self.0).readers.keys().cloned().collect()
@@ -83,6 +111,20 @@ impl Dependents {
 mod tests {
     use super::*;
     use crate::samples::name;
+
+    #[test]
+    fn only_a_member_of_a_circle_is_led_back_to() {
+        let dependents = Dependents::default();
+        let (reader, source) = (
+            |of| Reader::Object(0, name(of)),
+            |of| Source::Object(0, name(of)),
+        );
+        for (from, to) in [("a", "b"), ("b", "c"), ("c", "a"), ("outside", "a")] {
+            dependents.set(reader(from), vec![source(to)]);
+        }
+        assert!(dependents.leads_to(source("b"), &reader("a")));
+        assert!(!dependents.leads_to(source("a"), &reader("outside")));
+    }
 
     #[test]
     fn a_secret_wakes_the_objects_of_the_config_that_reads_it_until_they_move_on() {

@@ -2,6 +2,7 @@
 
 mod connections;
 mod dependents;
+mod hash_keys;
 mod holders;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,6 +11,7 @@ pub(crate) use self::connections::Access;
 use self::connections::Connections;
 use self::dependents::Dependents;
 pub(crate) use self::dependents::{Reader, Source};
+use self::hash_keys::HashKeys;
 use self::holders::Holders;
 pub(crate) use self::holders::{Identity, SeenBy};
 use crate::catalog::{Kind, Name};
@@ -22,6 +24,7 @@ pub(crate) struct Leader {
     pub host: Arc<Host>,
     pub term: Arc<Term>,
     pub dependents: Dependents,
+    pub hash_keys: HashKeys,
     connections: Connections,
     /// One for each kind, in the catalog's order.
     holders: Vec<Mutex<Holders>>,
@@ -39,6 +42,7 @@ impl Leader {
             host,
             term,
             dependents: Dependents::default(),
+            hash_keys: HashKeys::default(),
             connections: Connections::default(),
         }
     }

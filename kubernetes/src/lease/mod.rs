@@ -68,6 +68,18 @@ impl<'a> Election<'a> {
         let mut last_error = None;
         loop {
             let outcome = self.try_to_win().await;
+            if outcome == Err(ApiError::NamespaceClosing)
+                && self.host.options.namespace.as_ref() == Some(&self.host.home)
+            {
+                tracing::warn!(
+                    "the namespace is being deleted, and its lease with it; only deleting from now on"
+                );
+                self.host.metrics.set_connected(true);
+                return Term::for_closing_namespace(
+                    self.safe_until(Instant::now()),
+                    stop.child_token(),
+                );
+            }
             let error = outcome
                 .as_ref()
                 .err()
@@ -123,7 +135,10 @@ impl<'a> Election<'a> {
             }
             // One hung request must leave time for another.
             let limit = (sent + self.duration() / 3).min(term.safe_until());
-            let renewed = timeout_at(limit, self.renew(epoch)).await;
+            let renewed = match term.only_deletes {
+                true => timeout_at(limit, self.is_still_closing()).await,
+                false => timeout_at(limit, self.renew(epoch)).await,
+            };
             self.host
                 .metrics
                 .set_connected(matches!(renewed, Ok(Ok(_))));
@@ -149,6 +164,14 @@ impl<'a> Election<'a> {
             }
         }
         Ok(false)
+    }
+
+    async fn is_still_closing(&mut self) -> Result<bool, ApiError> {
+        match self.try_to_win().await {
+            Err(ApiError::NamespaceClosing) => Ok(true),
+            Ok(_) | Err(ApiError::NotFound) => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// Lets a standby take over at once. Failing that, it does so when the lease runs out.

@@ -19,6 +19,8 @@ pub(crate) struct Term {
     safe_until: Mutex<Instant>,
     /// Cancelled when the lease is lost or the process is to stop.
     pub work: CancellationToken,
+    /// There is no lease, so other replicas may be at work too. Deletes alone are safe to repeat.
+    pub only_deletes: bool,
 }
 
 impl Term {
@@ -28,6 +30,16 @@ impl Term {
             highest_seen: epoch.into(),
             safe_until: Mutex::new(safe_until),
             work,
+            only_deletes: false,
+        }
+    }
+
+    /// The watched namespace is being deleted, and no lease can be made in it. All replicas take the
+    /// highest epoch, so that none fences another out.
+    pub fn for_closing_namespace(safe_until: Instant, work: CancellationToken) -> Self {
+        Self {
+            only_deletes: true,
+            ..Self::new(i32::MAX.unsigned_abs().into(), safe_until, work)
         }
     }
 

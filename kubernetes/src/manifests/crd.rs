@@ -1,11 +1,9 @@
 //! The CustomResourceDefinitions.
 
-use crudline_schema::host::Type;
-use crudline_schema::{Attributes, Value};
 use serde_json::{Value as Json, json};
 
-use super::immutable;
-use super::openapi::{self, Fixed, described};
+use super::openapi::{self, Strictness, described, set_list};
+use super::{immutable, spec};
 use crate::catalog::{CONFIG_KIND, CONFIG_PLURAL, Catalog, Kind};
 use crate::values::{camel, is_secret};
 
@@ -18,41 +16,55 @@ pub(super) fn all(catalog: &Catalog) -> Vec<Json> {
 }
 
 fn definition(catalog: &Catalog, kind: &str, plural: &str, mut version: Json) -> Json {
-    version["name"] = json!(catalog.version);
-    (version["served"], version["storage"]) = (true.into(), true.into());
+    version["served"] = true.into();
+    let names = [&catalog.version]
+        .into_iter()
+        .chain(&catalog.earlier_versions);
+    let versions = names.map(|name| {
+        let mut version = version.clone();
+        (version["name"], version["storage"]) = (json!(name), (*name == catalog.version).into());
+        version
+    });
+    let versions: Vec<_> = versions.collect();
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": { "name": format!("{plural}.{}", catalog.group) },
+        "metadata": {
+            "name": format!("{plural}.{}", catalog.group),
+            // Deleting a CRD deletes its resources, and with them the record of every object.
+            "annotations": {
+                "helm.sh/resource-policy": "keep",
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+                "kustomize.toolkit.fluxcd.io/prune": "disabled",
+            },
+        },
         "spec": {
             "group": catalog.group,
             "scope": "Namespaced",
             "names": { "kind": kind, "plural": plural, "singular": kind.to_lowercase() },
-            "versions": [version],
+            "versions": versions,
         },
     })
 }
 
-/// Puts `schema` under `key`, and returns whether users must write it.
-fn nest(parent: &mut Json, key: &str, ty: &Type, mut schema: Json) -> bool {
-    let is_needed = !ty.validate(&Value::Map(Attributes::new())).is_empty();
-    if !is_needed {
-        schema["default"] = json!({});
-    }
-    parent["properties"][key] = schema;
-    is_needed
-}
-
 fn provider_config(catalog: &Catalog) -> Json {
     let spec = described(
-        openapi::argument(&catalog.config, Fixed::Marked),
+        openapi::argument(&catalog.config, Strictness::of(catalog.config_versions)),
         [catalog.config_description],
     );
     let description = "How to reach the API, for the objects in this namespace that name it in providerConfigRef.";
     let mut root = json!({ "type": "object", "description": description });
-    if nest(&mut root, "spec", &catalog.config, spec) {
+    if spec::nest(&mut root, "spec", &catalog.config, spec) {
         root["required"] = json!(["spec"]);
     }
+    let settings = immutable::Arguments {
+        ty: &catalog.config,
+        place: &["spec"],
+        is_all_fixed: false,
+        has_old_names: catalog.config_versions.has_earlier(),
+        exemption: None,
+    };
+    set_list(&mut root, "x-kubernetes-validations", settings.rules());
     definition(
         catalog,
         CONFIG_KIND,
@@ -65,20 +77,8 @@ fn managed(catalog: &Catalog, kind: &Kind) -> Json {
     let root = json!({
         "type": "object",
         "required": ["spec"],
-        "properties": { "spec": spec(kind), "status": status(kind) },
-        "x-kubernetes-validations": [
-            {
-                // Under another account, the object would look deleted and be made a second time.
-                "rule": "!has(oldSelf.status) || !has(oldSelf.status.requestKey) || self.spec.providerConfigRef.name == oldSelf.spec.providerConfigRef.name",
-                "message": "providerConfigRef can't be changed once there is an object. Edit the ProviderConfig, or orphan the object and import it.",
-                "fieldPath": ".spec.providerConfigRef",
-            },
-            {
-                "rule": "!has(oldSelf.status) || !has(oldSelf.status.id) || !has(self.spec.importId) || self.spec.importId == oldSelf.status.id || (has(oldSelf.spec.importId) && self.spec.importId == oldSelf.spec.importId)",
-                "message": "importId can't name another object once there is one.",
-                "fieldPath": ".spec.importId",
-            },
-        ],
+        "properties": { "spec": spec::schema(kind), "status": status(kind) },
+        "x-kubernetes-validations": spec::edit_rules(kind),
     });
     let mut version = json!({
         "schema": { "openAPIV3Schema": described(root, [kind.description]) },
@@ -104,90 +104,15 @@ fn managed(catalog: &Catalog, kind: &Kind) -> Json {
     definition
 }
 
-fn spec(kind: &Kind) -> Json {
-    let timeout = |op| json!({ "type": "string", "maxLength": 64, "description": format!("The time limit of a whole {op}.") });
-    let mut config_name = openapi::name("Its name.");
-    config_name["default"] = "default".into();
-    let mut spec = json!({
-        "type": "object",
-        "description": "The object that is wanted, and how it is managed.",
-        "properties": {
-            "providerConfigRef": {
-                "type": "object",
-                "description": "The ProviderConfig to use, in the same namespace.",
-                "default": { "name": "default" },
-                "properties": { "name": config_name },
-            },
-            "timeouts": {
-                "type": "object",
-                "description": "Overrides the operator's time limits, with durations such as 90s or 1h30m.",
-                "properties": {
-                    "create": timeout("create"),
-                    "read": timeout("read"),
-                    "update": timeout("update"),
-                    "delete": timeout("delete"),
-                },
-            },
-            "deletionPolicy": {
-                "type": "string",
-                "description": "Whether deleting this resource deletes its object, or leaves it and its output Secret.",
-                "enum": ["Delete", "Orphan"],
-                "default": "Delete",
-            },
-            "managementPolicy": {
-                "type": "string",
-                "description": "Observe only reads the object, and never deletes it. Paused does nothing, and holds a deletion back.",
-                "enum": ["Manage", "Observe", "Paused"],
-                "default": "Manage",
-            },
-            "importId": {
-                "type": "string",
-                "description": "An existing object to take over. While this is set, none is created.",
-                "pattern": r"\S",
-                "maxLength": 4096,
-            },
-            "writeSecretTo": {
-                "type": "object",
-                "description": "The Secret for the object's sensitive results, in the same namespace. The default is <kind>-<name>.",
-                "required": ["name"],
-                "properties": { "name": openapi::name("Its name.") },
-            },
-        },
-    });
-    let fixed = if kind.capabilities.has_update() {
-        Fixed::Marked
-    } else {
-        Fixed::All
-    };
-    let arguments = described(
-        openapi::argument(&kind.arguments, fixed),
-        ["The object's arguments."],
-    );
-    if nest(&mut spec, "forProvider", &kind.arguments, arguments) {
-        let mut rules = vec![json!({
-            "rule": "has(self.forProvider) || self.managementPolicy != 'Manage'",
-            "message": "forProvider is required to manage an object.",
-            "fieldPath": ".forProvider",
-        })];
-        if fixed == Fixed::All || immutable::has_fixed_part(&kind.arguments) {
-            // Or two edits would do what one may not.
-            rules.push(json!({
-                "rule": "has(self.forProvider) || !has(oldSelf.forProvider)",
-                "message": "forProvider can't be removed.",
-                "fieldPath": ".forProvider",
-            }));
-        }
-        spec["x-kubernetes-validations"] = rules.into();
-    }
-    spec
-}
-
 fn status(kind: &Kind) -> Json {
     let text = |description: &str| json!({ "type": "string", "description": description });
-    json!({
+    let mut status = json!({
         "type": "object",
         "description": "What the operator knows. Don't edit it.",
+        // With no status at all, helm and Flux take a resource for ready.
+        "default": {},
         "properties": {
+            "observedGeneration": { "type": "integer", "default": -1, "description": "The generation of the spec that Ready is about." },
             "id": text("The object's ID."),
             "requestKey": text("The key of the create that made the object, or that may have."),
             "atProvider": described(openapi::result(&kind.state), ["The object as last seen, without its sensitive fields."]),
@@ -201,7 +126,7 @@ fn status(kind: &Kind) -> Json {
                     "required": ["type", "status"],
                     "properties": {
                         "type": text("Ready or Synced."),
-                        "status": text("True or False."),
+                        "status": text("True, False or Unknown."),
                         "reason": text("Why, in one word."),
                         "message": text("Why, and what to do."),
                         "observedGeneration": { "type": "integer", "description": "The generation of the spec that this is about." },
@@ -221,7 +146,17 @@ fn status(kind: &Kind) -> Json {
                 },
             },
         },
-    })
+    });
+    if let Some(marker) = kind.crd_marker() {
+        // The name has the version. A value would be stored with a resource, and outlive this CRD.
+        status["properties"]["definition"] = json!({
+            "type": "object",
+            "description": "Tells the operator which version of its schema this CRD has.",
+            "default": {},
+            "properties": { marker: { "type": "boolean", "default": true } },
+        });
+    }
+    status
 }
 
 fn columns(kind: &Kind) -> Vec<Json> {

@@ -1,77 +1,70 @@
 //! CEL rules by which the API server refuses an edit that only a new object could have.
 
-use crudline_schema::host::{Field, Kind, Type};
+use crudline_schema::host::{Field, Type};
 use serde_json::{Value as Json, json};
 
-use crate::values::{argument_name, is_secret, written};
+use super::cel::selected;
+use crate::values::fixed::{has_fixed_part, is_fixed};
+use crate::values::{argument_name, written};
 
 const MESSAGE: &str =
     "can't be changed. To replace the object, delete this resource and apply it again.";
 
-const KEYWORDS: [&str; 21] = [
-    "true",
-    "false",
-    "null",
-    "in",
-    "as",
-    "break",
-    "const",
-    "continue",
-    "else",
-    "for",
-    "function",
-    "if",
-    "import",
-    "let",
-    "loop",
-    "package",
-    "namespace",
-    "return",
-    "var",
-    "void",
-    "while",
-];
-
-/// The rules of an object with these fields. They are on the object, since a rule on a field isn't
-/// run when that is added or removed. With `all`, every field is fixed.
-pub(super) fn rules(fields: &[Field], all: bool) -> Vec<Json> {
-    let rule = |field: &Field| {
-        let name = argument_name(field);
-        let [new, old] = ["self", "oldSelf"].map(|object| selected(object, &name));
-        let rule = if all || is_fixed(field) {
-            format!("has({new}) ? has({old}) && {new} == {old} : !has({old})")
-        } else if has_fixed_part(&field.ty) {
-            format!("has({new}) == has({old})")
-        } else {
-            return None;
-        };
-        Some(
-            json!({ "rule": rule, "message": format!("{name} {MESSAGE}"), "fieldPath": format!("['{name}']") }),
-        )
-    };
-    written(fields).filter_map(rule).collect()
+/// The arguments of a custom resource. Their rules are on its root, which alone sees the status.
+pub(super) struct Arguments<'a> {
+    pub ty: &'a Type,
+    /// Where they are written.
+    pub place: &'a [&'a str],
+    /// The kind has no `update`.
+    pub is_all_fixed: bool,
+    /// An argument that comes or goes may only have been renamed.
+    pub has_old_names: bool,
+    /// The expression under which any edit is allowed.
+    pub exemption: Option<&'a str>,
 }
 
-/// The API server can't tell which old element of a list a new one is, nor see into a Secret. So a
-/// fixed field in either fixes the whole.
-pub(super) fn is_fixed(field: &Field) -> bool {
-    let is_opaque = is_secret(field) || !matches!(field.ty.kind, Kind::Object(_));
-    field.replace || (is_opaque && has_fixed_part(&field.ty))
-}
+impl Arguments<'_> {
+    pub fn rules(&self) -> Vec<Json> {
+        let place: Vec<_> = self.place.iter().map(|name| name.to_string()).collect();
+        self.rules_within(self.ty.fields(), &place)
+    }
 
-pub(super) fn has_fixed_part(ty: &Type) -> bool {
-    ty.any_field(|field| field.replace)
-}
+    fn rules_within(&self, fields: &[Field], parent: &[String]) -> Vec<Json> {
+        let mut rules = Vec::new();
+        for field in written(fields) {
+            let place = [parent, &[argument_name(field)]].concat();
+            let [new, old] = ["self", "oldSelf"].map(|root| selected(root, &place));
+            if self.is_all_fixed || is_fixed(field) {
+                rules.push(self.rule(
+                    &place,
+                    match self.has_old_names {
+                        true => format!("!has({new}) || !has({old}) || {new} == {old}"),
+                        false => {
+                            format!("(has({new}) ? has({old}) && {new} == {old} : !has({old}))")
+                        }
+                    },
+                ));
+            } else if has_fixed_part(&field.ty) {
+                if !self.has_old_names {
+                    rules.push(self.rule(&place, format!("has({new}) == has({old})")));
+                }
+                rules.extend(self.rules_within(field.ty.fields(), &place));
+            }
+        }
+        rules
+    }
 
-/// The field `name` of `object`, as CEL spells it.
-pub(super) fn selected(object: &str, name: &str) -> String {
-    let escaped = match KEYWORDS.contains(&name) {
-        true => format!("__{name}__"),
-        false => name
-            .replace("__", "__underscores__")
-            .replace('.', "__dot__")
-            .replace('-', "__dash__")
-            .replace('/', "__slash__"),
-    };
-    format!("{object}.{escaped}")
+    /// `test` holds wherever the objects around `place` exist.
+    fn rule(&self, place: &[String], test: String) -> Json {
+        let absences = (2..place.len()).flat_map(|depth| {
+            ["self", "oldSelf"].map(|root| format!("!has({})", selected(root, &place[..depth])))
+        });
+        let cases: Vec<_> = (self.exemption.map(str::to_owned).into_iter())
+            .chain(absences)
+            .chain([test])
+            .collect();
+        let path: String = place.iter().map(|name| format!("['{name}']")).collect();
+        let name = place.last().map_or("", String::as_str);
+        json!({ "rule": cases.join(" || "), "message": format!("{name} {MESSAGE}"), "fieldPath": path })
+    }
 }

@@ -6,7 +6,7 @@ use crudline_schema::host::{Field, Kind, Relation, Rule, Type, json};
 use crudline_schema::{Number, Value};
 use serde_json::{Value as Json, json};
 
-use super::immutable::selected;
+use super::cel::selected;
 use crate::values::{argument_name, written};
 
 /// Adds the keywords for what a value of this type must be.
@@ -100,8 +100,8 @@ pub(super) fn is_related(field: &Field, siblings: &[Field]) -> bool {
             .any(names_it)
 }
 
-/// CEL rules for which fields go together.
-pub(super) fn relations(fields: &[Field]) -> Vec<Json> {
+/// CEL rules for which fields go together, in the object that the expression `object` gives.
+pub(super) fn relations(fields: &[Field], object: &str) -> Vec<Json> {
     let rule = |field: &Field, relation: &Relation| {
         let names = match relation {
             Relation::Requires(other) | Relation::ConflictsWith(other) => vec![field.name, other],
@@ -121,7 +121,7 @@ pub(super) fn relations(fields: &[Field]) -> Vec<Json> {
         let names: Vec<String> = names.iter().map(spelt).collect::<Option<_>>()?;
         let tests: Vec<_> = names
             .iter()
-            .map(|name| format!("has({})", selected("self", name)))
+            .map(|name| format!("has({})", selected(object, &[name])))
             .collect();
         let (rule, message) = match relation {
             Relation::Requires(_) => (

@@ -1,10 +1,13 @@
 //! What a cluster needs before the operator can run.
 
+mod cel;
 mod crd;
+mod deployment;
 mod immutable;
 mod limits;
 mod openapi;
 mod rbac;
+mod spec;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +22,13 @@ pub(crate) fn crds(catalog: &Catalog) -> String {
 
 pub(crate) fn rbac(catalog: &Catalog, options: &Options) -> String {
     yaml(&rbac::all(catalog, options))
+}
+
+/// The CRDs, the RBAC, and a Deployment of `image`.
+pub(crate) fn all(catalog: &Catalog, options: &Options, image: &str) -> String {
+    crds(catalog)
+        + &rbac(catalog, options)
+        + &yaml(&[deployment::definition(catalog, options, image)])
 }
 
 fn yaml(documents: &[Json]) -> String {

@@ -3,28 +3,40 @@
 use crudline_schema::host::{Field, Kind, Primitive, Type};
 use serde_json::{Map, Value as Json, json};
 
-use super::{immutable, limits};
+use super::limits;
+use crate::values::versions::Versions;
 use crate::values::{argument_name, camel, has_secrets, is_secret, shown, written};
 
 const NAME_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 
-/// Which fields of an object get a rule against changes.
+/// How much of an argument's schema the API server is to enforce.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fixed {
-    /// Those marked `replace`.
-    Marked,
-    /// The resource has no `update`.
-    All,
-    /// A rule further out covers them.
-    Covered,
-    /// The same, in a collection. There any rule at all may cost more than the API server allows.
+pub(super) enum Strictness {
+    Full,
+    /// In a collection, any CEL rule at all may cost more than the API server allows.
     InCollection,
+    /// Manifests may use an earlier version's names, which only the `upgrade` hook knows. So unknown
+    /// names are kept, and no other is required or given a default, which would hide the old one.
+    WithOldNames,
+}
+
+impl Strictness {
+    pub fn of(versions: Versions) -> Self {
+        if versions.has_earlier() {
+            Self::WithOldNames
+        } else {
+            Self::Full
+        }
+    }
 }
 
 /// What a user writes.
-pub(super) fn argument(ty: &Type, fixed: Fixed) -> Json {
-    let element =
-        |element: &Type| nullable(element.nullable, argument(element, Fixed::InCollection));
+pub(super) fn argument(ty: &Type, strictness: Strictness) -> Json {
+    let inside = match strictness {
+        Strictness::Full => Strictness::InCollection,
+        same => same,
+    };
+    let element = |element: &Type| nullable(element.nullable, argument(element, inside));
     let mut schema = match &ty.kind {
         Kind::Scalar(primitive, _) => scalar(ty, *primitive),
         Kind::Set(member) if member.is_scalar() && !member.nullable => {
@@ -32,44 +44,45 @@ pub(super) fn argument(ty: &Type, fixed: Fixed) -> Json {
         }
         Kind::List(item) | Kind::Set(item) => json!({ "type": "array", "items": element(item) }),
         Kind::Map(entry) => json!({ "type": "object", "additionalProperties": element(entry) }),
-        Kind::Object(fields) => object(fields, fixed),
+        Kind::Object(fields) => object(fields, strictness),
     };
     limits::add(ty, &mut schema);
     schema
 }
 
-fn object(fields: &[Field], fixed: Fixed) -> Json {
+fn object(fields: &[Field], strictness: Strictness) -> Json {
     let properties =
-        written(fields).map(|field| (argument_name(field), property(field, fields, fixed)));
+        written(fields).map(|field| (argument_name(field), property(field, fields, strictness)));
     let mut schema = json!({ "type": "object", "properties": Map::from_iter(properties) });
+    if strictness == Strictness::WithOldNames {
+        schema["x-kubernetes-preserve-unknown-fields"] = true.into();
+        return schema;
+    }
     let required = written(fields).filter(|field| field.is_required());
     set_list(
         &mut schema,
         "required",
         required.map(|field| argument_name(field).into()).collect(),
     );
-    let rules = match fixed {
-        Fixed::InCollection => Vec::new(),
-        Fixed::Covered => limits::relations(fields),
-        _ => [
-            immutable::rules(fields, fixed == Fixed::All),
-            limits::relations(fields),
-        ]
-        .concat(),
-    };
-    set_list(&mut schema, "x-kubernetes-validations", rules);
+    if strictness == Strictness::Full {
+        set_list(
+            &mut schema,
+            "x-kubernetes-validations",
+            limits::relations(fields, "self"),
+        );
+    }
     schema
 }
 
-fn property(field: &Field, siblings: &[Field], fixed: Fixed) -> Json {
-    let is_fixed = fixed == Fixed::All || (fixed == Fixed::Marked && immutable::is_fixed(field));
+fn property(field: &Field, siblings: &[Field], strictness: Strictness) -> Json {
     let mut schema = match is_secret(field) {
         true => secret_reference(),
-        false => argument(&field.ty, if is_fixed { Fixed::Covered } else { fixed }),
+        false => argument(&field.ty, strictness),
     };
     // Any other default is applied by the operator.
     if let Some(default) = field.default.as_ref().filter(|default| !default.is_null())
         && !(is_secret(field) || has_secrets(&field.ty) || limits::is_related(field, siblings))
+        && strictness != Strictness::WithOldNames
         && field.ty.validate(default).is_empty()
     {
         schema["default"] = shown(&field.ty, default);
@@ -85,9 +98,15 @@ fn property(field: &Field, siblings: &[Field], fixed: Fixed) -> Json {
         .collect();
     let source =
         is_secret(field).then_some("Its value is read from a Secret in the same namespace.");
-    let sentences = [Some(&*field.description), deprecation.as_deref(), source]
-        .into_iter()
-        .flatten();
+    let need = field.is_required().then_some("Required.");
+    let sentences = [
+        Some(&*field.description),
+        need,
+        deprecation.as_deref(),
+        source,
+    ]
+    .into_iter()
+    .flatten();
     described(
         schema,
         sentences.chain(constraints.iter().map(String::as_str)),
@@ -169,8 +188,10 @@ pub(super) fn described<'a>(mut schema: Json, parts: impl IntoIterator<Item = &'
     schema
 }
 
-fn set_list(schema: &mut Json, keyword: &str, items: Vec<Json>) {
+pub(super) fn set_list(schema: &mut Json, keyword: &str, items: Vec<Json>) {
     if !items.is_empty() {
         schema[keyword] = items.into();
+    } else if let Some(schema) = schema.as_object_mut() {
+        schema.remove(keyword);
     }
 }

@@ -9,9 +9,7 @@ use crate::values::has_secrets;
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub(super) fn all(catalog: &Catalog, options: &Options) -> Vec<Json> {
-    let home = options.home().unwrap_or("default");
-    let account = (options.service_account.clone())
-        .unwrap_or_else(|| format!("{}-operator", catalog.short_name()));
+    let (home, account) = (options.home_or_default(), options.account_name(catalog));
     let mut documents = vec![json!({
         "apiVersion": "v1",
         "kind": "ServiceAccount",
@@ -72,8 +70,7 @@ fn object_rules(catalog: &Catalog) -> Vec<Json> {
         catalog.kinds.iter().any(|kind| kind.has_outputs()),
     );
     if catalog.uses_secrets() {
-        let mut verbs = vec!["get", "list", "watch"];
-        verbs.extend((has_credentials || has_outputs).then_some("patch"));
+        let mut verbs = vec!["get", "list", "watch", "patch"];
         verbs.extend(["create", "delete"].into_iter().filter(|_| has_outputs));
         rules.push(rule("", ["secrets"], &verbs));
     }

@@ -54,7 +54,7 @@ fn arguments_have_their_types_defaults_limits_and_descriptions() {
         schema(1, ".spec.forProvider.zones/x-kubernetes-list-type"),
         "set"
     );
-    assert_eq!(schema(1, ".spec.forProvider/required"), json!(["name"]));
+    assert!(rules(&schema(1, ".spec"))[0].contains("has(self.forProvider.name)"));
     assert_eq!(schema(1, "/description"), "A managed database.");
 }
 
@@ -81,19 +81,40 @@ fn the_operators_environment_fills_no_provider_config() {
 
 #[test]
 fn replace_arguments_and_relations_are_cel_rules() {
-    assert_eq!(
-        rules(&schema(1, ".spec.forProvider")),
-        [
-            "has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)",
-            "has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__)",
-            "!(has(self.adminPasswordSecretRef) && has(self.users))",
-        ]
+    let fixed = rules(&schema(1, "")).join("\n");
+    assert!(
+        fixed.contains(
+            "self.spec.forProvider.__namespace__ == oldSelf.spec.forProvider.__namespace__"
+        )
     );
+    assert!(!fixed.contains("diskGb"));
+    let related = "!(has(self.forProvider.adminPasswordSecretRef) && has(self.forProvider.users))";
+    assert!(rules(&schema(1, ".spec")).join("\n").contains(related));
 }
 
 #[test]
 fn every_argument_is_fixed_if_there_is_no_update() {
-    assert!(rules(&schema(2, ".spec.forProvider"))[0].contains("self.text == oldSelf.text"));
+    let fixed = rules(&schema(2, "")).join("\n");
+    assert!(fixed.contains("self.spec.forProvider.text == oldSelf.spec.forProvider.text"));
+}
+
+#[test]
+fn every_version_is_served_and_the_last_is_stored() {
+    let operator = operator().version("v1beta1").version("v1");
+    for crd in serde_saphyr::from_multiple::<Json>(&operator.crds().unwrap()).unwrap() {
+        let versions = crd["spec"]["versions"].as_array().unwrap().iter();
+        let flags = Json::from_iter(
+            versions.map(|one| json!([one["name"], one["served"], one["storage"]])),
+        );
+        assert_eq!(
+            flags,
+            json!([
+                ["v1", true, true],
+                ["v1alpha1", true, false],
+                ["v1beta1", true, false]
+            ])
+        );
+    }
 }
 
 #[test]

@@ -12,16 +12,20 @@ use crate::options::Options;
 
 pub(super) const USAGE: &str = "\
 Commands:
-  crds   Print the CustomResourceDefinitions, for `kubectl apply -f -`
-  rbac   Print a service account and the least access that `run` needs
-  run    Run the operator
+  crds       Print the CustomResourceDefinitions, for `kubectl apply -f -`
+  rbac       Print a service account and the least access that `run` needs
+  manifests  Print both of those, and a Deployment
+  run        Run the operator
 
-For rbac and run:
+For rbac, manifests and run:
   --namespace NS          Watch only this namespace, and keep the lease there
   --lease-namespace NS    Where the lease and the service account are
 
-For rbac:
+For rbac and manifests:
   --service-account NAME
+
+For manifests:
+  --image IMAGE           An image whose entry point is this program
 
 For run:
   --kubeconfig FILE       The cluster, or else
@@ -38,6 +42,7 @@ pub(super) enum Command {
     Help,
     Crds,
     Rbac(Options),
+    Manifests { options: Options, image: String },
     Run(Run),
 }
 
@@ -68,11 +73,11 @@ pub(super) fn parse(arguments: Vec<OsString>) -> Result<Command, String> {
     {
         Some("help") => Command::Help,
         Some("crds") => Command::Crds,
-        Some("rbac") => {
-            let mut options = scope(&mut arguments)?;
-            options.service_account = value(&mut arguments, "--service-account")?;
-            Command::Rbac(options)
-        }
+        Some("rbac") => Command::Rbac(scope_with_account(&mut arguments)?),
+        Some("manifests") => Command::Manifests {
+            options: scope_with_account(&mut arguments)?,
+            image: image(&mut arguments)?,
+        },
         Some("run") => Command::Run(run(&mut arguments)?),
         Some(other) => return Err(format!("{other:?} is not a command.")),
         None => return Err("Name a command first.".into()),
@@ -83,7 +88,9 @@ pub(super) fn parse(arguments: Vec<OsString>) -> Result<Command, String> {
         ));
     }
     match &command {
-        Command::Rbac(options) | Command::Run(Run { options, .. })
+        Command::Rbac(options)
+        | Command::Manifests { options, .. }
+        | Command::Run(Run { options, .. })
             if !options.mistakes().is_empty() =>
         {
             Err(options.mistakes().join("\n"))
@@ -98,6 +105,22 @@ fn scope(arguments: &mut Arguments) -> Result<Options, String> {
         lease_namespace: value(arguments, "--lease-namespace")?,
         ..Options::default()
     })
+}
+
+fn scope_with_account(arguments: &mut Arguments) -> Result<Options, String> {
+    Ok(Options {
+        service_account: value(arguments, "--service-account")?,
+        ..scope(arguments)?
+    })
+}
+
+fn image(arguments: &mut Arguments) -> Result<String, String> {
+    let image = value(arguments, "--image")?;
+    image
+        .filter(|image| !image.is_empty() && !image.contains(char::is_whitespace))
+        .ok_or_else(|| {
+            "Name the operator's image, as in --image registry.example.com/operator:1.0.".into()
+        })
 }
 
 fn run(arguments: &mut Arguments) -> Result<Run, String> {
@@ -164,6 +187,32 @@ mod tests {
     }
 
     #[test]
+    fn the_printed_deployment_runs_with_the_scope_of_its_rbac() {
+        let options = Options::default().namespace("shop").lease_namespace("ops");
+        let printed = crate::manifests::all(&crate::samples::catalog(), &options, "acme:1");
+        let documents: Vec<serde_json::Value> = serde_saphyr::from_multiple(&printed).unwrap();
+        let container = &documents.last().unwrap()["spec"]["template"]["spec"]["containers"][0];
+        let words = container["args"].as_array().unwrap().iter();
+        let Ok(Command::Run(run)) =
+            parse(words.map(|word| word.as_str().unwrap().into()).collect())
+        else {
+            panic!("refused: {container}");
+        };
+        assert_eq!(
+            (
+                run.cluster,
+                run.options.namespace.as_deref(),
+                run.options.home()
+            ),
+            (Cluster::ThisOne, Some("shop"), Some("ops"))
+        );
+        assert_eq!(
+            run.health_address,
+            Some(format!(":{}", container["ports"][0]["containerPort"]))
+        );
+    }
+
+    #[test]
     fn a_mistake_is_named() {
         for (line, cause) in [
             ("run", "--kubeconfig FILE or --in-cluster"),
@@ -172,6 +221,7 @@ mod tests {
             ("run --in-cluster --lease 10ms", "from 1s"),
             ("run --in-cluster --namespace a/b", "\"a/b\""),
             ("crds --namespace shop", "--namespace"),
+            ("manifests", "--image"),
             ("apply", "\"apply\""),
         ] {
             let error = parsed(line).unwrap_err();

@@ -70,11 +70,10 @@ fn answer(path: &str, routes: Routes, metrics: &Metrics) -> Response<String> {
     let (status, body) = match path {
         "/healthz" if routes.health => (StatusCode::OK, "ok\n".into()),
         // A standby is ready too, or a rolling update would wait for it forever.
-        "/readyz" if routes.health && metrics.is_connected() => (StatusCode::OK, "ok\n".into()),
-        "/readyz" if routes.health => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            "can't reach the lease\n".into(),
-        ),
+        "/readyz" if routes.health => match metrics.readiness() {
+            Ok(()) => (StatusCode::OK, "ok\n".into()),
+            Err(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
+        },
         "/metrics" if routes.metrics => (StatusCode::OK, metrics.render()),
         _ => (StatusCode::NOT_FOUND, "not found\n".into()),
     };

@@ -23,7 +23,8 @@ use crate::serve::serve;
 use crate::util::with_sources;
 
 impl<Client: Clone + Send + 'static> Operator<Client> {
-    /// Does what the command line says: `crds`, `rbac` or `run`. Return the result from a plain `main`.
+    /// Does what the command line says: `crds`, `rbac`, `manifests` or `run`. Return the result from a
+    /// plain `main`.
     ///
     /// `run` takes over the process: it handles SIGINT and SIGTERM, replaces the panic hook, and
     /// installs a `tracing` subscriber and a TLS provider unless `main` has set them.
@@ -51,6 +52,9 @@ fn obey_command_line(operator: Result<Assembled, SetupError>) -> ExitCode {
             Command::Help => print(USAGE),
             Command::Crds => print(&manifests::crds(&operator.catalog)),
             Command::Rbac(options) => print(&manifests::rbac(&operator.catalog, &options)),
+            Command::Manifests { options, image } => {
+                print(&manifests::all(&operator.catalog, &options, &image))
+            }
             Command::Run(flags) => run(operator, flags),
         });
     match outcome {

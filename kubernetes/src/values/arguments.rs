@@ -10,10 +10,12 @@ use serde_json::Value as Json;
 
 use super::{argument_name, camel, is_secret, is_text, refuse_clashes, written};
 use crate::problem::{Problem, Reason};
+use crate::util::hex;
 
 /// A Secret that an argument refers to.
 pub(crate) struct Source {
-    pub uid: String,
+    /// Random, so that one who can read only the status can't test guesses against a hash.
+    pub hash_key: String,
     pub data: BTreeMap<String, Vec<u8>>,
 }
 
@@ -104,18 +106,13 @@ pub(crate) fn resolve(ty: &Type, json: &Json, sources: &Sources) -> Arguments {
 }
 
 /// Another crate may make `serde_json` keep the order of insertion, which must change no revision.
-fn in_order(mut json: Json) -> Json {
+pub(crate) fn in_order(mut json: Json) -> Json {
     json.sort_all_objects();
     json
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// The key is the Secret's random UID, so that one who can read only the status can't test guesses.
-fn tag(source: &Source, value: &Value) -> hmac::Tag {
-    let key = hmac::Key::new(hmac::HMAC_SHA256, source.uid.as_bytes());
+pub(super) fn tag(source: &Source, value: &Value) -> hmac::Tag {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, source.hash_key.as_bytes());
     hmac::sign(&key, json::to_json(value).to_string().as_bytes())
 }
 
@@ -178,7 +175,7 @@ fn read(ty: &Type, json: &Json, secret: &mut dyn FnMut(&Field, &Json) -> Value) 
     }
 }
 
-fn secret<'a>(
+pub(super) fn secret<'a>(
     field: &Field,
     reference: &Json,
     sources: &'a Sources,

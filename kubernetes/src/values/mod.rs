@@ -1,15 +1,19 @@
 //! Between a schema's values and what a custom resource or a Secret holds.
 
 pub(crate) mod arguments;
+pub(crate) mod fixed;
 pub(crate) mod results;
 #[cfg(test)]
 mod tests;
+pub(crate) mod versions;
 
 use std::collections::BTreeSet;
 
 use crudline_schema::Value;
 use crudline_schema::host::{Field, Kind, Primitive, Role, Type, json};
 use serde_json::Value as Json;
+
+const SECRET_SUFFIX: &str = "SecretRef";
 
 pub(crate) fn is_secret(field: &Field) -> bool {
     field.sensitive
@@ -39,7 +43,7 @@ pub(crate) fn written(fields: &[Field]) -> impl Iterator<Item = &Field> {
 /// The name under which a user writes this field.
 pub(crate) fn argument_name(field: &Field) -> String {
     match is_secret(field) {
-        true => camel(field.name) + "SecretRef",
+        true => camel(field.name) + SECRET_SUFFIX,
         false => camel(field.name),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crudline_schema::Value;
 use crudline_schema::host::compare::View;
-use crudline_schema::host::{Field, Kind, Type, json, object, pairing};
+use crudline_schema::host::{Field, Kind, Role, Type, json, object, pairing};
 
 use super::{camel, has_secrets, is_secret, is_text};
 
@@ -48,6 +48,14 @@ fn collect(ty: &Type, state: &Value, prefix: &str, outputs: &mut Outputs) {
             _ => {}
         }
     }
+}
+
+/// Whether the API issues the value under this key, so that no argument could give it again.
+/// `ty` has the arguments and the results.
+pub(crate) fn is_issued(ty: &Type, key: &str) -> bool {
+    let (name, rest) = key.split_once('.').unwrap_or((key, ""));
+    let field = ty.fields().iter().find(|field| camel(field.name) == name);
+    field.is_some_and(|field| field.role == Role::Computed || is_issued(&field.ty, rest))
 }
 
 /// A redacted state with its outputs put back.

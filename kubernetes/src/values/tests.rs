@@ -21,7 +21,7 @@ fn secret(uid: &str, text: &str) -> Sources {
     [(
         "db".to_owned(),
         Source {
-            uid: uid.into(),
+            hash_key: uid.into(),
             data,
         },
     )]

@@ -1,9 +1,13 @@
 //! What a visit is to do, by the policies and the record.
 
+use crudline::Op;
+
 use super::fence;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Kind};
+use crate::discovery::{self, Crd};
+use crate::host::Host;
 use crate::object::{DeletionPolicy, ManagementPolicy, Object};
-use crate::problem::Problem;
+use crate::problem::{Problem, Reason, Setback};
 use crate::stored::Entry;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,8 +27,28 @@ pub(super) enum Action {
 }
 
 impl Action {
+    pub async fn for_object(host: &Host, kind: &Kind, object: &Object) -> Result<Self, Setback> {
+        let entry = object.entry(&host.catalog, kind).and_then(|entry| match entry {
+        Some(entry) if entry.schema_version > kind.versions.current => Err(Reason::UnreadableRecord.because(format!(
+            "This resource was stored under version {} of its schema, and this release has version {}. Run the release that wrote it, or a later one.",
+            entry.schema_version, kind.versions.current
+        ))),
+        entry => Ok(entry),
+    });
+        let action = Self::choose(object, &host.catalog, &entry);
+        let record = entry.ok().flatten().and_then(|entry| entry.open().ok());
+        let has_begun = record.is_some_and(|record| record.unfinished() == Some(Op::Delete));
+        let would_delete =
+            matches!(action, Ok(Self::Delete) | Err(_)) && object.metadata.is_deleting();
+        // Whoever removes a CRD, as by uninstalling a chart, has not asked for every object to go.
+        if would_delete && !has_begun && discovery::crd(host, &kind.plural).await? != Crd::Served {
+            return Ok(Self::Orphan);
+        }
+        Ok(action?)
+    }
+
     /// A record that can't be read allows only what needs none.
-    pub fn choose(
+    fn choose(
         object: &Object,
         catalog: &Catalog,
         entry: &Result<Option<Entry>, Problem>,

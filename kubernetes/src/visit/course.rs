@@ -1,29 +1,27 @@
 //! The order of a visit.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use tokio::sync::Notify;
 
 use super::action::Action;
+use super::fence;
 use super::inputs::Inputs;
 use super::memory::{Fingerprint, Memory};
 use super::output::Output;
 use super::recorder::Recorder;
 use super::storage::Storage;
 use super::summary::Summary;
-use super::survey::{Survey, survey};
+use super::supervision::{cancel_when_outdated, show_failing_calls};
+use super::survey::{Survey, is_at_rest, survey};
 use super::work::{Halt, Work};
 use crate::api::Lane;
 use crate::catalog::{Kind, Name};
 use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::leader::{Identity, Leader, SeenBy};
-
-use crate::object::Object;
 use crate::problem::{Problem, Reason, Setback};
 
 pub(super) struct Visit<'a> {
@@ -44,8 +42,14 @@ pub(crate) enum Occasion {
 pub(super) enum Next {
     AsPlanned,
     Now,
-    Resync { at_least: Duration },
-    Retry { at_least: Duration },
+    /// At the object's next turn for a resync, however soon that is.
+    Turn,
+    Resync {
+        at_least: Duration,
+    },
+    Retry {
+        at_least: Duration,
+    },
 }
 
 const RESYNC: Next = Next::Resync {
@@ -54,6 +58,7 @@ const RESYNC: Next = Next::Resync {
 
 impl Visit<'_> {
     pub async fn run(&self, occasion: Occasion, memory: &mut Memory) -> Result<Next, Setback> {
+        let is_first = memory.uid.is_empty();
         let surveying = self.leader.term.work.run_until_cancelled(Box::pin(survey(
             self.leader,
             self.kind,
@@ -68,7 +73,7 @@ impl Visit<'_> {
             Err(problem) => crate::util::hash(problem),
         };
         let fingerprint = |storage: &Storage| Fingerprint {
-            summary: Summary::of(&storage.writer.object, &self.leader.host.catalog),
+            summary: Summary::of(&storage.writer.object, &self.leader.host.catalog, self.kind),
             inputs: inputs_print,
             output: storage.output.as_ref().map(Output::fingerprint),
         };
@@ -80,9 +85,17 @@ impl Visit<'_> {
         if occasion == Occasion::PossibleChange {
             memory.failures = 0;
         }
+        // A new leader would otherwise read every object at once.
+        if is_first && let Ok(Some(inputs)) = &inputs {
+            let storage = recorder.storage.lock().await;
+            if is_at_rest(self.kind, recorder.action, &storage, inputs) {
+                memory.left = Some(fingerprint(&storage));
+                return Ok(Next::Turn);
+            }
+        }
 
         let outcome = match &inputs {
-            Ok(Some(inputs)) => self.operate(&recorder, inputs).await,
+            Ok(Some(inputs)) => self.operate(&recorder, inputs, memory).await,
             Ok(None) => Box::pin(self.settle(&recorder)).await,
             Err(problem) => Box::pin(self.report(&recorder, problem.clone())).await,
         };
@@ -105,8 +118,13 @@ impl Visit<'_> {
         self.leader
             .holders(self.kind)
             .set(self.name, SeenBy::Visit, identity);
+        let labels = &storage.writer.object.metadata.labels;
+        let has_new_labels = storage
+            .output
+            .as_ref()
+            .is_some_and(|output| output.labels != *labels);
         match outcome {
-            Ok(_) if storage.writer.has_new_intent() => Ok(Next::Now),
+            Ok(_) if storage.writer.has_new_intent() || has_new_labels => Ok(Next::Now),
             outcome => outcome,
         }
     }
@@ -117,7 +135,7 @@ impl Visit<'_> {
             .storage
             .lock()
             .await
-            .report(&Verdict::Stuck(problem))
+            .report(&Verdict::Stuck(problem), Lane::Background)
             .await?;
         Ok(next)
     }
@@ -178,8 +196,18 @@ impl Visit<'_> {
         Ok(RESYNC)
     }
 
-    async fn operate(&self, recorder: &Arc<Recorder>, inputs: &Inputs) -> Result<Next, Setback> {
-        let mut record = Box::pin(self.take_up(recorder)).await?;
+    async fn operate(
+        &self,
+        recorder: &Arc<Recorder>,
+        inputs: &Inputs,
+        memory: &mut Memory,
+    ) -> Result<Next, Setback> {
+        let mut record = match Box::pin(self.take_up(recorder)).await {
+            Err(Setback::Problem(problem)) => {
+                return Box::pin(self.report(recorder, problem)).await;
+            }
+            record => record?,
+        };
         let work = Work {
             leader: self.leader,
             kind: self.kind,
@@ -191,13 +219,19 @@ impl Visit<'_> {
             let working = pin!(work.run(&mut record));
             tokio::select! {
                 outcome = self.leader.term.guard(working) => outcome,
-                never = self.watch_over(recorder, inputs) => match never {},
+                never = cancel_when_outdated(self.leader, self.kind, self.nudges, recorder, inputs) => match never {},
+                never = show_failing_calls(recorder) => match never {},
             }
         };
         if outcome.is_ok() && recorder.action == Action::Delete {
             Box::pin(recorder.storage.lock().await.writer.release()).await?;
             return Ok(RESYNC);
         }
+        // The runtime knows only that its store has failed.
+        let outcome = match (outcome, &recorder.storage.lock().await.writer.refusal) {
+            (Err(Halt::Interrupted), Some(refusal)) => Err(refusal.clone().into()),
+            (outcome, _) => outcome,
+        };
         let (verdict, next) = match outcome {
             Ok(()) => (Verdict::Done, RESYNC),
             Err(Halt::Stuck(problem, retry_after)) => (
@@ -212,10 +246,21 @@ impl Visit<'_> {
                 },
             ),
         };
-        Box::pin(recorder.conclude(record.as_ref(), &verdict)).await?;
-        Ok(match &recorder.storage.lock().await.refusal {
+        let concluded = Box::pin(recorder.conclude(record.as_ref(), &verdict)).await;
+        let storage = recorder.storage.lock().await;
+        if storage.writer.is_deleted() {
+            let made = record.filter(|record| !fence::has_made_nothing(record));
+            memory.unstored = made.map(|record| Box::new((memory.uid.clone(), record)));
+        }
+        concluded?;
+        if storage.is_state_left_out {
+            let message =
+                "The object's state is too large to store, so status.atProvider is empty.";
+            recorder.events.warn("StateTooLarge", message);
+        }
+        Ok(match storage.flaw() {
             _ if recorder.cancel.is_cancelled() => Next::Now,
-            Some(refusal) if verdict == Verdict::Done => self.announce(recorder, refusal, None),
+            Some(flaw) if verdict == Verdict::Done => self.announce(recorder, &flaw, None),
             _ => next,
         })
     }
@@ -228,13 +273,14 @@ impl Visit<'_> {
         };
         let (stored, record) = (entry.open()?, storage.load(&entry)?);
         let is_restored = storage.writer.object.status.crudline.is_none();
+        // Where the entry lists what was issued, the loss is a condition. Format 1 has no such list.
         let is_lost = storage
             .output
             .as_ref()
             .is_some_and(|output| output.values_for(&stored).is_none());
         if let Some(name) = entry
             .secret
-            .filter(|_| is_lost && recorder.action != Action::Delete)
+            .filter(|_| is_lost && entry.issued.is_empty() && recorder.action != Action::Delete)
         {
             let message = format!(
                 "The output Secret {name:?} is gone, and with it any value that the API shows only once. \
@@ -259,7 +305,7 @@ impl Visit<'_> {
             && record.progress().is_under_way()
             && !conditions::has_observed(&object.status.conditions, object.metadata.generation)
         {
-            storage.report(&Verdict::UnderWay).await?;
+            storage.report(&Verdict::UnderWay, Lane::Background).await?;
         }
         if is_restored {
             recorder.events.note(
@@ -268,46 +314,5 @@ impl Visit<'_> {
             );
         }
         Ok(Some(record))
-    }
-
-    /// Runs beside the work, and cancels it once a live read shows that it is out of date.
-    async fn watch_over(&self, recorder: &Recorder, inputs: &Inputs) -> Infallible {
-        loop {
-            self.nudges.notified().await;
-            // Only the reply has this create's ID, and it may take longer than a cancel would leave it.
-            if self.kind.is_untraceable() {
-                let mut is_awaiting_reply = recorder.is_awaiting_reply.subscribe();
-                // The recorder has the sender, so this can't fail.
-                let _ = is_awaiting_reply.wait_for(|is_awaiting| !is_awaiting).await;
-            }
-            while !recorder.cancel.is_cancelled()
-                && let Err(Setback::Api(_)) = Box::pin(self.look_again(recorder, inputs)).await
-            {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        }
-    }
-
-    async fn look_again(&self, recorder: &Recorder, inputs: &Inputs) -> Result<(), Setback> {
-        let object = {
-            let writer = &mut recorder.storage.lock().await.writer;
-            writer.reread().await?;
-            writer.protect(Lane::Urgent).await?;
-            Object {
-                metadata: writer.object.metadata.clone(),
-                spec: writer.object.spec.clone(),
-                ..Object::default()
-            }
-        };
-        // If a Secret or the config has gone, the work goes on with what it has.
-        if !recorder.cancel.is_cancelled()
-            && Inputs::read(self.leader, self.kind, &object, recorder.action)
-                .await?
-                .fingerprint()
-                != inputs.fingerprint()
-        {
-            recorder.cancel.cancel();
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Who may write a record, and what counts as a change to one.
 
-use crudline::Record;
+use crudline::{Condition, Record};
 
 use crate::stored::PublicRecord;
 
@@ -66,7 +66,11 @@ pub(super) fn is_backup_behind(
         // A backup that says "may have been sent" stays true, whatever is sent after it was taken.
         None => !has_made_nothing(record) && record.progress() != backup.progress(),
         Some(_) => {
-            configures && backup.progress().is_creating() && !record.progress().is_creating()
+            let (old, new) = (backup.progress(), record.progress());
+            let is_gone = |record: &PublicRecord| record.condition() == Some(&Condition::Gone);
+            (configures && old.is_creating() && !new.is_creating())
+                || (new.unfinished().is_none() && old.revision() != new.revision())
+                || is_gone(backup) != is_gone(record)
         }
     }
 }

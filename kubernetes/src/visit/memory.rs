@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::output::Unsaved;
 use super::summary::Summary;
+use crate::driver::FullRecord;
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -15,6 +16,8 @@ pub(crate) struct Memory {
     pub(super) failures: u32,
     pub(super) warnings: Vec<u64>,
     pub(super) unsaved: Unsaved,
+    /// A record whose resource was deleted before it could be stored, with that resource's UID.
+    pub(super) unstored: Option<Box<(String, FullRecord)>>,
 }
 
 /// All that a visit goes by. If none of it has changed, another is of no use until one is due.
@@ -29,6 +32,11 @@ impl Memory {
     /// The object as the last visit left it.
     pub fn left(&self) -> Option<&Summary> {
         self.left.as_ref().map(|left| &left.summary)
+    }
+
+    pub(super) fn take_unstored(&mut self, uid: &str) -> Option<FullRecord> {
+        let unstored = self.unstored.take_if(|unstored| unstored.0 == uid);
+        unstored.map(|unstored| unstored.1)
     }
 
     /// Counts a failure, and returns the wait before the next try.

@@ -3,6 +3,7 @@
 //! It has no owner reference: a restore changes the owner's UID, and the garbage collector would
 //! then delete a secret that the API shows only once.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crudline::RequestKey;
@@ -12,8 +13,9 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value as Json, json};
 
 use crate::api::{ApiError, Lane};
-use crate::catalog::Name;
+use crate::catalog::{Kind, Name};
 use crate::host::Host;
+use crate::object::Object;
 use crate::problem::{Problem, Reason, Setback};
 use crate::secret::Secret;
 use crate::stored::{Entry, PublicRecord};
@@ -28,6 +30,8 @@ pub(super) struct Output {
     kind: &'static str,
     owner: Name,
     name: Name,
+    /// The resource's, which the Secret gets too, so that a backup by label has both.
+    pub labels: BTreeMap<String, String>,
     found: Found,
     /// Held for the visit, so that of two resources that name one Secret, only one makes its object.
     reservation: Option<Reservation>,
@@ -49,6 +53,8 @@ struct Own {
     version: String,
     is_deleting: bool,
     data: Outputs,
+    /// Those that it has from its resource. Any others are left alone.
+    labels: BTreeMap<String, String>,
     /// The entry as it was when the Secret was written.
     entry: Entry,
     record: PublicRecord,
@@ -78,19 +84,25 @@ impl Own {
 }
 
 impl Output {
+    /// Returns nothing for a kind that has no sensitive results.
     pub async fn read(
-        host: Arc<Host>,
-        kind: &'static str,
-        owner: Name,
-        name: Name,
-        former: Option<Name>,
-    ) -> Result<Self, ApiError> {
-        let reservation = Reservation::take(&host, &name);
+        host: &Arc<Host>,
+        kind: &Kind,
+        object: &Object,
+    ) -> Result<Option<Self>, Setback> {
+        if !kind.has_outputs() {
+            return Ok(None);
+        }
+        let (owner, name) = (object.metadata.full_name(), object.output_secret(kind)?);
+        let entry = object.entry(&host.catalog, kind)?;
+        let former = entry.and_then(|entry| owner.beside(&entry.secret?).ok());
+        let reservation = Reservation::take(host, &name);
         let mut output = Self {
-            host,
-            kind,
+            host: host.clone(),
+            kind: kind.name,
             owner,
             name,
+            labels: object.metadata.labels.clone(),
             reservation,
             found: Found::Nothing,
             former: None,
@@ -103,7 +115,7 @@ impl Output {
         {
             output.former = Some((former, own));
         }
-        Ok(output)
+        Ok(Some(output))
     }
 
     pub async fn reread(&mut self) -> Result<(), ApiError> {
@@ -123,7 +135,16 @@ impl Output {
                 .annotations
                 .get(&self.host.catalog.backup_annotation())?;
             let entry = Entry::from_backup(backup, self.kind, &self.owner).ok()??;
+            let copied = secret
+                .metadata
+                .annotations
+                .get(&self.host.catalog.labels_annotation());
+            let mut labels = secret.metadata.labels.clone();
+            labels.retain(|key, _| {
+                copied.is_some_and(|keys| keys.split(',').any(|copied| copied == key))
+            });
             Some(Box::new(Own {
+                labels,
                 version: secret.metadata.resource_version.clone(),
                 is_deleting: secret.metadata.is_deleting(),
                 data: secret.data(),
@@ -170,7 +191,7 @@ impl Output {
     pub fn fingerprint(&self) -> u64 {
         crate::util::hash(&(
             self.obstacle().is_some(),
-            self.current().map(|own| &own.data),
+            self.current().map(|own| (&own.data, &own.labels)),
         ))
     }
 
@@ -220,7 +241,9 @@ impl Output {
         let held = self
             .current()
             .filter(|own| own.is_of(record) && !own.is_deleting);
-        if held.map_or(data.is_empty(), |own| own.data == data) {
+        if held.map_or(data.is_empty(), |own| {
+            own.data == data && own.labels == self.wanted_labels()
+        }) {
             self.unsaved.take_if(|(key, _)| *key == record.key());
             return Ok(());
         }
@@ -231,7 +254,7 @@ impl Output {
         }
         match self.host.api.send(Lane::Urgent, method, &path, body).await {
             Ok(secret) => (self.found, self.unsaved) = (self.recognize(&secret), None),
-            Err(ApiError::Refused(why)) => {
+            Err(why @ (ApiError::Refused(_) | ApiError::NamespaceClosing)) => {
                 return Err(self.refusal(&format!("can't be written: {why}")).into());
             }
             Err(ApiError::NotFound) => return Err(ApiError::Conflict.into()),
@@ -240,16 +263,45 @@ impl Output {
         Ok(())
     }
 
+    /// With the label of an ApplySet, `kubectl apply --prune` would delete the Secret.
+    fn wanted_labels(&self) -> BTreeMap<String, String> {
+        let mut labels = self.labels.clone();
+        labels.retain(|key, _| !key.starts_with("applyset.kubernetes.io/"));
+        labels
+    }
+
+    /// Whether the Secret is as a write of this entry would leave it, as far as is known without a read.
+    pub fn is_current(&self, entry: &Entry, record: &PublicRecord) -> bool {
+        match self
+            .current()
+            .filter(|own| own.is_of(record) && !own.is_deleting)
+        {
+            Some(own) => {
+                own.labels == self.wanted_labels()
+                    && entry.issued.iter().all(|key| own.data.contains_key(key))
+            }
+            None => entry.secret.is_none() && entry.issued.is_empty(),
+        }
+    }
+
     fn request(&self, entry: &Entry, data: &Outputs) -> (Method, String, Json) {
-        let erased = self.current().into_iter().flat_map(|own| own.data.keys());
-        let mut values: Map<_, _> = erased.map(|key| (key.clone(), Json::Null)).collect();
-        values.extend(
-            data.iter()
-                .map(|(key, bytes)| (key.clone(), json!(ByteString(bytes.clone())))),
-        );
-        let annotations =
-            json!({ self.host.catalog.backup_annotation(): entry.backup(self.kind, &self.owner) });
-        let mut body = json!({ "metadata": { "name": self.name.name, "annotations": annotations }, "data": values });
+        let (catalog, own, labels) = (&self.host.catalog, self.current(), self.wanted_labels());
+        let values = data
+            .iter()
+            .map(|(key, bytes)| (key.clone(), json!(ByteString(bytes.clone()))));
+        let metadata = json!({
+            "name": self.name.name,
+            "annotations": {
+                catalog.backup_annotation(): entry.backup(self.kind, &self.owner),
+                catalog.labels_annotation(): Vec::from_iter(labels.keys().cloned()).join(","),
+                // Argo CD may take what has an application's label for a leftover of it.
+                "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+                "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            },
+            "labels": replacing(own.map(|own| &own.labels), labels.into_iter().map(|(key, value)| (key, value.into()))),
+        });
+        let mut body =
+            json!({ "metadata": metadata, "data": replacing(own.map(|own| &own.data), values) });
         match self.current() {
             Some(own) => {
                 body["metadata"]["resourceVersion"] = json!(own.version);
@@ -300,4 +352,16 @@ impl Output {
             Err(error) => Err(error),
         }
     }
+}
+
+/// A merge patch that takes a map from the `old` entries to the `new`.
+fn replacing<T>(
+    old: Option<&BTreeMap<String, T>>,
+    new: impl Iterator<Item = (String, Json)>,
+) -> Map<String, Json> {
+    let erased = old.into_iter().flat_map(BTreeMap::keys);
+    erased
+        .map(|key| (key.clone(), Json::Null))
+        .chain(new)
+        .collect()
 }

@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::action::Action;
 use super::events::Events;
+use super::failing::FailingCalls;
 use super::fence;
 use super::storage::Storage;
 use crate::api::Lane;
@@ -18,7 +19,7 @@ use crate::conditions::Verdict;
 use crate::driver::{FullRecord, Hooks};
 use crate::metrics::Metrics;
 use crate::problem::Setback;
-use crate::util::locked;
+use crate::util::{locked, with_sources};
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
@@ -34,6 +35,8 @@ pub(super) struct Recorder {
     pub has_searched: AtomicBool,
     /// The last thing that happened is that a create was sent.
     pub is_awaiting_reply: watch::Sender<bool>,
+    /// It signals when there is another cause to show, or none any more.
+    pub failing: watch::Sender<FailingCalls>,
 }
 
 impl Hooks for Recorder {
@@ -56,8 +59,11 @@ impl Hooks for Recorder {
                 .await)
                 .map_err(store_error)?;
             match (self.action, record.id()) {
-                (Action::Manage, Some(id)) => {
-                    self.events.warn("Gone", &format!("{id} no longer exists."));
+                (Action::Manage, Some(id)) if !storage.keeps_gone => {
+                    self.events.warn(
+                        "Gone",
+                        &format!("{id} no longer exists, and is made again."),
+                    );
                 }
                 (Action::Delete, Some(id)) if record.condition() == Some(&Condition::Gone) => {
                     self.events
@@ -75,6 +81,7 @@ impl Hooks for Recorder {
 
     fn observe(&self, event: &Event<'_>) {
         self.metrics.observe(event);
+        self.track_failures(event.kind);
         if !matches!(event.kind, EventKind::Progress(_) | EventKind::Warning(_)) {
             let is_send = matches!(
                 event.kind,
@@ -104,6 +111,29 @@ impl Hooks for Recorder {
 }
 
 impl Recorder {
+    fn track_failures(&self, event: EventKind<'_>) {
+        self.failing.send_if_modified(|calls| {
+            let before = calls.cause().map(str::to_owned);
+            match event {
+                EventKind::Attempt { handler, .. } => calls.note_call(handler),
+                EventKind::Retry {
+                    handler,
+                    error,
+                    wait,
+                    ..
+                } => calls.note_failure(handler, &with_sources(error), wait),
+                EventKind::CutOff { handler, .. } => {
+                    calls.note_failure(handler, "it did not answer in time", Duration::ZERO)
+                }
+                EventKind::Identified { .. } | EventKind::Succeeded => {
+                    *calls = FailingCalls::default()
+                }
+                _ => {}
+            }
+            calls.cause() != before.as_deref()
+        });
+    }
+
     /// Stores what the work has left. What no read could give again is held on to through an
     /// outage, and past the end of the lease, until the process must stop.
     pub async fn conclude(

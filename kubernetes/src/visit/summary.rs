@@ -1,6 +1,6 @@
 //! The little of an object that says whether it needs a visit.
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Kind};
 use crate::object::{Intent, Object};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -10,10 +10,12 @@ pub(crate) struct Summary {
     /// A hash of the backup annotation.
     backup: Option<u64>,
     sequence: u64,
+    /// A hash of the labels, if an output Secret is to have them too.
+    labels: Option<u64>,
 }
 
 impl Summary {
-    pub fn of(object: &Object, catalog: &Catalog) -> Self {
+    pub fn of(object: &Object, catalog: &Catalog, kind: &Kind) -> Self {
         let metadata = &object.metadata;
         Self {
             intent: object.intent(catalog),
@@ -27,6 +29,9 @@ impl Summary {
                 .crudline
                 .as_ref()
                 .map_or(0, |stored| stored.sequence),
+            labels: kind
+                .has_outputs()
+                .then(|| crate::util::hash(&metadata.labels)),
         }
     }
 
@@ -57,6 +62,7 @@ mod tests {
             has_finalizer: is_protected,
             backup: is_protected.then_some(sequence),
             sequence,
+            labels: None,
         }
     }
 

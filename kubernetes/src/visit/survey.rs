@@ -4,20 +4,20 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-use super::storage::Storage;
-
 use super::action::Action;
 use super::events::Events;
 use super::inputs::Inputs;
 use super::memory::Memory;
 use super::output::Output;
 use super::recorder::Recorder;
+use super::storage::Storage;
 use super::writer::Writer;
 use crate::api::Lane;
 use crate::catalog::{Kind, Name};
+use crate::conditions;
 use crate::leader::Leader;
 use crate::object::Object;
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Setback};
 
 /// All that a visit has read before it acts.
 pub(super) struct Survey {
@@ -26,7 +26,7 @@ pub(super) struct Survey {
     pub inputs: Result<Option<Inputs>, Problem>,
 }
 
-/// Returns nothing if the resource is gone.
+/// Returns nothing if the resource is gone, or is not for this term to act on.
 pub(super) async fn survey(
     leader: &Arc<Leader>,
     kind: &Arc<Kind>,
@@ -38,6 +38,9 @@ pub(super) async fn survey(
     let Some(object) = host.api.get::<Object>(Lane::Background, &path).await? else {
         return Ok(None);
     };
+    if leader.term.only_deletes && !object.metadata.is_deleting() {
+        return Ok(None);
+    }
     if object.epoch() > leader.term.epoch() {
         leader.term.note_higher_epoch(object.epoch());
         return Err(Setback::Overtaken);
@@ -45,10 +48,14 @@ pub(super) async fn survey(
     if memory.uid != object.metadata.uid {
         *memory = Memory {
             uid: object.metadata.uid.clone(),
+            unstored: memory.unstored.take(),
             ..Memory::default()
         };
     }
-    let action = Action::choose(&object, &host.catalog, &object.entry(&host.catalog, kind));
+    let action = match Action::for_object(host, kind, &object).await {
+        Err(Setback::Problem(problem)) => Err(problem),
+        action => Ok(action?),
+    };
     let events = Events::new(
         host.clone(),
         kind.name,
@@ -57,6 +64,7 @@ pub(super) async fn survey(
     );
     let cancel = leader.term.work.child_token();
     let mut storage = Storage::new(
+        &host.catalog,
         kind.clone(),
         Writer::new(leader.clone(), kind.clone(), object, cancel.clone()),
     );
@@ -82,6 +90,7 @@ pub(super) async fn survey(
         place: Mutex::default(),
         has_searched: false.into(),
         is_awaiting_reply: watch::Sender::new(false),
+        failing: watch::Sender::default(),
     });
     Ok(Some(Survey { recorder, inputs }))
 }
@@ -93,32 +102,41 @@ async fn read_inputs(
     action: Action,
     memory: &Memory,
 ) -> Result<Inputs, Setback> {
-    let (object, owner) = (
-        &storage.writer.object,
-        storage.writer.object.metadata.full_name(),
-    );
+    let object = &storage.writer.object;
     let inputs = Inputs::read(leader, kind, object, action).await?;
-    if kind.has_outputs() {
-        let former = storage
-            .writer
-            .entry()
-            .and_then(|entry| owner.beside(&entry.secret?).ok());
-        let (host, name) = (leader.host.clone(), object.output_secret(kind)?);
-        let mut output = Output::read(host, kind.name, owner, name, former).await?;
+    if action == Action::Manage {
+        storage.spec = object.spec_digest(kind);
+    }
+    storage.output = Output::read(&leader.host, kind, object).await?;
+    if let Some(output) = &mut storage.output {
         output.unsaved.clone_from(&memory.unsaved);
-        storage.output = Some(output);
     }
-    let account = &inputs.access.connection.account;
-    if storage
+    storage
         .account
-        .as_ref()
-        .zip(account.as_ref())
-        .is_some_and(|(stored, present)| stored != present)
-    {
-        // There the object would look deleted, and its ID may be a stranger's.
-        let message = "The ProviderConfig now leads to another account than the object's. Undo that edit, or delete this resource with deletionPolicy: Orphan.";
-        return Err(Reason::ProviderConfigInvalid.because(message).into());
-    }
-    storage.account.clone_from(account);
+        .clone_from(&inputs.access.connection.account);
     Ok(inputs)
+}
+
+/// Whether the status says that all is well, and nothing that the visit has read says otherwise.
+pub(super) fn is_at_rest(kind: &Kind, action: Action, storage: &Storage, inputs: &Inputs) -> bool {
+    let (writer, status) = (&storage.writer, &storage.writer.object.status);
+    let Some((entry, record)) = writer.entry().zip(writer.record()) else {
+        return false;
+    };
+    let has_its_spec = action == Action::Observe
+        || (record.progress().revision() == Some(&inputs.arguments.revision)
+            && entry.fixed == inputs.fixed);
+    has_its_spec
+        && writer.object.is_ready()
+        && conditions::unsynced_reason(&status.conditions).is_none()
+        && writer.is_protected()
+        && record.unfinished().is_none()
+        && entry.schema_version == kind.versions.current
+        && status
+            .observed_generation
+            .is_none_or(|observed| observed == writer.object.metadata.generation)
+        && storage
+            .output
+            .as_ref()
+            .is_none_or(|output| output.is_current(&entry, &record))
 }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::{Condition, FailureKind, Op, Phase, Wanted};
+use crudline::{FailureKind, Op, Phase, Wanted};
 use crudline_schema::Value;
 use crudline_schema::host::compare::View;
 use crudline_schema::host::{Field, change};
 
 use super::action::Action;
-use super::fence;
 use super::inputs::Inputs;
 use super::recorder::Recorder;
+use super::{fence, gone};
 use crate::api::Lane;
 use crate::catalog::{Kind, Name};
 use crate::conditions::Verdict;
@@ -57,11 +57,7 @@ impl From<Setback> for Halt {
 impl Work<'_> {
     /// Leaves `record` up to date, however it ends.
     pub async fn run(&self, record: &mut Option<FullRecord>) -> Result<(), Halt> {
-        let Inputs {
-            arguments,
-            import_id,
-            ..
-        } = self.inputs;
+        let import_id = &self.inputs.import_id;
         let has_id = |record: &Option<FullRecord>| {
             record.as_ref().is_some_and(|record| record.id().is_some())
         };
@@ -73,32 +69,113 @@ impl Work<'_> {
         if let Some(text) = import_id.as_deref().filter(|_| !has_id(record)) {
             Box::pin(self.import(text, record)).await?;
         }
-        let wanted = match self.recorder.action {
-            Action::Observe => return self.observe(record).await,
-            // A create in doubt is sent again to learn its ID, so only with all of its arguments.
-            Action::Delete => Wanted::Absent {
-                spec: (arguments.missing.is_none() || has_id(record)).then_some(&arguments.value),
-            },
-            _ => {
-                Box::pin(self.prepare_to_manage(record.as_ref())).await?;
-
-                Wanted::Present {
-                    spec: &arguments.value,
-                    revision: &arguments.revision,
-                }
+        if let Some(record) = record.as_mut().filter(|record| gone::is_gone(record)) {
+            Box::pin(self.look_for_gone(record)).await?;
+        }
+        match self.recorder.action {
+            Action::Observe => self.observe(record).await,
+            Action::Delete => {
+                self.recorder.storage.lock().await.keeps_gone = false;
+                let spec = self.inputs.spec_for_delete(has_id(record));
+                let deleting =
+                    self.driver()
+                        .converge(self.job(), Wanted::Absent { spec }, record, &|_, _| None);
+                deleting.await.map_err(|stop| self.halt(stop, false))
             }
+            _ => self.manage(record).await,
+        }
+    }
+
+    async fn manage(&self, record: &mut Option<FullRecord>) -> Result<(), Halt> {
+        let Inputs {
+            arguments,
+            fixed,
+            recreates,
+            ..
+        } = self.inputs;
+        Box::pin(self.prepare_to_manage(record.as_ref())).await?;
+        if let Some(record) = record {
+            Box::pin(self.look_before_an_edit_in_doubt(record)).await;
+        }
+        let is_new = makes_anew(record.as_ref());
+        let immutable = {
+            let mut storage = self.recorder.storage.lock().await;
+            storage.keeps_gone = !(is_new || *recreates);
+            storage.fixed.first_change(fixed).map(|place| Reason::Failure(FailureKind::Immutable).because(format!(
+            "spec.forProvider{place} now has another value than the object was made with, and no update can change it. Undo that, or delete this resource and apply it again."
+        )))
         };
-        let was_prepared = makes_anew(record.as_ref());
-        let veto = |op, record: Option<&FullRecord>| match op {
-            Op::Create if makes_anew(record) && !was_prepared => Some(Objection::StartOver),
-            Op::Update => self.check_update(record?).err().map(Objection::Problem),
-            _ => None,
+        let veto = |op, record: Option<&FullRecord>| {
+            let Some(record) = record.filter(|record| !fence::has_made_nothing(record)) else {
+                return (!is_new).then_some(Objection::StartOver);
+            };
+            // A create that is carried on may pass an edit to `configure`.
+            let may_send_edit =
+                op == Op::Update || record.progress().revision() != Some(&arguments.revision);
+            let forbidden = || self.check_update(record).err().filter(|_| may_send_edit);
+            immutable
+                .clone()
+                .or_else(forbidden)
+                .filter(|_| op != Op::Delete)
+                .map(Objection::Problem)
         };
-        (self
+        let wanted = Wanted::Present {
+            spec: &arguments.value,
+            revision: &arguments.revision,
+        };
+        let outcome = self
             .driver()
             .converge(self.job(), wanted, record, &veto)
-            .await)
-            .map_err(|stop| self.halt(stop, false))
+            .await;
+        if let Some(kept) = self.recorder.storage.lock().await.gone.take() {
+            return Err(gone::absence(record.insert(kept), self.inputs).into());
+        }
+        outcome.map_err(|stop| self.halt(stop, false))?;
+        immutable.map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
+    /// `replace_if` needs the object's state, and a create that finds its object goes straight on to
+    /// configure it with the edited spec. So the object is looked for first.
+    async fn look_before_an_edit_in_doubt(&self, record: &mut FullRecord) {
+        let (can, progress) = (self.kind.capabilities, record.progress());
+        if progress.is_in_doubt()
+            && progress.revision() != Some(&self.inputs.arguments.revision)
+            && (can.has_find() || can.has_id())
+            && self
+                .kind
+                .arguments
+                .any_field(|field| field.replace_if.is_some())
+        {
+            // If this fails, the create's own search meets the same failure and reports it.
+            let _ = self.driver().refresh(self.job(), record).await;
+        }
+    }
+
+    /// Takes up the record of an object that was gone, if the object is back. Returns an error if the
+    /// work can't go on.
+    async fn look_for_gone(&self, record: &mut FullRecord) -> Result<(), Halt> {
+        let Some(mut reopened) = gone::reopened(record) else {
+            return Ok(());
+        };
+        let may_be_a_stranger = gone::may_be_replaced_by_a_stranger(self.kind, record);
+        match self.recorder.action {
+            Action::Delete if may_be_a_stranger => return Ok(()),
+            Action::Delete => {}
+            action => {
+                let reading = self.driver().refresh(self.job(), &mut reopened);
+                reading.await.map_err(|stop| self.halt(stop, false))?;
+                match gone::is_gone(&reopened) {
+                    true if self.inputs.recreates || action == Action::Observe => return Ok(()),
+                    true => return Err(gone::absence(record, self.inputs).into()),
+                    false if may_be_a_stranger && action == Action::Manage => {
+                        return Err(gone::namesake(record).into());
+                    }
+                    false => {}
+                }
+            }
+        }
+        *record = reopened;
+        Ok(())
     }
 
     fn driver(&self) -> &dyn Driver {
@@ -121,6 +198,7 @@ impl Work<'_> {
             self.take_charge(&imported)?;
         }
         storage.observed = self.recorder.action == Action::Observe;
+        storage.fixed.clone_from(&self.inputs.fixed);
         let record = record.insert(imported);
         storage
             .save(record, &Verdict::UnderWay, Lane::Background)
@@ -147,11 +225,11 @@ impl Work<'_> {
                 .into());
         };
         (self.driver().refresh(self.job(), record).await).map_err(|stop| self.halt(stop, false))?;
-        match record.condition() {
-            Some(Condition::Gone) => Err(Reason::Failure(FailureKind::Gone)
+        match gone::is_gone(record) {
+            true => Err(Reason::Failure(FailureKind::Gone)
                 .because("The object no longer exists.")
                 .into()),
-            _ => Ok(()),
+            false => Ok(()),
         }
     }
 
@@ -161,6 +239,7 @@ impl Work<'_> {
         }
         let mut storage = self.recorder.storage.lock().await;
         if let Some(record) = record.filter(|record| !fence::has_made_nothing(record)) {
+            storage.fixed.catch_up(&self.inputs.fixed);
             if storage.observed {
                 self.take_charge(record)?;
                 storage.observed = false;
@@ -170,6 +249,7 @@ impl Work<'_> {
             }
             return Ok(());
         }
+        storage.fixed.clone_from(&self.inputs.fixed);
         if self.inputs.access.is_closing {
             return Err(Reason::ProviderConfigMissing
                 .because("The ProviderConfig is being deleted.")

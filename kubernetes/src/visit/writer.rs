@@ -11,8 +11,8 @@ use crate::api::{ApiError, Lane};
 use crate::catalog::{Catalog, Kind};
 use crate::leader::Leader;
 use crate::object::{Intent, Object, Status};
-use crate::problem::Setback;
-use crate::stored::{Entry, FORMAT, PublicRecord};
+use crate::problem::{Problem, Reason, Setback};
+use crate::stored::{ANNOTATION_LIMIT, Entry, FORMAT, PublicRecord};
 
 /// How many conflicts in a row one write rides out.
 pub(super) const TRIES: usize = 8;
@@ -32,6 +32,8 @@ pub(super) struct Writer {
     /// land, or the object is to be claimed.
     pub must_write: bool,
     standing: Standing,
+    /// Why the backup can't be written. It isn't tried again in this visit.
+    pub refusal: Option<Problem>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +60,7 @@ impl Writer {
             known: Vec::new(),
             must_write: false,
             standing: Standing::Own,
+            refusal: None,
         };
         writer.known.push(writer.entry().map(|entry| entry.record));
         writer
@@ -153,7 +156,7 @@ impl Writer {
         if let Some(stored) = status
             .crudline
             .as_mut()
-            .filter(|stored| stored.format == FORMAT)
+            .filter(|stored| stored.format <= FORMAT)
         {
             stored.epoch = stored.epoch.max(self.epoch);
             stored.sequence = stored.sequence.saturating_add(1);
@@ -164,7 +167,7 @@ impl Writer {
         let body = json!({
             "apiVersion": self.catalog().api_version(),
             "kind": self.kind.name,
-            "metadata": { "name": metadata.name, "uid": metadata.uid, "resourceVersion": metadata.resource_version },
+            "metadata": metadata.unchanged(),
             "status": status,
         });
         drop(status);
@@ -193,7 +196,20 @@ impl Writer {
 
     /// Gives the stored record its finalizer and its backup, which `kubectl replace` erases.
     pub async fn protect(&mut self, lane: Lane) -> Result<(), Setback> {
-        self.patch_metadata(lane, Self::protection).await
+        match self.patch_metadata(lane, Self::protection).await {
+            // The finalizer may still fit, and a delete must not be held up.
+            Err(Setback::Api(ApiError::Refused(why))) if self.refusal.is_none() => {
+                self.refusal = Some(Reason::MetadataRefused.because(format!(
+            "The finalizer and the backup annotation can't be written, and no object is made without them: {why}"
+        )));
+                self.patch_metadata(lane, Self::protection).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub fn is_protected(&self) -> bool {
+        self.protection().is_none()
     }
 
     /// Lets the custom resource go.
@@ -247,6 +263,7 @@ impl Writer {
         let entry = self.object.entry(catalog, &self.kind).ok()?;
         let backup = self.object.backup(catalog, &self.kind).ok().flatten();
         let is_behind = match (&backup, &entry) {
+            _ if self.refusal.is_some() => false,
             (Some(backup), Some(entry)) => {
                 let (record, configures) =
                     (entry.open().ok()?, self.kind.capabilities.has_configure());
@@ -269,8 +286,13 @@ impl Writer {
             false => json!({ "metadata": { "resourceVersion": metadata.resource_version } }),
         };
         if is_behind {
-            let backup = entry.map(|entry| entry.backup(self.kind.name, &metadata.full_name()));
-            patch["metadata"]["annotations"] = json!({ catalog.backup_annotation(): backup });
+            let own = catalog.backup_annotation();
+            let others = metadata.annotations.iter().filter(|(key, _)| **key != own);
+            let taken: usize = others.map(|(key, value)| key.len() + value.len()).sum();
+            let room = ANNOTATION_LIMIT.saturating_sub(taken + own.len());
+            let backup =
+                entry.map(|entry| entry.backup_within(room, self.kind.name, &metadata.full_name()));
+            patch["metadata"]["annotations"] = json!({ own: backup });
         }
         Some(patch)
     }

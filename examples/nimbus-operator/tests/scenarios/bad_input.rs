@@ -1,6 +1,6 @@
 //! Manifests with mistakes, and with text that must stay text.
 
-use nimbus_sim::{Fault, Kind, Route, Simulator};
+use nimbus_sim::{Change, Fault, Kind, Rejection, Route, Simulator};
 use serde_json::json;
 
 use crate::harness::*;
@@ -222,5 +222,73 @@ async fn the_longest_name_that_kubernetes_allows_works() {
     ci.reports("InvalidSpec").await.says("writeSecretTo");
     ci.set("writeSecretTo.name", "token-ci").await;
     world.assert_has_secret(&ci).await;
+    world.finish().await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_name_that_the_cloud_refuses_can_be_corrected() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let refusal = Rejection::api(400, "invalid", "bad name");
+    world
+        .cloud
+        .inject(Fault::Reject(refusal).on(Route::CreateVolume));
+    let data = world.create(volume("data")).await;
+    data.reports("Refused").await.says("bad name");
+
+    // For a moment at each new try, there may be an object.
+    let edit = async || {
+        data.try_set("forProvider.name", "better")
+            .await
+            .map_err(|refusal| refusal.text)
+    };
+    wait_for("the edit to be allowed", edit).await;
+    world.cloud.heal();
+    assert_eq!(world.object_of(&data).await.name, "better");
+    world.finish().await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_state_or_annotations_that_fill_the_item_cost_no_id() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    // The API server stores six bytes for each of these.
+    let markup = "<&>".repeat(50 * 1024);
+    let id = world.cloud.add(Kind::Cluster, "web", 3);
+    world
+        .cloud
+        .change(&id, Change::Regroup(Some(markup)))
+        .unwrap();
+    let observer = cluster("web")
+        .with("importId", id.as_str())
+        .with("managementPolicy", "Observe");
+    let web = world.create(observer).await;
+    let seen = web.ready().await;
+    assert_eq!(
+        (seen.id(), seen.at_provider("name")),
+        (id.as_str(), &json!(null))
+    );
+    web.event("StateTooLarge").await;
+    web.set("managementPolicy", "Manage").await;
+    assert_eq!(world.object_of(&web).await.group, None);
+
+    let notes = |size: usize| json!({ "notes": "n".repeat(size) });
+    let mut full = volume("data");
+    full.0["metadata"]["annotations"] = notes(256 * 1024 - 100);
+    let data = world.create(full).await;
+    data.reports("MetadataRefused").await.says("annotations");
+    assert_eq!(world.creates(Kind::Volume), 0);
+    data.patch(json!({ "metadata": { "annotations": notes(200 * 1024) } }))
+        .await;
+    world.object_of(&data).await;
+
+    // Once there is an object, the lack of its backup holds up no delete.
+    let mut crowded = notes(256 * 1024 - 100);
+    crowded["nimbus.example.com/backup"] = json!(null);
+    data.patch(json!({ "metadata": { "annotations": crowded } }))
+        .await;
+    data.reports("MetadataRefused").await;
     world.finish().await;
 }

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::ErrorKind;
 use std::net::TcpListener;
 
-use kube::Config;
 use nimbus_sim::{Fault, Route};
 use serde_json::json;
 use tempfile::TempDir;
@@ -105,21 +104,7 @@ async fn kubectl_applies_waits_lists_explains_and_deletes() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn health_and_metrics_are_served_only_where_asked() {
     let world = World::new().await;
-    let addresses = [
-        "--health-address",
-        "127.0.0.1:0",
-        "--metrics-address",
-        "127.0.0.1:0",
-    ];
-    let operator = world.start(&addresses).await;
-    let endpoint = async |name| {
-        let url = operator.logs(&format!("serving {name} on ")).await;
-        let mut config = Config::new(url.trim().parse().unwrap());
-        // kube would retry the 503 of a replica that is not ready, for minutes.
-        config.default_retry = false;
-        Api::new(config)
-    };
-    let (health, metrics) = (endpoint("health").await, endpoint("metrics").await);
+    let operator = world.start(ENDPOINTS).await;
     world.create(volume("data")).await.ready().await;
 
     let lines = [
@@ -127,27 +112,13 @@ async fn health_and_metrics_are_served_only_where_asked() {
         r#"crudline_objects{kind="Volume",ready="true"} 1"#,
         r#"crudline_calls_total{kind="Volume",handler="create"} 1"#,
     ];
-    let has_lines = async || {
-        let page = metrics.text("/metrics").await.unwrap();
-        let has = |wanted: &&str| page.lines().any(|line| line == *wanted);
-        lines.iter().all(has).then_some(()).ok_or(page.clone())
-    };
-    wait_for("the metrics", has_lines).await;
+    operator.counts(&lines).await;
 
-    // Without its API server the operator is not ready, but a restart would not help.
-    let readiness_becomes = async |wanted: bool| {
-        let look = async || match health.text("/readyz").await {
-            answer if answer.is_ok() == wanted => Ok(()),
-            answer => Err(format!("{answer:?}")),
-        };
-        wait_for(&format!("readiness to be {wanted}"), look).await;
-        health.text("/healthz").await.unwrap();
-    };
-    readiness_becomes(true).await;
+    operator.readiness_is("ok").await;
     operator.proxy().inject(Mishap::Outage, |_| true);
-    readiness_becomes(false).await;
+    operator.readiness_is("can't reach the lease").await;
     operator.proxy().heal();
-    readiness_becomes(true).await;
+    operator.readiness_is("ok").await;
 
     let mut plain = world.spawn(&[]).await;
     let has_started = || !plain.proxy().sent(|_| true).is_empty();

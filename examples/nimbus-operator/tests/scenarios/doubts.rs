@@ -42,7 +42,7 @@ async fn an_edit_during_a_doubt_reaches_the_object_once_it_is_found() {
     let items = in_doubt(&world).await;
     for item in &items {
         item.resize(5).await;
-        (item.wait("the edit", |seen| seen.reason("Synced").is_some())).await;
+        item.noticed().await;
     }
 
     world.cloud.heal();
@@ -62,7 +62,12 @@ async fn a_delete_during_a_doubt_finds_the_object_and_deletes_it() {
     for item in &items {
         item.delete().await;
     }
-    stay_idle().await;
+    for item in &items {
+        item.noticed().await;
+    }
+    for route in [Route::CreateCluster, Route::ListVolumes] {
+        world.called(&[route], world.calls(route) + 1).await;
+    }
     for item in &items {
         assert!(item.exists().await);
     }
@@ -76,7 +81,7 @@ async fn a_delete_during_a_doubt_finds_the_object_and_deletes_it() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn a_lost_token_is_made_again_only_once_a_person_abandons_it() {
     let world = World::new().await;
-    let _operator = world.start(QUICK_RESYNC).await;
+    let operator = world.start(QUICK_RESYNC).await;
     let (ci, lost) = lost_token(&world).await;
 
     // Neither an edit nor an annotation for some other create ends the doubt.
@@ -84,7 +89,7 @@ async fn a_lost_token_is_made_again_only_once_a_person_abandons_it() {
     let other = json!({ "nimbus.example.com/abandon": "00000000-0000-4000-8000-000000000000" });
     (ci.patch(json!({ "metadata": { "annotations": other } }))).await;
     ci.reports("OutcomeUnknown").await;
-    stay_idle().await;
+    operator.revisits(&ci).await;
     assert_eq!(world.creates(Kind::Token), 1);
 
     world.cloud.change(&lost, Change::Delete).unwrap();

@@ -42,8 +42,7 @@ async fn an_edit_during_a_create_reaches_the_same_object() {
     let items = being_created(&world).await;
     for item in &items {
         item.resize(5).await;
-        let has_noticed = |seen: &Seen| seen.reason("Synced").is_some();
-        assert!(!item.wait("the edit", has_noticed).await.is_ready());
+        assert!(!item.noticed().await.is_ready());
     }
 
     world.cloud.heal();

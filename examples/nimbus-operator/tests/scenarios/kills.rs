@@ -1,7 +1,5 @@
 //! An operator that is killed or stopped, and started again.
 
-use std::time::Duration;
-
 use nimbus_sim::{Change, Fault, Kind, Phase, Rejection, Route};
 use rustix::process::Signal;
 
@@ -173,8 +171,8 @@ async fn a_kill_among_many_tokens_strands_few() {
     world.cloud.inject(Fault::HangAfter.on(Route::CreateToken));
     let manifests: [_; 12] = std::array::from_fn(|n| token(&format!("ci-{n}")));
     let items = world.create_all(manifests).await;
-    world.called(&[Route::CreateToken], 1).await;
-    stay_idle().await;
+    world.called(&[Route::CreateToken], 2).await;
+    world.caught_up().await;
     operator.kill().await;
     let stranded = world.cloud.objects();
     assert!(stranded.len() <= 2, "{stranded:#?}");
@@ -208,7 +206,7 @@ async fn sigterm_stores_the_reply_in_flight_and_hands_over_the_lease() {
     world.called(&[Route::CreateToken], 1).await;
 
     operator.signal(Signal::TERM);
-    tokio::time::sleep(Duration::from_millis(500)).await;
+    operator.has_visited(&data, 1).await;
     assert!(operator.is_running());
     world.cloud.heal();
     operator.exits_cleanly().await;

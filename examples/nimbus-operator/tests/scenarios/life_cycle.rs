@@ -76,13 +76,16 @@ async fn a_token_is_created_with_its_secret_and_deleted() {
 async fn a_create_takes_at_most_six_writes() {
     let world = World::new().await;
     let operator = world.start(&[]).await;
-    // The first use of a provider config also puts finalizers on it and on its Secret.
-    world.create(volume("first")).await.ready().await;
+    // The first use of a provider config or a Secret also writes to that.
+    let first = world.create(cluster("first")).await;
+    first.ready().await;
+    operator.rests(&first).await;
 
     for manifest in [cluster("web"), volume("data"), token("ci")] {
         let before = operator.proxy().writes().len();
-        world.create(manifest).await.ready().await;
-        stay_idle().await;
+        let item = world.create(manifest).await;
+        item.ready().await;
+        operator.rests(&item).await;
         let writes = &operator.proxy().writes()[before..];
         assert!((1..=6).contains(&writes.len()), "{writes:#?}");
     }
@@ -126,92 +129,6 @@ async fn drift_is_undone() {
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn an_object_deleted_outside_is_made_again() {
-    let world = World::new().await;
-    let _operator = world.start(QUICK_RESYNC).await;
-    let manifests = [cluster("web"), volume("data"), token("ci")];
-    let items = world.create_all(manifests).await;
-    let mut ids = Vec::new();
-    for item in &items {
-        let id = world.object_of(item).await.id;
-        world.cloud.change(&id, Change::Delete).unwrap();
-        ids.push(id);
-    }
-
-    for (item, old) in items.iter().zip(ids) {
-        (item.wait("a new ID", |seen| seen.is_ready() && seen.id() != old)).await;
-        world.object_of(item).await;
-        assert_eq!(item.event("Gone").await["type"], "Warning");
-    }
-    world.assert_has_secret(&items[2]).await;
-    world.finish().await;
-}
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn an_object_deleted_outside_during_its_create_is_made_again() {
-    let world = World::new().await;
-    let _operator = world.start(&[]).await;
-    for route in [Route::CreateCluster, Route::CreateVolume] {
-        world.cloud.inject(Fault::StayPending.on(route).once());
-    }
-    let items = world.create_all([cluster("web"), volume("data")]).await;
-    for item in &items {
-        let id = item.has_id().await;
-        assert_eq!(world.cloud.object(&id).unwrap().phase, Phase::Creating);
-        world.cloud.change(&id, Change::Delete).unwrap();
-    }
-
-    for item in &items {
-        let kind = world.object_of(item).await.kind;
-        assert_eq!(world.creates(kind), 2);
-    }
-    world.finish().await;
-}
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn an_object_deleted_outside_during_its_update_is_made_again() {
-    let world = World::new().await;
-    let _operator = world.start(&[]).await;
-    let items = world.create_all([cluster("web"), volume("data")]).await;
-    for (item, route) in items.iter().zip([Route::PatchCluster, Route::PatchVolume]) {
-        let id = world.object_of(item).await.id;
-        world.cloud.inject(Fault::StayPending.on(route));
-        item.resize(5).await;
-        world.called(&[route], 1).await;
-        world.cloud.change(&id, Change::Delete).unwrap();
-    }
-
-    for item in &items {
-        let object = world.object_of(item).await;
-        assert_eq!((object.size, world.creates(object.kind)), (5, 2));
-    }
-    world.finish().await;
-}
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn an_object_deleted_outside_during_its_delete_is_done_with() {
-    let world = World::new().await;
-    let _operator = world.start(&[]).await;
-    let items = world.create_all([cluster("web"), volume("data")]).await;
-    for (item, route) in (items.iter()).zip([Route::DeleteCluster, Route::DeleteVolume]) {
-        let id = world.object_of(item).await.id;
-        world.cloud.inject(Fault::StayPending.on(route));
-        item.delete().await;
-        world.called(&[route], 1).await;
-        world.cloud.change(&id, Change::Delete).unwrap();
-    }
-
-    for item in &items {
-        item.gone().await;
-    }
-    world.finish().await;
-}
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn a_failed_object_is_reported_and_neither_replaced_nor_hammered() {
     let world = World::new().await;
     let operator = world.start(&[]).await;
@@ -222,10 +139,10 @@ async fn a_failed_object_is_reported_and_neither_replaced_nor_hammered() {
     let seen = data.reports("ObjectFailed").await;
     assert_eq!(seen.says("out of capacity").reason("Ready"), Some("Failed"));
     assert_eq!(data.event("ObjectFailed").await["type"], "Warning");
-    let activity = || (world.cloud.calls().len(), operator.proxy().writes().len());
-    let before = activity();
-    stay_idle().await;
-    assert_eq!(activity(), before);
+    operator.rests(&data).await;
+    let calls = world.cloud.calls().len();
+    world.caught_up().await;
+    assert_eq!(world.cloud.calls().len(), calls);
     assert_eq!(world.cloud.object(seen.id()).unwrap().phase, Phase::Failed);
 
     world.finish().await;

@@ -5,15 +5,19 @@
 
 mod bad_input;
 mod commands;
+mod conditions;
 mod doubts;
 mod edits;
+mod gone;
 mod harness;
+mod installing;
 mod kills;
 mod life_cycle;
 mod namespaces;
 mod outages;
 mod policies;
 mod rbac;
+mod references;
 mod replicas;
 mod restores;
 mod secrets;

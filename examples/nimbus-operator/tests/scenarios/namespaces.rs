@@ -1,8 +1,9 @@
-//! One operator for a whole cluster.
+//! One operator for a whole cluster, and what is deleted from under an operator.
 
 use std::sync::Arc;
 
 use nimbus_sim::{Fault, Route};
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -15,17 +16,100 @@ async fn one_operator_serves_every_namespace() {
     let kubernetes = Arc::new(kubernetes);
     let world = || World::within(kubernetes.clone());
     let (home, doomed, one, two) = tokio::join!(world(), world(), world(), world());
-    let operator = home.spawn_with("--lease-namespace", &[]).await;
+    let mut operator = home.spawn_with("--lease-namespace", &[]).await;
     operator.leads().await;
 
     tokio::join!(
-        a_namespace_is_deleted_with_its_credentials_in_it(&doomed),
+        a_namespace_is_deleted_with_its_credentials_in_it(&doomed, &operator),
         nothing_crosses_a_namespace(&one, &two),
     );
+    a_deleted_crd_leaves_its_objects_and_holds_up_no_other_kind(&one).await;
+    operator.stop().await;
+    an_operator_finishes_with_a_namespace_that_has_its_lease(&home, &world().await).await;
     home.assert_good_conduct();
 }
 
-async fn a_namespace_is_deleted_with_its_credentials_in_it(world: &World) {
+async fn namespace_goes(world: &World) {
+    let path = format!("/api/v1/namespaces/{}", world.namespace);
+    let is_gone = async || match world.api.get(&path).await {
+        Some(namespace) => Err(format!("{namespace:#}")),
+        None => Ok(()),
+    };
+    wait_for("the namespace to go", is_gone).await;
+}
+
+async fn a_deleted_crd_leaves_its_objects_and_holds_up_no_other_kind(world: &World) {
+    let [ci, data] = world.create_all([token("ci"), volume("data")]).await;
+    let left = world.object_of(&ci).await;
+    data.ready().await;
+    world
+        .kubectl(&["delete", "crd", "tokens.nimbus.example.com"], "")
+        .await
+        .unwrap();
+    assert_eq!(
+        world.item("Secret", "token-ci").get().await.data("secret"),
+        left.secret
+    );
+
+    let config = world.item("ProviderConfig", "default");
+    config.delete().await;
+    data.delete().await;
+    config.gone().await;
+    assert_eq!(world.cloud.objects(), [left]);
+}
+
+/// Its account and its rights must outlive the namespace, so the printed rules are bound outside.
+async fn an_operator_finishes_with_a_namespace_that_has_its_lease(home: &World, world: &World) {
+    let token = home
+        .kubernetes
+        .grant("--lease-namespace", &home.namespace)
+        .await;
+    let [printed] = home.list("Role").await.try_into().unwrap();
+    let role = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": { "name": "leases" },
+        "rules": printed["rules"],
+    });
+    home.kubectl(&["apply", "-f", "-"], &role.to_string())
+        .await
+        .unwrap();
+    let account = format!("--serviceaccount={}:nimbus-operator", home.namespace);
+    home.kubectl(
+        &[
+            "create",
+            "clusterrolebinding",
+            "leases",
+            "--clusterrole=leases",
+            &account,
+        ],
+        "",
+    )
+    .await
+    .unwrap();
+    let args = ["--namespace", &world.namespace, "--lease", "3s"];
+    let replicas = [
+        world.spawn_as(&token, &args).await,
+        world.spawn_as(&token, &args).await,
+    ];
+    for item in world.create_all([cluster("web"), volume("data")]).await {
+        item.ready().await;
+    }
+
+    world.cloud.inject(Fault::StayPending.everywhere());
+    (world
+        .api
+        .delete(&format!("/api/v1/namespaces/{}", world.namespace)))
+    .await;
+    for replica in &replicas {
+        replica.logs("only deleting from now on").await;
+    }
+    world.cloud.heal();
+    namespace_goes(world).await;
+    assert_eq!(world.cloud.objects(), []);
+}
+
+async fn a_namespace_is_deleted_with_its_credentials_in_it(world: &World, operator: &Operator) {
     let manifests = [cluster("web"), volume("data"), token("ci")];
     for item in world.create_all(manifests).await {
         item.ready().await;
@@ -43,14 +127,14 @@ async fn a_namespace_is_deleted_with_its_credentials_in_it(world: &World) {
     let is_deleted = |seen: &Seen| seen.0["metadata"]["deletionTimestamp"].is_string();
     let credentials = world.item("Secret", "cloud");
     credentials.wait("its deletion", is_deleted).await;
-    stay_idle().await;
+    // Each sweep for credentials that can be let go begins with this list.
+    let configs = format!("/{}/providerconfigs", world.namespace);
+    operator
+        .sends(3, |sent| sent.path.ends_with(&configs))
+        .await;
 
     world.cloud.heal();
-    let is_gone = async || match world.api.get(&namespace).await {
-        Some(namespace) => Err(format!("{namespace:#}")),
-        None => Ok(()),
-    };
-    wait_for("the namespace to go", is_gone).await;
+    namespace_goes(world).await;
     assert_eq!(world.cloud.objects(), []);
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nimbus_sim::{Kind, Route};
+use nimbus_sim::{Fault, Kind, Route};
 
 use crate::harness::*;
 
@@ -20,7 +20,7 @@ async fn a_stale_watch_erases_no_id() {
     items[1].resize(5).await;
     assert_eq!(world.object_of(&items[1]).await.size, 5);
 
-    stay_idle().await;
+    world.caught_up().await;
     assert!(operator.proxy().late_events() >= items.len());
     for item in &items {
         let kind = world.object_of(item).await.kind;
@@ -29,7 +29,7 @@ async fn a_stale_watch_erases_no_id() {
     world.assert_has_secret(&items[2]).await;
     world.finish().await;
     // Late news of an item that is gone must not bring its object back.
-    stay_idle().await;
+    world.caught_up().await;
     assert_eq!(world.cloud.objects(), []);
 }
 
@@ -91,7 +91,7 @@ async fn nothing_is_created_while_its_key_cannot_be_stored() {
     operator.proxy().inject(Mishap::Outage, at_the_key);
     let ci = world.create(token("ci")).await;
     operator.hit().await;
-    stay_idle().await;
+    operator.sends(2, Sent::is_write).await;
     assert_eq!(world.calls(Route::CreateToken), 0);
 
     operator.proxy().heal();
@@ -116,4 +116,44 @@ async fn a_lost_reply_to_any_write_of_a_create_does_no_harm() {
     }
     world.finish().await;
     assert_eq!(world.creates(Kind::Token), 6);
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_404_that_names_nothing_is_not_taken_for_a_deletion() {
+    let world = World::new().await;
+    let operator = world.start(&[]).await;
+    world.cloud.inject(Fault::HangAfter.on(Route::CreateToken));
+    let ci = world.create(token("ci")).await;
+    world.called(&[Route::CreateToken], 1).await;
+    operator
+        .proxy()
+        .inject(Mishap::LostRoute, |sent| sent.is_to("tokens"));
+    world.cloud.heal();
+    operator
+        .sends(3, |sent| sent.writes_to_status("token-1"))
+        .await;
+
+    operator.proxy().heal();
+    world.assert_has_secret(&ci).await;
+    world.finish().await;
+    assert_eq!(world.creates(Kind::Token), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_list_that_never_answers_fails_readiness_and_is_asked_for_again() {
+    let world = World::new().await;
+    let data = world.create(volume("data")).await;
+    let operator = world.spawn(ENDPOINTS).await;
+    operator
+        .proxy()
+        .inject(Mishap::Hold, |sent| sent.path.ends_with("/volumes"));
+    operator.hit().await;
+    operator.readiness_is("can't watch volumes").await;
+
+    world.object_of(&data).await;
+    operator.readiness_is("ok").await;
+    assert_eq!(operator.hit().await.status, None);
+    world.finish().await;
 }

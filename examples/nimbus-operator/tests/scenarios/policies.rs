@@ -50,7 +50,7 @@ async fn an_observed_object_is_shown_and_never_changed() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn a_pause_stops_a_create_and_holds_back_an_edit() {
     let world = World::new().await;
-    let _operator = world.start(QUICK_RESYNC).await;
+    let operator = world.start(QUICK_RESYNC).await;
     (world.cloud).inject(Fault::StayPending.on(Route::CreateVolume));
     let data = world.create(volume("data")).await;
     let id = data.has_id().await;
@@ -60,7 +60,7 @@ async fn a_pause_stops_a_create_and_holds_back_an_edit() {
     data.reports("Paused").await;
     world.cloud.heal();
     let calls = world.cloud.calls().len();
-    stay_idle().await;
+    operator.revisits(&data).await;
     assert_eq!(world.cloud.calls().len(), calls);
 
     data.set("managementPolicy", "Manage").await;
@@ -73,14 +73,14 @@ async fn a_pause_stops_a_create_and_holds_back_an_edit() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn a_pause_holds_back_a_delete() {
     let world = World::new().await;
-    let _operator = world.start(&[]).await;
+    let operator = world.start(QUICK_RESYNC).await;
     let data = world.create(volume("data")).await;
     data.ready().await;
 
     data.set("managementPolicy", "Paused").await;
     data.delete().await;
     data.reports("Paused").await;
-    stay_idle().await;
+    operator.revisits(&data).await;
     assert_eq!(world.calls(Route::DeleteVolume), 0);
 
     data.set("managementPolicy", "Manage").await;

@@ -74,7 +74,7 @@ async fn a_leader_frozen_just_before_a_create_does_not_send_it_on_waking() {
     let before = data.ready().await;
     leader.signal(Signal::CONT);
     leader.logs("lost the lease").await;
-    stay_idle().await;
+    leader.has_visited(&data, 1).await;
     assert_eq!(world.creates(Kind::Volume), 1);
     assert_eq!(data.ready().await.id(), before.id());
     world.finish().await;
@@ -109,10 +109,10 @@ async fn a_leader_that_is_cut_off_stops_calling_the_cloud_until_it_leads_again()
     leader.proxy().inject(Mishap::Outage, |_| true);
     leader.logs("lost the lease").await;
 
+    leader.has_visited(&data, 1).await;
     // A poll may have been on its way.
     let calls = world.cloud.calls().len() + 1;
-    stay_idle().await;
-    stay_idle().await;
+    leader.sends(3, |sent| sent.is_to("leases")).await;
     assert!(world.cloud.calls().len() <= calls);
 
     world.cloud.heal();

@@ -18,7 +18,7 @@ async fn lose_and_restore(world: &World, items: &[&Item]) {
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn a_restore_keeps_every_object_and_its_secret() {
+async fn a_restore_keeps_every_object_and_its_secret_and_sends_nothing() {
     let world = World::new().await;
     let mut operator = world.start(&[]).await;
     let manifests = [cluster("web"), volume("data"), token("ci")];
@@ -26,10 +26,17 @@ async fn a_restore_keeps_every_object_and_its_secret() {
     for item in [web, data, ci] {
         item.ready().await;
     }
+    data.resize(5).await;
+    data.ready().await;
     operator.stop().await;
-    let before = world.cloud.objects();
+    let (before, writes) = (world.cloud.objects(), world.cloud_writes());
+    let password = world.item("Secret", "db");
     let outputs = ["cluster-web", "token-ci"].map(|name| world.item("Secret", name));
-    lose_and_restore(&world, &[web, data, ci, &outputs[0], &outputs[1]]).await;
+    lose_and_restore(
+        &world,
+        &[web, data, ci, &outputs[0], &outputs[1], &password],
+    )
+    .await;
 
     let _operator = world.start(&[]).await;
     for item in [web, data, ci] {
@@ -37,7 +44,10 @@ async fn a_restore_keeps_every_object_and_its_secret() {
         assert_eq!(world.creates(kind), 1);
         item.event("Restored").await;
     }
-    assert_eq!(world.cloud.objects(), before);
+    assert_eq!(
+        (world.cloud.objects(), world.cloud_writes()),
+        (before, writes)
+    );
     world.assert_has_secret(ci).await;
     world.finish().await;
     assert!(!outputs[1].exists().await);
@@ -120,7 +130,9 @@ async fn kubectl_replace_keeps_the_object_and_gets_its_finalizer_back() {
 async fn an_old_backup_applied_over_a_status_is_not_believed() {
     let world = World::new().await;
     let _operator = world.start(QUICK_RESYNC).await;
-    let data = world.create(volume("data")).await;
+    let data = world
+        .create(volume("data").with("whenGone", "Recreate"))
+        .await;
     let old = data.ready().await;
     (world.cloud.change(old.id(), nimbus_sim::Change::Delete)).unwrap();
     let is_new = |seen: &Seen| seen.is_ready() && seen.id() != old.id();

@@ -48,6 +48,16 @@ async fn a_restart_sends_no_secret_again() {
     ci.ready().await;
     operator.stop().await;
 
+    // Nor is anything read before its turn.
+    let (mut operator, calls) = (
+        world.start(&["--resync", "8000h"]).await,
+        world.cloud.calls().len(),
+    );
+    operator.has_visited(&web, 1).await;
+    operator.has_visited(&ci, 1).await;
+    operator.stop().await;
+    assert_eq!(world.cloud.calls().len(), calls);
+
     let reads = [Route::GetCluster, Route::GetToken].map(|route| (route, world.calls(route)));
     let _operator = world.start(QUICK_RESYNC).await;
     for (route, before) in reads {

@@ -42,7 +42,7 @@ async fn a_kill_while_throttled_keeps_the_wait_and_puts_nothing_in_doubt() {
     world.called(&[Route::CreateToken], 1).await;
 
     // The first write has the key, and the second the refusal.
-    let is_stored = |sent: &Sent| sent.writes_to_status("requestKey") && sent.status == Some(200);
+    let is_stored = |sent: &Sent| sent.writes_to_status("progress") && sent.status == Some(200);
     let has_stored = || operator.proxy().count(is_stored) >= 2;
     wait_until("the refusal to be stored", has_stored).await;
     operator.kill().await;
@@ -75,7 +75,7 @@ async fn a_kill_under_a_rate_limit_loses_nothing() {
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
-async fn a_throttle_on_one_kind_slows_the_others_of_its_provider_config() {
+async fn a_throttle_on_one_kind_slows_the_others_of_its_account() {
     let world = World::new().await;
     let _operator = world.start(&[]).await;
     let refusal = Fault::Reject(Rejection::api(429, "slow_down", "try later"));
@@ -84,7 +84,13 @@ async fn a_throttle_on_one_kind_slows_the_others_of_its_provider_config() {
     world.called(&[Route::CreateVolume], 8).await;
 
     // Eight refusals leave a rate of about two calls a second, and a busy machine only lowers it.
-    world.create_all(["a", "b", "c", "d"].map(cluster)).await;
+    world
+        .create(provider_config("same", &world.cloud.endpoint()))
+        .await;
+    let by_another_config = |name| cluster(name).with("providerConfigRef.name", "same");
+    world
+        .create_all(["a", "b", "c", "d"].map(by_another_config))
+        .await;
     world.called(&[Route::CreateCluster], 4).await;
     let creates = world.cloud.calls_to(Route::CreateCluster);
     assert!(creates[3].at - creates[0].at >= Duration::from_millis(500));

@@ -31,6 +31,8 @@ pub struct BucketSpec {
     rules: Option<Vec<Rule>>,
     replicas: Option<Vec<Replica>>,
     encryption: Option<Encryption>,
+    #[schema(sensitive, replace)]
+    seed: Option<String>,
 }
 
 fn shrinks(old: &u32, new: &u32) -> bool {
@@ -83,6 +85,8 @@ pub struct Cloud {
     pub writes: Vec<String>,
     pub reads: usize,
     pub loses_replies: bool,
+    /// Reads of a bucket that exists fail.
+    pub hides_buckets: bool,
 }
 
 #[derive(Clone, Default)]
@@ -144,6 +148,9 @@ impl Buckets {
         let mut cloud = self.0.lock().unwrap();
         cloud.reads += 1;
         let quota = cloud.quotas.get(id).copied();
+        if cloud.hides_buckets && quota.is_some() {
+            return Err(Error::fatal("access denied"));
+        }
         Ok(quota.map_or(Status::Gone, |quota| Status::Ready(bucket(id, quota, None))))
     }
 

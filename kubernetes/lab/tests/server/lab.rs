@@ -1,12 +1,13 @@
 //! An API server with the buckets' CRD, and an operator that runs inside the test.
 
+use std::sync::MutexGuard;
 use std::time::Duration;
 
 use crudline_kube::{Operator, Options};
 use kube_harness::Server;
 use serde_json::{Value, json};
 
-use crate::buckets::Buckets;
+use crate::buckets::{Buckets, Cloud};
 
 pub const BUCKETS: &str = "/apis/lab.example.com/v1/namespaces/default/buckets";
 pub const SECRETS: &str = "/api/v1/namespaces/default/secrets";
@@ -24,13 +25,21 @@ impl Lab {
             buckets: Buckets::default(),
             account: "east",
         };
-        for crd in serde_saphyr::from_multiple::<Value>(&lab.operator().crds().unwrap()).unwrap() {
-            let path =
-                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions?fieldValidation=Strict";
-            lab.send("POST", path, crd).await.unwrap();
-        }
+        lab.apply_crds(&lab.operator()).await;
         until(async || lab.send("GET", BUCKETS, Value::Null).await.ok()).await;
         lab
+    }
+
+    pub async fn apply_crds<Client: Clone + Send + 'static>(&self, operator: &Operator<Client>) {
+        for crd in serde_saphyr::from_multiple::<Value>(&operator.crds().unwrap()).unwrap() {
+            let name = crd["metadata"]["name"].as_str().unwrap();
+            let path = format!(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}?fieldValidation=Strict&fieldManager=test"
+            );
+            self.send_as("PATCH", "application/apply-patch+yaml", &path, crd)
+                .await
+                .unwrap();
+        }
     }
 
     fn operator(&self) -> Operator<Buckets> {
@@ -45,12 +54,20 @@ impl Lab {
 
     /// Runs the operator on a task of its own, as a program with other controllers would.
     pub async fn while_running<T>(&self, work: impl Future<Output = T>) -> T {
+        self.with_running(self.operator(), work).await
+    }
+
+    pub async fn with_running<Client: Clone + Send + 'static, T>(
+        &self,
+        operator: Operator<Client>,
+        work: impl Future<Output = T>,
+    ) -> T {
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
         let options = Options::default()
             .lease(Duration::from_secs(60))
             .resync(Duration::from_millis(500));
         let stopped = async { stopped.await.unwrap_or_default() };
-        let running = tokio::spawn(self.operator().run(self.server.client(), options, stopped));
+        let running = tokio::spawn(operator.run(self.server.client(), options, stopped));
         let outcome = work.await;
         drop(stop);
         running.await.unwrap().unwrap();
@@ -63,6 +80,16 @@ impl Lab {
         } else {
             "application/json"
         };
+        self.send_as(method, media_type, path, body).await
+    }
+
+    async fn send_as(
+        &self,
+        method: &str,
+        media_type: &str,
+        path: &str,
+        body: Value,
+    ) -> Result<Value, String> {
         let body = if body.is_null() {
             Vec::new()
         } else {
@@ -113,8 +140,12 @@ impl Lab {
 
     /// Waits for `Synced` to have this reason for the present generation, and returns the bucket.
     pub async fn synced(&self, name: &str, reason: &str) -> Value {
+        self.synced_in(BUCKETS, name, reason).await
+    }
+
+    pub async fn synced_in(&self, collection: &str, name: &str, reason: &str) -> Value {
         until(async || {
-            let bucket = self.get(BUCKETS, name).await?;
+            let bucket = self.get(collection, name).await?;
             let synced = bucket["status"]["conditions"]
                 .as_array()?
                 .iter()
@@ -138,9 +169,13 @@ impl Lab {
         .await
     }
 
+    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.buckets.0.lock().unwrap()
+    }
+
     /// The provider's writes since the last call.
     pub fn writes(&self) -> Vec<String> {
-        std::mem::take(&mut self.buckets.0.lock().unwrap().writes)
+        std::mem::take(&mut self.cloud().writes)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod lab;
+mod releases;
 
 use serde_json::{Value, json};
 
@@ -27,12 +28,21 @@ async fn an_embedded_operator_serves_a_rich_schema() {
         what_only_the_operator_can_check_is_a_condition(&lab).await;
         warnings_are_events_without_secrets(&lab).await;
         a_secret_that_is_lost_with_its_reply_is_reported(&lab).await;
+        an_edit_during_a_doubt_that_replace_if_forbids_is_not_sent(&lab).await;
+        a_new_value_in_the_secret_of_a_fixed_argument_is_reported(&lab).await;
+        a_leftover_import_id_never_adopts_a_stranger(&lab).await;
     })
     .await;
     an_object_stops_if_its_config_leads_to_another_account(&mut lab).await;
-    for keeps_status in [true, false] {
-        format_1_opens_and_nothing_is_sent_again(&lab, keeps_status).await;
+    for fixture in [
+        include_str!("../../../fixtures/format-1.json"),
+        include_str!("../../../fixtures/format-2.json"),
+    ] {
+        for keeps_status in [true, false] {
+            a_stored_format_opens_and_nothing_is_sent_again(&lab, fixture, keeps_status).await;
+        }
     }
+    releases::an_upgrade_and_a_rollback_send_nothing_that_was_not_asked_for(&lab).await;
 }
 
 async fn the_api_server_refuses_bad_values(lab: &Lab) {
@@ -71,6 +81,11 @@ async fn the_api_server_refuses_what_would_replace_the_object(lab: &Lab) {
         "encryption": { "cipher": "aes", "passphraseSecretRef": { "name": "one", "key": "value" } },
     });
     lab.apply("fixed", arguments).await.unwrap();
+    // As the operator marks a resource that may have an object.
+    let status = json!({ "status": { "requestKey": "0b9f6c1e" } });
+    lab.send("PATCH", &format!("{BUCKETS}/fixed/status"), status)
+        .await
+        .unwrap();
     for change in [
         json!({ "name": "other" }),
         json!({ "namespace": "added" }),
@@ -221,15 +236,13 @@ async fn warnings_are_events_without_secrets(lab: &Lab) {
     );
 }
 
-async fn format_1_opens_and_nothing_is_sent_again(lab: &Lab, keeps_status: bool) {
-    let fixture: Value =
-        serde_json::from_str(include_str!("../../../fixtures/format-1.json")).unwrap();
-    lab.buckets
-        .0
-        .lock()
-        .unwrap()
-        .quotas
-        .insert("logs".into(), 10);
+async fn a_stored_format_opens_and_nothing_is_sent_again(
+    lab: &Lab,
+    fixture: &str,
+    keeps_status: bool,
+) {
+    let fixture: Value = serde_json::from_str(fixture).unwrap();
+    lab.cloud().quotas.insert("logs".into(), 10);
     lab.send("POST", SECRETS, fixture["secret"].clone())
         .await
         .unwrap();
@@ -264,7 +277,7 @@ async fn format_1_opens_and_nothing_is_sent_again(lab: &Lab, keeps_status: bool)
 }
 
 async fn a_number_that_the_api_server_rounds_causes_no_idle_write(lab: &Lab) {
-    let reads = || lab.buckets.0.lock().unwrap().reads;
+    let reads = || lab.cloud().reads;
     let resyncs = async |count| {
         let before = reads();
         until(async || (reads() > before + count).then_some(())).await;
@@ -277,12 +290,12 @@ async fn a_number_that_the_api_server_rounds_causes_no_idle_write(lab: &Lab) {
 }
 
 async fn a_secret_that_is_lost_with_its_reply_is_reported(lab: &Lab) {
-    lab.buckets.0.lock().unwrap().loses_replies = true;
+    lab.cloud().loses_replies = true;
     lab.apply("lost", json!({ "name": "lost", "tier": "hot" }))
         .await
         .unwrap();
     assert!(lab.event("SecretLost").await.contains("reply was lost"));
-    lab.buckets.0.lock().unwrap().loses_replies = false;
+    lab.cloud().loses_replies = false;
     lab.delete("lost").await;
     assert_eq!(
         lab.writes(),
@@ -296,7 +309,7 @@ async fn an_object_stops_if_its_config_leads_to_another_account(lab: &mut Lab) {
         .unwrap();
     lab.while_running(lab.synced("east", "Synced")).await;
     lab.account = "west";
-    lab.buckets.0.lock().unwrap().quotas.clear();
+    lab.cloud().quotas.clear();
     lab.while_running(lab.synced("east", "ProviderConfigInvalid"))
         .await;
     lab.account = "east";
@@ -309,16 +322,104 @@ async fn an_object_stops_if_its_config_leads_to_another_account(lab: &mut Lab) {
 
 async fn drift_that_replace_if_forbids_undoing_is_reported_until_it_ends(lab: &Lab) {
     for (quota, reason) in [(100, "Immutable"), (20, "Synced")] {
-        lab.buckets
-            .0
-            .lock()
-            .unwrap()
-            .quotas
-            .insert("logs".into(), quota);
+        lab.cloud().quotas.insert("logs".into(), quota);
         assert_eq!(
             lab.synced("logs", reason).await["status"]["atProvider"]["quotaGb"],
             quota
         );
     }
     assert_eq!(lab.writes(), [""; 0]);
+}
+
+async fn an_edit_during_a_doubt_that_replace_if_forbids_is_not_sent(lab: &Lab) {
+    lab.cloud().loses_replies = true;
+    lab.cloud().hides_buckets = true;
+    lab.apply(
+        "doubt",
+        json!({ "name": "doubt", "tier": "hot", "quotaGb": 20 }),
+    )
+    .await
+    .unwrap();
+    let bucket = lab.synced("doubt", "OutcomeUnknown").await;
+    assert!(bucket["status"]["id"].is_null());
+    lab.edit("doubt", json!({ "forProvider": { "quotaGb": 5 } }))
+        .await
+        .unwrap();
+    lab.synced("doubt", "OutcomeUnknown").await;
+
+    lab.cloud().loses_replies = false;
+    lab.cloud().hides_buckets = false;
+    assert_eq!(
+        lab.synced("doubt", "Immutable").await["status"]["id"],
+        "doubt"
+    );
+    assert_eq!(lab.writes(), ["create doubt"]);
+    lab.delete("doubt").await;
+    assert_eq!(lab.writes(), ["delete doubt"]);
+}
+
+async fn a_new_value_in_the_secret_of_a_fixed_argument_is_reported(lab: &Lab) {
+    let secret =
+        |value| json!({ "metadata": { "name": "seed" }, "stringData": { "value": value } });
+    lab.send("POST", SECRETS, secret("one")).await.unwrap();
+    let reference = json!({ "name": "seed", "key": "value" });
+    lab.apply(
+        "seeded",
+        json!({ "name": "seeded", "tier": "hot", "seedSecretRef": reference }),
+    )
+    .await
+    .unwrap();
+    lab.synced("seeded", "Synced").await;
+    for (value, reason) in [("two", "Immutable"), ("one", "Synced")] {
+        lab.send("PATCH", &format!("{SECRETS}/seed"), secret(value))
+            .await
+            .unwrap();
+        lab.synced("seeded", reason).await;
+    }
+    lab.delete("seeded").await;
+    assert_eq!(
+        lab.writes(),
+        ["create seeded", "configure seeded", "delete seeded"]
+    );
+}
+
+async fn a_leftover_import_id_never_adopts_a_stranger(lab: &Lab) {
+    let says = async |name, text| {
+        until(async || {
+            lab.synced(name, "Gone").await["status"]
+                .to_string()
+                .contains(text)
+                .then_some(())
+        })
+        .await;
+    };
+    for name in ["theirs", "ours"] {
+        lab.cloud().quotas.insert(name.into(), 10);
+        let bucket = json!({
+            "apiVersion": "lab.example.com/v1",
+            "kind": "Bucket",
+            "metadata": { "name": name },
+            "spec": { "importId": name, "whenGone": "Recreate", "forProvider": { "name": name, "tier": "hot" } },
+        });
+        lab.send("POST", BUCKETS, bucket).await.unwrap();
+        lab.synced(name, "Synced").await;
+        lab.writes();
+        lab.cloud().quotas.remove(name);
+        says(name, "no longer exists").await;
+        lab.cloud().quotas.insert(name.into(), 1);
+        says(name, "someone else's").await;
+        assert_eq!(lab.writes(), [""; 0]);
+    }
+    lab.delete("theirs").await;
+    assert_eq!(lab.cloud().quotas["theirs"], 1);
+
+    // A person can say that it is the same.
+    for policy in ["Observe", "Manage"] {
+        lab.edit("ours", json!({ "managementPolicy": policy }))
+            .await
+            .unwrap();
+        lab.synced("ours", "Synced").await;
+    }
+    lab.delete("ours").await;
+    assert_eq!(lab.writes(), ["update ours", "delete ours"]);
 }

@@ -5,18 +5,38 @@ use crudline_schema::Value;
 use crudline_schema::host::json;
 use serde_json::Value as Json;
 
-use crate::catalog::Kind;
+use crate::catalog::{Catalog, Kind};
 use crate::driver::FullRecord;
 use crate::masking;
-use crate::object::Status;
-use crate::problem::Problem;
-use crate::stored::{self, Entry, FORMAT, PublicRecord};
+use crate::object::{Object, Status};
+use crate::problem::{Problem, Reason};
+use crate::stored::{self, Entry, FORMAT, PublicRecord, stored_size};
 use crate::values::results::{self, Outputs};
 use crate::values::shown;
+use crate::visit::fence;
 use crate::visit::output::Output;
 
 /// A larger state is left to the next read, since a status too large for etcd would cost the ID.
 const LARGEST_STATE: usize = 256 * 1024;
+
+/// What etcd takes, less room for the conditions, the backup and the API server's own fields.
+const LARGEST_RESOURCE: usize = 1400 * 1024;
+
+/// How large a state this resource can hold. It is in `atProvider`, and during an update twice in the
+/// record, where escaping its quotes may double it.
+pub(super) fn room_for_state(object: &Object, catalog: &Catalog) -> usize {
+    let backup = catalog.backup_annotation();
+    let annotations = object
+        .metadata
+        .annotations
+        .iter()
+        .filter(|(key, _)| **key != backup);
+    let taken = stored_size(&object.spec.for_provider.to_string())
+        + annotations
+            .map(|(_, text)| stored_size(text))
+            .sum::<usize>();
+    LARGEST_STATE.min(LARGEST_RESOURCE.saturating_sub(taken) / 5)
+}
 
 /// A record in the parts that are written.
 pub(super) struct Draft {
@@ -30,7 +50,7 @@ pub(super) struct Draft {
 
 impl Draft {
     /// `earlier` is the state before, for the fields that are kept when the API leaves them out.
-    pub fn new(kind: &Kind, record: &FullRecord, earlier: Option<Value>) -> Self {
+    pub fn new(kind: &Kind, record: &FullRecord, earlier: Option<Value>, room: usize) -> Self {
         let ty = &kind.state;
         let state = record.state().map(|state| match &earlier {
             Some(earlier) => results::kept(ty, state, earlier),
@@ -41,7 +61,7 @@ impl Draft {
         state.iter().for_each(|state| masking::learn(ty, state));
         let public_part = |state: &Value| {
             let public = json::to_json(&results::redacted(ty, state));
-            (public.to_string().len() <= LARGEST_STATE).then_some(public)
+            (stored_size(&public.to_string()) <= room).then_some(public)
         };
         let public = state.as_ref().and_then(public_part);
         let at_provider = public
@@ -52,7 +72,7 @@ impl Draft {
         let unmasked = with_states(record, public, before);
         let entry = Entry {
             record: stored::text(&unmasked),
-            schema_version: kind.schema_version,
+            schema_version: kind.versions.current,
             ..Entry::default()
         };
         Self {
@@ -76,12 +96,16 @@ impl Draft {
         }
         (stored.format, stored.entry) = (FORMAT, entry);
         status.id = draft.and_then(|draft| draft.record.id().cloned());
-        status.request_key = draft.map(|draft| draft.record.key().to_string());
+        status.request_key = draft
+            .map(|draft| &draft.record)
+            // The API server allows any edit while it is absent, such as of a name that was refused.
+            .filter(|record| !fence::has_made_nothing(record))
+            .map(|record| record.key().to_string());
     }
 }
 
 /// The stored record, with the secrets of its state.
-pub(super) fn put_together(
+pub(crate) fn put_together(
     kind: &Kind,
     entry: &Entry,
     output: Option<&Output>,
@@ -98,16 +122,22 @@ pub(super) fn put_together(
         copy.as_ref()
             .and_then(|(version, copy)| Some((*version, copy.state()?)))
     });
-    let whole = |(version, state)| {
-        let public = upgraded(kind, version, json::from_json(state).ok()?)?;
+    let whole = |(version, state)| -> Result<_, Problem> {
+        let Some(public) = upgraded(kind, version, state)? else {
+            return Ok(None);
+        };
         let values = output.and_then(|output| output.values_for(&stored));
         let whole = values.map(|values| results::joined(&kind.state, &public, values));
         // The next read gives a state in place of one that doesn't fit.
-        whole.into_iter().chain([public]).find(kind.is_state)
+        Ok(whole.into_iter().chain([public]).find(kind.is_state))
     };
-    let state = state.and_then(whole);
-    let before = stored.state_before();
-    let before = before.and_then(|before| whole((entry.schema_version, before)));
+    let before = stored
+        .state_before()
+        .map(|before| (entry.schema_version, before));
+    let (state, before) = (
+        state.map_or(Ok(None), whole)?,
+        before.map_or(Ok(None), whole)?,
+    );
     state
         .iter()
         .for_each(|state| masking::learn(&kind.state, state));
@@ -126,14 +156,19 @@ fn with_states<Old, New>(
 }
 
 /// A state that was stored under an earlier version of the schema, in the shape of the present one.
-fn upgraded(kind: &Kind, version: u32, state: Value) -> Option<Value> {
-    let Value::Map(mut attributes) = state else {
-        return None;
+fn upgraded(kind: &Kind, version: u32, state: &Json) -> Result<Option<Value>, Problem> {
+    let Ok(Value::Map(attributes)) = json::from_json(state) else {
+        return Ok(None);
     };
-    (version..kind.schema_version)
-        .try_for_each(|from| (kind.upgrade)(from, &mut attributes))
-        .ok()?;
-    kind.state.conform_reported(Value::Map(attributes)).ok()
+    let attributes = kind
+        .versions
+        .upgrade(version, attributes)
+        .map_err(|error| {
+            Reason::UnreadableRecord.because(format!(
+                "The stored state can't be upgraded from version {version} of its schema: {error}"
+            ))
+        })?;
+    Ok(kind.state.conform_reported(Value::Map(attributes)).ok())
 }
 
 #[cfg(test)]
@@ -142,23 +177,31 @@ mod tests {
 
     use super::*;
     use crate::samples::catalog;
+    use crate::values::versions::Versions;
 
     #[test]
     fn a_stored_state_goes_through_each_upgrade_that_it_has_missed() {
-        let kind = Kind {
-            schema_version: 2,
-            upgrade: |from, state| {
+        let versions = Versions {
+            current: 2,
+            hook: |from, state| {
                 let (old, new) = [("body", "content"), ("content", "text")][from as usize];
                 let value = state.remove(old).ok_or("it is missing")?;
                 state.insert(new.to_owned(), value);
                 Ok(())
             },
+        };
+        let kind = Kind {
+            versions,
             ..Kind::clone(&catalog().kinds[1])
         };
-        let state = |name: &str| json::from_json(&json!({ name: "hello" })).unwrap();
+        let state = |name: &str| json!({ name: "hello" });
         for (version, name) in [(0, "body"), (1, "content"), (2, "text")] {
-            assert_eq!(upgraded(&kind, version, state(name)), Some(state("text")));
+            assert_eq!(
+                upgraded(&kind, version, &state(name)),
+                Ok(json::from_json(&state("text")).ok())
+            );
         }
-        assert_eq!(upgraded(&kind, 0, state("text")), None);
+        let failed = upgraded(&kind, 0, &state("text")).unwrap_err();
+        assert!(failed.message.contains("it is missing"));
     }
 }

@@ -45,10 +45,16 @@ impl Storage {
                 draft.record.id().map_or("an object", |id| id),
                 draft.record.key(),
             );
-            let message = format!(
-                "A create that had been given up has made {id}, with the request key {key}. \
-                 Nothing manages that object. Delete it, or import it into another resource."
-            );
+            let message = match self.writer.is_deleted() {
+                true => format!(
+                    "The resource was removed while its create was making {id}, with the request key {key}. \
+         Unless a Deleted event follows, nothing manages that object."
+                ),
+                false => format!(
+                    "A create that had been given up has made {id}, with the request key {key}. \
+         Nothing manages that object. Delete it, or import it into another resource."
+                ),
+            };
             events.warn("Duplicate", &message);
             return Ok(());
         }

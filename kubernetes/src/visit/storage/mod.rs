@@ -3,6 +3,7 @@
 mod draft;
 mod late;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crudline::host::Need;
@@ -11,16 +12,18 @@ use crudline_schema::Value;
 use crudline_schema::host::{Role, secrets};
 
 use self::draft::Draft;
-use super::fence;
+pub(super) use self::draft::put_together;
 use super::output::Output;
 use super::writer::{TRIES, Writer};
+use super::{fence, gone};
 use crate::api::{ApiError, Lane};
-use crate::catalog::Kind;
+use crate::catalog::{Catalog, Kind};
 use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::object::Status;
-use crate::problem::{Problem, Setback};
-use crate::stored::{Entry, PublicRecord};
+use crate::problem::{Problem, Reason, Setback};
+use crate::stored::{Entry, PublicRecord, SpecDigest};
+use crate::values::fixed::FixedArguments;
 use crate::values::results;
 
 pub(super) struct Storage {
@@ -31,7 +34,7 @@ pub(super) struct Storage {
     /// None if the kind has no sensitive results, or the visit has no use for them.
     pub output: Option<Output>,
     /// Why the last write of the output Secret was refused.
-    pub refusal: Option<Problem>,
+    refusal: Option<Problem>,
     pub account: Option<String>,
     pub observed: bool,
     /// The last state, for the fields that are kept when the API leaves them out.
@@ -40,10 +43,23 @@ pub(super) struct Storage {
     identified: Option<RequestKey>,
     /// A write that had to land has not.
     is_behind: bool,
+    pub fixed: FixedArguments,
+    pub spec: Option<SpecDigest>,
+    /// Keys that the output Secret has lost, and that no read has given again.
+    lost: BTreeSet<String>,
+    /// The largest state that the resource can hold.
+    room: usize,
+    pub is_state_left_out: bool,
+    /// Whether the record of an object that is gone stays, with its Secret.
+    pub keeps_gone: bool,
+    /// That record, once the runtime has let go of it.
+    pub gone: Option<FullRecord>,
+    /// Why the call that is under way keeps failing.
+    pub failing: Option<Problem>,
 }
 
 impl Storage {
-    pub fn new(kind: Arc<Kind>, writer: Writer) -> Self {
+    pub fn new(catalog: &Catalog, kind: Arc<Kind>, writer: Writer) -> Self {
         let entry = writer.entry().unwrap_or_default();
         Self {
             kind,
@@ -52,6 +68,7 @@ impl Storage {
                 .record()
                 .filter(|record| record.id().is_some())
                 .map(|record| record.key()),
+            room: draft::room_for_state(&writer.object, catalog),
             writer,
             output: None,
             refusal: None,
@@ -59,12 +76,25 @@ impl Storage {
             observed: entry.observed,
             last_state: None,
             is_behind: false,
+            fixed: entry.fixed,
+            spec: entry.spec,
+            lost: BTreeSet::new(),
+            is_state_left_out: false,
+            keeps_gone: true,
+            gone: None,
+            failing: None,
         }
     }
 
     /// The stored record, with the secrets of its state.
     pub fn load(&mut self, entry: &Entry) -> Result<FullRecord, Problem> {
         let record = draft::put_together(&self.kind, entry, self.output.as_ref())?;
+        if let Some(output) = &self.output {
+            let held = output.values_for(&entry.open()?);
+            self.lost.clone_from(&entry.issued);
+            self.lost
+                .retain(|key| held.is_none_or(|held| !held.contains_key(key)));
+        }
         if let Some(state) = record.state() {
             if let Some(output) = &mut self.output {
                 output.in_state = results::outputs(&self.kind.state, state)
@@ -81,9 +111,17 @@ impl Storage {
             .last_state
             .take()
             .filter(|(key, _)| *key == record.key());
-        let mut draft = Draft::new(&self.kind, record, earlier.map(|(_, state)| state));
+        let mut draft = Draft::new(
+            &self.kind,
+            record,
+            earlier.map(|(_, state)| state),
+            self.room,
+        );
+        self.is_state_left_out = draft.state.is_some() && draft.record.state().is_none();
+        draft.entry.fixed.clone_from(&self.fixed);
         draft.entry.account.clone_from(&self.account);
         draft.entry.observed = self.observed;
+        draft.entry.spec.clone_from(&self.spec);
         self.last_state = draft.state.clone().map(|state| (record.key(), state));
         draft
     }
@@ -95,12 +133,43 @@ impl Storage {
         let is_no_longer_ready = record.condition() == Some(&Condition::Pending)
             && conditions::is_ready(&self.writer.object.status.conditions);
         if self.is_behind || self.writer.must_write || is_no_longer_ready {
-            return self.save(record, &Verdict::UnderWay, Lane::Urgent).await;
+            self.save(record, &self.under_way(), Lane::Urgent).await?;
+            // After a restore without the key's backup, the create would be sent again.
+            let is_to_be_sent =
+                record.progress().is_in_doubt() && !self.writer.object.metadata.is_deleting();
+            return match self
+                .writer
+                .refusal
+                .clone()
+                .filter(|_| is_to_be_sent && record.id().is_none())
+            {
+                Some(refusal) => Err(refusal.into()),
+                None => Ok(()),
+            };
         }
         // The runtime can't know that a read has shown a secret for the only time.
         self.writer.check_standing()?;
         let mut draft = self.draft(record);
         self.write_outputs(&mut draft, true).await
+    }
+
+    /// What the conditions are to say while the work goes on.
+    pub fn under_way(&self) -> Verdict {
+        self.failing
+            .clone()
+            .map_or(Verdict::UnderWay, Verdict::Stuck)
+    }
+
+    /// What is wrong with the stored parts, however well the work has gone.
+    pub fn flaw(&self) -> Option<Problem> {
+        let loss = (!self.lost.is_empty()).then(|| Reason::SecretLost.because(format!(
+        "The output Secret has lost {}, which the API doesn't show again. Restore the Secret, or delete this resource and apply it again.",
+        Vec::from_iter(self.lost.iter().cloned()).join(", ")
+    )));
+        self.refusal
+            .clone()
+            .or(loss)
+            .or(self.writer.refusal.clone())
     }
 
     /// The Secret comes first, so that a stored ID is never without its one-time secret.
@@ -118,19 +187,14 @@ impl Storage {
         {
             draft.entry.record = self.writer.entry().unwrap_or_default().record;
         }
-        let verdict = match (&self.refusal, verdict) {
-            (Some(refusal), Verdict::Done) => &Verdict::Stuck(refusal.clone()),
+        let verdict = match (self.flaw(), verdict) {
+            (Some(flaw), Verdict::Done) => &Verdict::Stuck(flaw),
             _ => verdict,
         };
         let generation = self.generation;
         let change = |status: &mut Status| {
             Draft::apply(Some(&draft), status);
-            conditions::report(
-                &mut status.conditions,
-                generation,
-                Some(&draft.record),
-                verdict,
-            );
+            status.report(generation, Some(&draft.record), verdict);
         };
         self.writer.change_status(lane, &change).await?;
         self.identified = record.id().map(|_| record.key());
@@ -164,12 +228,19 @@ impl Storage {
                 Err(setback) => return Err(setback),
             };
             draft.entry.secret = output.name_for(&draft.record);
+            let held = output.values_for(&draft.record);
+            self.lost
+                .retain(|key| held.is_none_or(|held| !held.contains_key(key)));
+            let keys = held.into_iter().flat_map(|held| held.keys());
+            let issued = keys.filter(|key| results::is_issued(&self.kind.arguments, key));
+            draft.entry.issued = issued.chain(&self.lost).cloned().collect();
             return Ok(());
         }
         Err(ApiError::Conflict.into())
     }
 
-    /// Leaves no record. The Secret goes first, or a crash would leave it with nothing to name it.
+    /// Leaves no record, unless it [keeps](Self::keeps_gone) that of an object that is gone. The
+    /// Secret goes first, or a crash would leave it with nothing to name it.
     pub async fn remove(
         &mut self,
         last: Option<&FullRecord>,
@@ -177,14 +248,24 @@ impl Storage {
         lane: Lane,
     ) -> Result<(), Setback> {
         self.writer.check_standing()?;
+        let is_gone = last.is_some_and(gone::is_gone);
+        if let Some(last) = last.filter(|last| is_gone && self.keeps_gone && last.id().is_some()) {
+            // The Secret holds what the state has, so the state must stay too.
+            let last = match &self.last_state {
+                Some((_, state)) => last.clone().with_state(state.clone()),
+                None => last.clone(),
+            };
+            self.gone = Some(last.clone());
+            return self.save(&last, verdict, lane).await;
+        }
         // An object that is retained needs its secrets still.
-        let is_gone = last.is_some_and(|last| last.condition() == Some(&Condition::Gone));
         if let (true, Some(output), Some(stored)) =
             (is_gone, &mut self.output, self.writer.record())
         {
             output.delete(&stored).await?;
         }
         (self.refusal, self.observed) = (None, false);
+        self.lost.clear();
         let (generation, had_entry) = (
             self.generation,
             self.writer.entry().is_some() || self.writer.must_write,
@@ -193,7 +274,7 @@ impl Storage {
             if had_entry {
                 Draft::apply(None, status);
             }
-            conditions::report(&mut status.conditions, generation, None, verdict);
+            status.report(generation, None, verdict);
         };
         self.writer.change_status(lane, &change).await?;
         self.is_behind = false;
@@ -201,13 +282,11 @@ impl Storage {
     }
 
     /// Changes the conditions, and leaves the record as it is.
-    pub async fn report(&mut self, verdict: &Verdict) -> Result<(), Setback> {
+    pub async fn report(&mut self, verdict: &Verdict, lane: Lane) -> Result<(), Setback> {
         let (generation, record) = (self.generation, self.writer.record());
-        let change = |status: &mut Status| {
-            conditions::report(&mut status.conditions, generation, record.as_ref(), verdict)
-        };
-        self.writer.change_status(Lane::Background, &change).await?;
-        self.writer.protect(Lane::Background).await
+        let change = |status: &mut Status| status.report(generation, record.as_ref(), verdict);
+        self.writer.change_status(lane, &change).await?;
+        self.writer.protect(lane).await
     }
 
     /// Whether the kind has secrets that the API issues, and the last state has none of them.

@@ -10,6 +10,8 @@ use super::{Manifest, wait_for};
 pub struct Item {
     pub(super) api: Api,
     pub(super) path: String,
+    /// As the operator's log names it.
+    pub(super) in_log: String,
     /// Where its events are listed.
     pub(super) events: String,
 }
@@ -64,6 +66,12 @@ impl Item {
         self.patch(patch).await;
         self.delete().await;
         self.gone().await;
+    }
+
+    /// Waits until `Synced` speaks of the present spec, whatever it says.
+    pub async fn noticed(&self) -> Seen {
+        self.wait("to be noticed", |seen| seen.reason("Synced").is_some())
+            .await
     }
 
     pub async fn wait(&self, what: &str, is_so: impl Fn(&Seen) -> bool) -> Seen {

@@ -40,8 +40,13 @@ impl Kubernetes {
 
     /// Gives what kubectl printed: on stdout if it succeeded, and on stderr if not.
     pub async fn kubectl(&self, args: &[&str], input: &str) -> Result<String, String> {
+        self.run("kubectl", args, input).await
+    }
+
+    /// The same for any program that reads `KUBECONFIG`.
+    pub async fn run(&self, program: &str, args: &[&str], input: &str) -> Result<String, String> {
         let kubeconfig = self.server.kubeconfig();
-        let mut kubectl = Command::new("kubectl")
+        let mut child = Command::new(program)
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("HOME", kubeconfig.parent().unwrap())
@@ -52,11 +57,13 @@ impl Kubernetes {
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
-            .expect("can't run kubectl (see scripts/test-external)");
-        let mut stdin = kubectl.stdin.take().unwrap();
+            .unwrap_or_else(|error| {
+                panic!("can't run {program} (see scripts/test-external): {error}")
+            });
+        let mut stdin = child.stdin.take().unwrap();
         stdin.write_all(input.as_bytes()).await.unwrap();
         drop(stdin);
-        let output = kubectl.wait_with_output().await.unwrap();
+        let output = child.wait_with_output().await.unwrap();
         match output.status.success() {
             true => Ok(String::from_utf8(output.stdout).unwrap()),
             false => Err(String::from_utf8(output.stderr).unwrap()),

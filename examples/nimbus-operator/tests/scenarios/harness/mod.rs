@@ -26,6 +26,13 @@ pub const SHORT_LEASE: &[&str] = &["--lease", "5s"];
 /// For tests in which a change in the cloud must be noticed.
 pub const QUICK_RESYNC: &[&str] = &["--resync", "1s"];
 
+pub const ENDPOINTS: &[&str] = &[
+    "--health-address",
+    "127.0.0.1:0",
+    "--metrics-address",
+    "127.0.0.1:0",
+];
+
 /// Long enough for a busy machine, and well short of the default `--resync`, which would make up
 /// for a wake-up that the operator missed.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -44,11 +51,6 @@ pub async fn wait_for<T>(what: &str, mut look: impl AsyncFnMut() -> Result<T, St
 
 pub async fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     wait_for(what, async || is_so().then_some(()).ok_or(String::new())).await;
-}
-
-/// Gives the operator time to do something that it must not do.
-pub async fn stay_idle() {
-    sleep(Duration::from_secs(3)).await;
 }
 
 /// Makes a fault last longer than the 5s that a cancelled create has to learn and store its ID.

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use super::proxy::{Proxy, Sent};
-use super::{Kubernetes, wait_for, wait_until};
+use super::{Api, Item, Kubernetes, wait_for, wait_until};
 
 /// The operator's program, with an empty environment.
 pub fn binary() -> Command {
@@ -85,6 +85,90 @@ impl Operator {
             rest.map(str::to_owned).ok_or(String::new())
         };
         wait_for(&format!("the log to say {text:?}"), look).await
+    }
+
+    /// For each visit to the item that has ended, the seconds until the next.
+    fn pauses(&self, item: &Item) -> Vec<u64> {
+        let log = self.log();
+        let lines = log.lines().filter(|line| line.contains(&item.in_log));
+        lines
+            .filter_map(|line| {
+                line.split_once("the next visit is in ")?
+                    .1
+                    .strip_suffix('s')?
+                    .parse()
+                    .ok()
+            })
+            .collect()
+    }
+
+    pub fn visits(&self, item: &Item) -> usize {
+        self.pauses(item).len()
+    }
+
+    /// Waits until this many visits to the item have ended.
+    pub async fn has_visited(&self, item: &Item, times: usize) {
+        wait_until(&format!("{times} visits to {}", item.path), || {
+            self.visits(item) >= times
+        })
+        .await;
+    }
+
+    /// Waits for a whole visit that begins after this call.
+    pub async fn revisits(&self, item: &Item) {
+        self.has_visited(item, self.visits(item) + 2).await;
+    }
+
+    /// Waits until the last visit has left the item for the default resync.
+    pub async fn rests(&self, item: &Item) {
+        let is_resting = || {
+            self.pauses(item)
+                .last()
+                .is_some_and(|&seconds| seconds >= 300)
+        };
+        wait_until(&format!("{} to be left alone", item.path), is_resting).await;
+    }
+
+    /// Waits for this many more requests that match.
+    pub async fn sends(&self, times: usize, matches: impl Fn(&Sent) -> bool) {
+        let wanted = self.proxy().count(&matches) + times;
+        wait_until("more requests", || self.proxy().count(&matches) >= wanted).await;
+    }
+
+    /// The endpoint for `health` or for `metrics`.
+    pub async fn endpoint(&self, name: &str) -> Api {
+        let url = self.logs(&format!("serving {name} on ")).await;
+        let mut config = kube::Config::new(url.trim().parse().unwrap());
+        // kube would retry the 503 of a replica that is not ready, for minutes.
+        config.default_retry = false;
+        Api::new(config)
+    }
+
+    /// Waits for these lines among the metrics.
+    pub async fn counts(&self, lines: &[&str]) {
+        let metrics = self.endpoint("metrics").await;
+        let has_lines = async || {
+            let page = metrics.text("/metrics").await.unwrap();
+            let has = |wanted: &&str| page.lines().any(|line| line == *wanted);
+            lines.iter().all(has).then_some(()).ok_or(page.clone())
+        };
+        wait_for("the metrics", has_lines).await;
+    }
+
+    /// Waits until `/readyz` answers with this text.
+    pub async fn readiness_is(&self, wanted: &str) {
+        let health = self.endpoint("health").await;
+        let look = async || {
+            let answer = health.text("/readyz").await;
+            let is_as_wanted = answer.is_ok() == (wanted == "ok");
+            let text = answer.unwrap_or_else(|refusal| refusal.text);
+            (is_as_wanted && text.trim() == wanted)
+                .then_some(())
+                .ok_or(text)
+        };
+        wait_for(&format!("readiness to be {wanted:?}"), look).await;
+        // A restart would not help.
+        health.text("/healthz").await.unwrap();
     }
 
     pub async fn leads(&self) {

@@ -33,6 +33,8 @@ pub enum Mishap {
     Hold,
     /// It takes effect, and its reply waits for [`Proxy::heal`].
     HoldReply,
+    /// It and every later match get a 404 that names nothing, as from a gateway, until [`Proxy::heal`].
+    LostRoute,
 }
 
 /// A request from the operator.
@@ -78,6 +80,7 @@ struct State {
     log: Vec<Sent>,
     trap: Option<(Mishap, Matcher)>,
     is_down: bool,
+    lost_route: Option<Matcher>,
     healed: watch::Sender<()>,
     watch_lag: Duration,
     late_events: usize,
@@ -105,7 +108,7 @@ impl Proxy {
     /// Ends an outage, and lets go of what is held.
     pub fn heal(&self) {
         let mut state = self.shared.lock();
-        state.is_down = false;
+        (state.is_down, state.lost_route) = (false, None);
         state.healed.send_replace(());
     }
 
@@ -183,9 +186,17 @@ async fn forward(request: Request<Incoming>, upstream: Client, shared: Shared) -
     };
     let (index, mishap, mut healed) = {
         let mut state = shared.lock();
-        let mishap = state.trap.take_if(|(_, at)| at(&sent)).map(|trap| trap.0);
+        let (mishap, matcher) = state.trap.take_if(|(_, at)| at(&sent)).unzip();
+        if let Some(Mishap::LostRoute) = mishap {
+            state.lost_route = matcher;
+        }
+        let has_no_route = state.lost_route.as_ref().is_some_and(|at| at(&sent));
         sent.was_hit = mishap.is_some();
         state.log.push(sent);
+        if has_no_route {
+            let page = Body::from(b"404 page not found".to_vec()).boxed_unsync();
+            return Response::builder().status(404).body(page).ok();
+        }
         state.is_down |= matches!(mishap, Some(Mishap::Outage));
         if state.is_down {
             return None;

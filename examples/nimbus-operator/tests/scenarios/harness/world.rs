@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 use super::api::Refusal;
 use super::operator::Trace;
 use super::{Api, Item, Kubernetes, Manifest, Operator, Sent};
-use super::{provider_config, secret, wait_for, wait_until};
+use super::{cluster, provider_config, secret, token, volume, wait_for, wait_until};
 
 /// In the Secret `cloud`.
 const CLOUD_TOKEN: &str = "bearer-of-the-cloud";
@@ -76,10 +76,8 @@ impl World {
     pub async fn spawn_with(&self, scope_flag: &str, args: &[&str]) -> Operator {
         let grant = || self.kubernetes.grant(scope_flag, &self.namespace);
         let token = self.token.get_or_init(grant).await;
-        let args = [&[scope_flag, &self.namespace], args].concat();
-        let operator = Operator::spawn(&self.kubernetes, token, &args).await;
-        self.traces.borrow_mut().push(operator.trace.clone());
-        operator
+        self.spawn_as(token, &[&[scope_flag, &self.namespace], args].concat())
+            .await
     }
 
     pub async fn try_create(&self, Manifest(manifest): Manifest) -> Result<Item, Refusal> {
@@ -107,6 +105,7 @@ impl World {
         Item {
             api: self.api.clone(),
             path: format!("{}/{name}", self.collection(kind)),
+            in_log: format!("kind={kind} name={}/{name}}}", self.namespace),
             events: format!("{}?fieldSelector={about}", self.collection("Event")),
         }
     }
@@ -122,6 +121,43 @@ impl World {
     pub async fn kubectl(&self, args: &[&str], input: &str) -> Result<String, String> {
         let args = [&["--namespace", &self.namespace], args].concat();
         self.kubernetes.kubectl(&args, input).await
+    }
+
+    /// Waits until the operator has seen every earlier change to any item. Watches keep their order,
+    /// so an item with a mistake shows that, once the mistake is reported.
+    pub async fn caught_up(&self) {
+        for manifest in [cluster, volume, token].map(|kind| kind("probe")) {
+            let probe = self.create(manifest.with("timeouts.create", "soon")).await;
+            probe.reports("InvalidSpec").await;
+            probe.delete().await;
+        }
+    }
+
+    /// Removes an item as a delete does that has decided before the finalizer was written: whatever it
+    /// holds by now. The API server offers no way to lose that race at will.
+    pub async fn vanish(&self, kind: &str, name: &str) {
+        let key = format!(
+            "/registry/nimbus.example.com/{}s/{}/{name}",
+            kind.to_lowercase(),
+            self.namespace
+        );
+        let store = Api::new(kube::Config::new(
+            self.kubernetes.server.store.parse().unwrap(),
+        ));
+        let answer = store
+            .post(
+                "/v3/kv/deleterange",
+                &json!({ "key": ByteString(key.into()) }),
+            )
+            .await;
+        assert_eq!(answer["deleted"], "1");
+    }
+
+    /// Starts one that bears this token.
+    pub async fn spawn_as(&self, token: &str, args: &[&str]) -> Operator {
+        let operator = Operator::spawn(&self.kubernetes, token, args).await;
+        self.traces.borrow_mut().push(operator.trace.clone());
+        operator
     }
 
     /// Waits until each route has had this many calls.

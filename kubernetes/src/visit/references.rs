@@ -1,0 +1,235 @@
+//! `spec.valuesFrom`: arguments that take their values from other resources.
+
+use crudline_schema::host::{Field, Role, Type, json};
+use serde_json::Value as Json;
+
+use crate::api::Lane;
+use crate::catalog::{Catalog, Kind, Name};
+use crate::host::Host;
+use crate::leader::Source;
+use crate::object::{Object, ValueFrom};
+use crate::problem::{Problem, Reason, Setback};
+use crate::values::{argument_name, camel, has_secrets, is_secret, shown};
+
+/// An entry of `valuesFrom` that could be met.
+pub(super) struct Reference<'a> {
+    written: &'a ValueFrom,
+    kind: &'a Kind,
+    name: Name,
+    /// None for a name that this release doesn't have, which may be an old one.
+    argument: Option<&'a Field>,
+}
+
+impl<'a> Reference<'a> {
+    /// Checks what needs no other resource.
+    pub fn new(
+        catalog: &'a Catalog,
+        owner_kind: &'a Kind,
+        owner: &Object,
+        written: &'a ValueFrom,
+    ) -> Result<Self, Problem> {
+        let invalid = |why: String| blame(written, Reason::ReferenceInvalid, &why);
+        let kind = (catalog.kinds.iter().find(|kind| kind.name == written.kind))
+            .ok_or_else(|| invalid(format!("this operator has no kind {:?}.", written.kind)))?;
+        let name = owner
+            .metadata
+            .full_name()
+            .beside(&written.name)
+            .map_err(invalid)?;
+        if written.field != "id" {
+            check_field(&kind.state, &written.field).map_err(|why| {
+                invalid(format!(
+                    "the field {:?} of a {} {why}",
+                    written.field, kind.name
+                ))
+            })?;
+        }
+        let argument = owner_kind.arguments.fields().iter().find(|field| {
+            field.role != Role::Computed
+                && [camel(field.name), argument_name(field)].contains(&written.argument)
+        });
+        match argument {
+            Some(field) if is_secret(field) => Err(invalid(format!(
+                "it is sensitive, so it takes only a Secret: set {}.",
+                argument_name(field)
+            ))),
+            // The API server fills in a default, so only another value can be told from one.
+            Some(field)
+                if is_set_to_other_than_default(
+                    field,
+                    &owner.spec.for_provider[&written.argument],
+                ) =>
+            {
+                Err(invalid(
+                    "it is set in spec.forProvider too. Remove one of the two.".into(),
+                ))
+            }
+            None if !owner_kind.versions.has_earlier() => Err(invalid(format!(
+                "a {} has no such argument.",
+                owner_kind.name
+            ))),
+            _ => Ok(Self {
+                written,
+                kind,
+                name,
+                argument,
+            }),
+        }
+    }
+
+    pub fn source(&self) -> Source {
+        Source::Object(self.kind.index, self.name.clone())
+    }
+
+    pub fn argument(&self) -> &str {
+        &self.written.argument
+    }
+
+    pub fn circle(&self) -> Problem {
+        self.problem(
+            Reason::ReferenceCircular,
+            "depends on this resource in turn. Remove one reference of the circle",
+        )
+    }
+
+    /// Reads the other resource live. A delete takes its value even if it is no longer ready.
+    pub async fn value(&self, host: &Host, must_be_ready: bool) -> Result<Json, Setback> {
+        let path = host.catalog.path(&self.kind.plural, &self.name);
+        let object: Object = (host.api.get(Lane::Background, &path).await?).ok_or_else(|| {
+            self.problem(Reason::ReferenceMissing, "does not exist in this namespace")
+        })?;
+        if must_be_ready && !object.is_ready() {
+            return Err(self
+                .problem(Reason::ReferenceNotReady, "is not ready")
+                .into());
+        }
+        let value = self
+            .field_of(&host.catalog, &object)
+            .filter(|value| !value.is_null());
+        let value = value.ok_or_else(|| {
+            self.problem(
+                Reason::ReferenceNotReady,
+                &format!("has no value for {}", self.written.field),
+            )
+        })?;
+        // An ID is text, whatever the type of the argument that takes it.
+        let scalar = self
+            .argument
+            .map(|field| &field.ty)
+            .filter(|ty| ty.is_scalar());
+        let converted = scalar.and_then(|ty| ty.conform(json::from_json(&value).ok()?).ok());
+        Ok(converted.map_or(value, |value| json::to_json(&value)))
+    }
+
+    /// It comes from the record, since the API server rounds a wide number in `atProvider`.
+    fn field_of(&self, catalog: &Catalog, object: &Object) -> Option<Json> {
+        let entry = object.entry(catalog, self.kind).ok()??;
+        let record = entry.open().ok()?;
+        if self.written.field == "id" {
+            return record.id().cloned().map(Json::from);
+        }
+        let state = record
+            .state()
+            .filter(|_| entry.schema_version == self.kind.versions.current)?;
+        let state = shown(&self.kind.state, &json::from_json(state).ok()?);
+        self.written
+            .field
+            .split('.')
+            .try_fold(&state, |outer, name| outer.get(name))
+            .cloned()
+    }
+
+    fn problem(&self, reason: Reason, what: &str) -> Problem {
+        blame(
+            self.written,
+            reason,
+            &format!("the {} {:?} {what}.", self.kind.name, self.name.name),
+        )
+    }
+}
+
+fn blame(written: &ValueFrom, reason: Reason, why: &str) -> Problem {
+    reason.because(format!(
+        "spec.valuesFrom, for {:?}: {why}",
+        written.argument
+    ))
+}
+
+fn is_set_to_other_than_default(field: &Field, written: &Json) -> bool {
+    let default = field
+        .default
+        .as_ref()
+        .map(|default| shown(&field.ty, default));
+    !written.is_null() && default.as_ref() != Some(written)
+}
+
+/// `path` leads through nested objects, as in `tls.caCert`.
+fn check_field(state: &Type, path: &str) -> Result<(), &'static str> {
+    const SENSITIVE: &str = "is sensitive. Refer to the output Secret from a sensitive argument.";
+    let mut ty = state;
+    for name in path.split('.') {
+        let field = ty
+            .fields()
+            .iter()
+            .find(|field| ty.element().is_none() && camel(field.name) == name);
+        let field = field.ok_or("does not exist. Name id, or a field of status.atProvider.")?;
+        if is_secret(field) {
+            return Err(SENSITIVE);
+        }
+        ty = &field.ty;
+    }
+    if has_secrets(ty) {
+        Err(SENSITIVE)
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::samples::catalog;
+
+    fn check(argument: &str, kind: &str, field: &str) -> Result<(), String> {
+        let written = json!({ "argument": argument, "kind": kind, "name": "db", "field": field });
+        let spec =
+            json!({ "forProvider": { "diskGb": 10, "tier": "standard" }, "valuesFrom": [written] });
+        let (owner, catalog): (Object, _) = (
+            serde_json::from_value(json!({ "spec": spec })).unwrap(),
+            catalog(),
+        );
+        let reference = Reference::new(
+            &catalog,
+            &catalog.kinds[0],
+            &owner,
+            &owner.spec.values_from[0],
+        );
+        reference.map(drop).map_err(|problem| problem.message)
+    }
+
+    #[test]
+    fn an_id_or_a_public_field_may_be_taken_even_for_an_argument_with_a_default() {
+        for (argument, field) in [("name", "id"), ("name", "tls.caCert"), ("diskGb", "state")] {
+            assert_eq!(check(argument, "Database", field), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_reference_that_can_never_be_met_says_why() {
+        for (argument, kind, field, cause) in [
+            ("name", "Queue", "id", "no kind"),
+            ("name", "Database", "size", "does not exist"),
+            ("name", "Database", "users.loginName", "does not exist"),
+            ("name", "Database", "tls.privateKey", "is sensitive"),
+            ("name", "Database", "tls", "is sensitive"),
+            ("adminPassword", "Database", "id", "adminPasswordSecretRef"),
+            ("state", "Database", "id", "no such argument"),
+            ("tier", "Database", "state", "forProvider too"),
+        ] {
+            let error = check(argument, kind, field).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}
