@@ -5,7 +5,7 @@ use std::time::Duration;
 use crudline::{Handler, Op, Resource, Status};
 use tokio::time::{Instant, sleep};
 
-use super::fault::{Fault, Step};
+use super::fault::{Fault, STEPPING, Step};
 use super::host::Owner;
 use super::ledger::{Fate, Object, Role};
 use super::note::Note;
@@ -134,12 +134,10 @@ impl<R: Resource> Session<'_, R> {
     /// The write that has taken effect twice in this step.
     pub(super) fn repeated_write(&self) -> Option<Handler> {
         let calls = self.calls();
-        [Handler::Update, Handler::Configure]
-            .into_iter()
-            .find(|handler| {
-                let own = calls.iter().filter(|call| call.handler == *handler);
-                own.filter(|call| call.reply.is_success()).count() > 1
-            })
+        STEPPING.into_iter().find(|handler| {
+            let own = calls.iter().filter(|call| call.handler == *handler);
+            own.filter(|call| call.reply.is_success()).count() > 1
+        })
     }
 
     /// A repeated write may set the API to work again on an object that was already as wanted.
@@ -148,7 +146,7 @@ impl<R: Resource> Session<'_, R> {
     }
 
     fn explain_mismatch(&self) -> Problem {
-        match self.repeated_write() {
+        match self.repeated_write().filter(|_| self.fired().is_some()) {
             Some(handler) => problem::not_repeatable(handler),
             None => problem::spec_not_applied(self.step().handler()),
         }

@@ -2,7 +2,7 @@
 
 use crudline::{Class, Failure, FailureKind, Handler, Op, RequestKey, Resource, Status};
 
-use super::fault::{Fault, Step, WRITES};
+use super::fault::{Fault, STEPPING, Step, WRITES};
 use super::host::Owner;
 use super::ledger::{Fate, Object};
 use super::note::Note;
@@ -74,7 +74,7 @@ impl<R: Resource> Session<'_, R> {
             {
                 Err(Stop::Note(Note::EarlyDeleteRefused))
             }
-            (FailureKind::Conflict, ..) if !is_repeat(Handler::Create, &calls) => {
+            (FailureKind::Conflict, ..) if !self.is_repeat(Handler::Create, &calls) => {
                 Ok(problem::name_taken(&self.spec_name(owner.spec)))
             }
             (FailureKind::Gone, ..) if is_listed => Err(self.explain_absence(&name)),
@@ -83,7 +83,7 @@ impl<R: Resource> Session<'_, R> {
             (_, _, Some(call)) => Ok(self.explain_error(call, &calls, is_listed)),
             (FailureKind::ObjectFailed | FailureKind::OperationFailed, ..) => {
                 let handler = last_write.map_or(self.step().handler(), |call| call.handler);
-                Ok(match is_repeat(handler, &calls) {
+                Ok(match self.is_repeat(handler, &calls) {
                     true => problem::not_repeatable(handler),
                     false => problem::breaks_object(handler),
                 })
@@ -114,13 +114,15 @@ impl<R: Resource> Session<'_, R> {
             Handler::Operation if self.fired() == Some(Fault::Outage) => {
                 problem::old_operation_misread()
             }
-            handler if is_retried && !is_repeat(handler, calls) => problem::keeps_failing(handler),
+            handler if is_retried && !self.is_repeat(handler, calls) => {
+                problem::keeps_failing(handler)
+            }
             handler @ (Handler::Read | Handler::Operation | Handler::Find) => {
                 problem::fails(handler)
             }
             // An import is the second time that `finish` runs for the object.
             Handler::Finish if self.step() == Step::Import => problem::not_repeatable(call.handler),
-            handler if is_repeat(handler, calls) => problem::not_repeatable(handler),
+            handler if self.is_repeat(handler, calls) => problem::not_repeatable(handler),
             handler => problem::fails(handler),
         }
     }
@@ -139,7 +141,8 @@ impl<R: Resource> Session<'_, R> {
         let last_poll = (calls.iter())
             .rfind(|call| call.handler == Handler::Operation && call.reply != Reply::None);
         let unanswered = calls.iter().rev().take_while(|it| it.reply == Reply::None);
-        let updates = calls.iter().filter(|call| call.handler == Handler::Update);
+        let repeated = STEPPING.into_iter().find(|it| self.is_repeat(*it, calls));
+        let has_configure = R::CAPABILITIES.has_configure();
         match (op, &last.reply, unanswered.last()) {
             // The deadline may just have cut off a poll like all the others.
             (_, _, Some(hung)) if hung.handler != last.handler => problem::hangs(hung.handler),
@@ -148,9 +151,13 @@ impl<R: Resource> Session<'_, R> {
             }
             (Op::Delete, ..) if is_listed => problem::delete_has_no_effect(),
             (Op::Delete, ..) => problem::absence_misread(),
-            (_, Reply::Pending, _) => problem::never_ready(),
-            (Op::Update, ..) if updates.count() > 1 => problem::not_repeatable(Handler::Update),
-            (Op::Update, ..) => problem::never_settles(changed),
+            (_, Reply::Pending, _) => problem::never_ready(op == Op::Create && has_configure),
+            (Op::Update, ..) | (_, Reply::Unsettled, _) => match repeated {
+                Some(handler) => problem::not_repeatable(handler),
+                None if op == Op::Update => problem::never_settles(changed),
+                None if has_configure => problem::spec_not_applied(Handler::Configure),
+                None => problem::spec_not_applied(Handler::Create),
+            },
             _ => problem::unknown_id(self.source_of_id(), ""),
         }
     }
@@ -249,10 +256,12 @@ impl<R: Resource> Session<'_, R> {
             },
         )
     }
-}
 
-/// Whether a call of this handler came after one that had taken effect.
-fn is_repeat(handler: Handler, calls: &[Call]) -> bool {
-    let mut own = calls.iter().filter(|call| call.handler == handler);
-    own.any(|call| call.reply.is_success()) && own.next().is_some()
+    /// Whether a call of this handler came after one that had taken effect. With no fault, a second
+    /// `update` or `configure` is only the next step.
+    pub(super) fn is_repeat(&self, handler: Handler, calls: &[Call]) -> bool {
+        let mut own = calls.iter().filter(|call| call.handler == handler);
+        let is_next_step = STEPPING.contains(&handler) && self.fired().is_none();
+        !is_next_step && own.any(|call| call.reply.is_success()) && own.next().is_some()
+    }
 }

@@ -12,6 +12,9 @@ pub(super) const WRITES: [Handler; 4] = [
     Handler::Configure,
 ];
 
+/// The writes that the runner calls again, for the next step of a change.
+pub(super) const STEPPING: [Handler; 2] = [Handler::Update, Handler::Configure];
+
 /// One part of the life cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Step {

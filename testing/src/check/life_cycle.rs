@@ -161,6 +161,11 @@ impl<R: Resource> Session<'_, R> {
         }
         let (took, is_done) = (began.elapsed(), self.returned_done());
         self.remark(format!("the {} succeeds", summary_verb(owner, step)));
+        let has_updated = self.calls().iter().any(|it| it.handler == Handler::Update);
+        if step == Step::Create && has_updated && self.fired().is_none() && owner.role == Role::Host
+        {
+            self.note(Note::CompletedByUpdate(owner.spec));
+        }
         if owner.wants_object {
             let watches = self.is_paused || is_first_time;
             self.confirm_present(owner, before.as_ref(), watches)

@@ -12,6 +12,8 @@ pub(super) enum Note {
     /// `settled` can't tell the spec with this index from the one before.
     SpecsLookAlike(usize),
     OnlyByUpdate(usize),
+    /// `create` leaves part of the spec with this index to `update`.
+    CompletedByUpdate(usize),
     OneSpec,
     NoStrangers,
     ImportUnchecked,
@@ -58,6 +60,14 @@ impl fmt::Display for Note {
                 return write!(
                     f,
                     "`create` refuses spec {}, so it was reached only by an update.",
+                    index + 1
+                );
+            }
+            Self::CompletedByUpdate(index) => {
+                return write!(
+                    f,
+                    "`create` doesn't apply all of spec {}, so `update` follows it. If the API's create \
+                     takes the rest, send it there.",
                     index + 1
                 );
             }

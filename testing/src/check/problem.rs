@@ -328,12 +328,17 @@ pub(super) fn refuses_no_change() -> Problem {
     )
 }
 
-pub(super) fn never_ready() -> Problem {
-    Problem::of(
-        Handler::Read,
-        "`read` never returns `Ready`",
-        "match the state as the API spells it; if the work really takes this long, raise the timeout",
-    )
+pub(super) fn never_ready(awaits_configure: bool) -> Problem {
+    let help = match awaits_configure {
+        true => {
+            "match the state as the API spells it; `configure` runs only after `Ready`, so return that once \
+             the object can take a write, and have `settled` ask for the rest"
+        }
+        false => {
+            "match the state as the API spells it; if the work really takes this long, raise the timeout"
+        }
+    };
+    Problem::of(Handler::Read, "`read` never returns `Ready`", help)
 }
 
 pub(super) fn never_settles(state_changed: Option<bool>) -> Problem {

@@ -81,7 +81,7 @@ mistakes! {
         |api| clusters::check(api, None);
     the_operation_as_the_id: Create, cluster(), |api| clusters::check(api, Some(OperationAsId));
     a_client_that_retries_the_create: Create, disk(), |api| disks::check(api, Some(ClientRetriesCreate));
-    a_create_that_ignores_a_field: Create, disk(), |api| disks::check(api, Some(CreateIgnoresSize));
+    a_create_that_ignores_a_field: Create, disk(), |api| disks::check(api, Some(CreateIgnoresName));
     a_create_that_panics_on_its_reply: Create, disk(), |api| disks::check(api, Some(CreatePanics));
     a_create_that_reuses_a_namesake: Create, vault(), |api| keys::check(api, Some(CreateReusesNamesake));
     a_taken_name_called_fatal: Create, role(), |api| roles::check(api, Some(TakenNameIsFatal));

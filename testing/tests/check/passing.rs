@@ -96,6 +96,14 @@ async fn a_resource_with_a_search_a_batch_and_a_lock() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_create_that_leaves_a_field_to_update() {
+    let api = Cloud::new(Traits::new("disk"));
+    let check = disks::check(&api, Some(disks::Mistake::CreateIgnoresSize));
+    let report = check.only("claims/spec-2").run().await.unwrap();
+    assert_notes(&report, &["doesn't apply all of spec 2"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_resource_that_goes_by_name() {
     let report = assert_passes(Traits::new(None), |api| roles::check(api, None)).await;
     assert_notes(&report, &[]);

@@ -18,7 +18,11 @@ impl<R: Resource> Spy<'_, R> {
     fn describe(&self, status: &Status<R::State>, op: Op) -> Reply {
         let is_unsettled = |state| catch(|| self.resource.settled(self.wanted, state)) == Ok(false);
         match status {
-            Status::Ready(state) if op == Op::Update && is_unsettled(state) => Reply::Unsettled,
+            Status::Ready(state)
+                if matches!(op, Op::Create | Op::Update) && is_unsettled(state) =>
+            {
+                Reply::Unsettled
+            }
             Status::Ready(_) => Reply::Ready,
             Status::Pending(_) => Reply::Pending,
             Status::Failed(_, reason) => Reply::Failed(reason.clone()),

@@ -10,6 +10,8 @@ use crate::cloud::{ApiError, Cloud, Item, Phase, Spec};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mistake {
     ClientRetriesCreate,
+    CreateIgnoresName,
+    /// `update` makes up for this one.
     CreateIgnoresSize,
     CreatePanics,
     FindByName,
@@ -68,6 +70,7 @@ impl Disks {
     async fn create(&self, spec: &Spec, cx: &Cx<Disk>) -> Result<String, Error> {
         let mut spec = spec.clone();
         match self.mistake {
+            Some(CreateIgnoresName) => spec.name = "unnamed",
             Some(CreateIgnoresSize) => spec.size = 10,
             // It takes the slow first reply for lost.
             Some(ClientRetriesCreate) => drop(self.api.create(&spec, None, None).await?),
@@ -142,7 +145,7 @@ impl Disks {
             // It is right for the smallest size, which is the API's default.
             Some(SettledInOtherUnits) => spec.size == 10 || spec.size * 1024 == seen.size,
             Some(SettledByRequest) => spec.size == seen.wanted_size,
-            _ => spec.size == seen.size,
+            _ => spec.name == seen.name && spec.size == seen.size,
         }
     }
 
