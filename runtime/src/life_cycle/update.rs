@@ -112,7 +112,6 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// Calls `update` until the API answers. Also gives the state that the handler went by.
-    #[expect(clippy::type_complexity, reason = "an alias would hide the answer")]
     async fn send_update(
         &mut self,
         mut maybe_sent: MaybeSent,
