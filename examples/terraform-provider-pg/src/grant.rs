@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use crudline::{Done, Error, Status, resource};
 use crudline_terraform::{Attribute, Schema};
+use postgres_protocol::escape::escape_literal;
 
 use crate::name::{Name, Path};
 use crate::server::Server;
@@ -65,16 +66,9 @@ impl Grants {
     }
 
     async fn get(&self, id: &Path) -> Result<Option<Grant>, Error> {
-        // A schema that was never granted on has no list, and the default one applies.
-        let query = "
-            SELECT ARRAY(
-                SELECT privilege_type FROM aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
-                WHERE grantee = role.oid
-            ) AS privileges
-            FROM pg_namespace, (SELECT oid, rolname FROM pg_roles UNION SELECT 0, 'public') AS role
-            WHERE nspname = $1 AND rolname = $2";
+        let query = privileges_query("$1", "$2");
         let session = self.0.connect_to(&id.database).await?;
-        let Some(row) = session.row(query, &[&id.schema, &id.name]).await? else {
+        let Some(row) = session.row(&query, &[&id.schema, &id.name]).await? else {
             return Ok(None);
         };
         let privileges: Vec<&str> = row.get("privileges");
@@ -96,20 +90,55 @@ impl Grants {
                 format!("REVOKE {privilege} ON SCHEMA {schema} FROM {role}")
             }
         });
+        let (statements, check) = (statements.join("; "), self.check(id, privileges));
         let session = self.0.connect_to(&id.database).await?;
-        session.execute(&statements.join("; ")).await?;
-
-        // The server skips, with no error, what is not this user's to grant or revoke.
-        match self.get(id).await? {
-            Some(grant) if grant.privileges == *privileges => Ok(grant),
-            Some(_) => Err(Error::fatal(format!(
-                "{} may not change all the privileges of {role} on the schema {schema}: \
-                 it lacks the grant option, or another role granted them",
-                self.0.user.quoted()
-            ))),
-            None => Err(Error::not_found("the schema or the role was dropped")),
-        }
+        session.execute(&format!("{statements}; {check}")).await?;
+        Ok(Grant {
+            database: id.database.clone(),
+            schema: id.schema.clone(),
+            role: id.name.clone(),
+            privileges: privileges.clone(),
+        })
     }
+
+    /// The server skips, with no error, what is not this user's to grant or revoke. This statement
+    /// then fails the transaction, so the error from a write always means that nothing changed.
+    fn check(&self, id: &Path, privileges: &BTreeSet<Privilege>) -> String {
+        let query = privileges_query(
+            &escape_literal(id.schema.as_str()),
+            &escape_literal(id.name.as_str()),
+        );
+        let wanted: Vec<_> = privileges.iter().map(Privilege::to_string).collect();
+        let wanted = format!("'{{{}}}'", wanted.join(","));
+        let message = escape_literal(&format!(
+            "{} may not change all the privileges of {} on the schema {}: \
+             it lacks the grant option, or another role granted them",
+            self.0.user.quoted(),
+            id.name.quoted(),
+            id.schema.quoted()
+        ));
+        let block = format!(
+            "BEGIN
+                IF NOT (SELECT privileges @> {wanted} AND privileges <@ {wanted} FROM ({query}) AS shown)
+                THEN RAISE insufficient_privilege USING MESSAGE = {message};
+                END IF;
+            END"
+        );
+        format!("DO {}", escape_literal(&block))
+    }
+}
+
+/// Gives one row, if both exist. The arguments are SQL expressions for their names.
+fn privileges_query(schema: &str, role: &str) -> String {
+    // A schema that was never granted on has no list, and the default one applies.
+    format!(
+        "SELECT ARRAY(
+            SELECT privilege_type FROM aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
+            WHERE grantee = role.oid
+        ) AS privileges
+        FROM pg_namespace, (SELECT oid, rolname FROM pg_roles UNION SELECT 0, 'public') AS role
+        WHERE nspname = {schema} AND rolname = {role}"
+    )
 }
 
 /// What a role may do with a schema.
