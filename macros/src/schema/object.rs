@@ -264,19 +264,18 @@ impl Field<'_> {
         });
         let same = self.options.same.iter().map(|same| {
             let compared = without_option(ty);
-            let call = call(same, &quote_spanned!(same.span()=> __wanted, __seen,), root);
+            // Declared and used under one span, or a `macro_rules!` that adds the derive hides them.
+            let arguments = quote_spanned!(same.span()=> __wanted, __seen,);
+            let call = call(same, &arguments, root);
             quote!(.same(|__wanted, __seen| {
-                #root::__private::same::<#compared>(__wanted, __seen, |__wanted, __seen| #call)
+                #root::__private::same::<#compared>(__wanted, __seen, |#arguments| #call)
             }))
         });
         let replace_if = self.options.replace_if.iter().map(|function| {
-            let call = call(
-                function,
-                &quote_spanned!(function.span()=> __old, __new,),
-                root,
-            );
+            let arguments = quote_spanned!(function.span()=> __old, __new,);
+            let call = call(function, &arguments, root);
             quote!(.replace_if(|__old, __new| {
-                #root::__private::rules::replaces::<#ty>(__old, __new, |__old, __new| #call)
+                #root::__private::rules::replaces::<#ty>(__old, __new, |#arguments| #call)
             }))
         });
         let rules = self.options.rules.calls(ty, root);
