@@ -127,7 +127,10 @@ use resource::Mode;
 /// }
 /// ```
 ///
-/// The checks that read a handler's body can be turned off for one handler, with
+/// So is a second call that can fail in `create` or `read`, unless `cx.lookup` marks it as a read of
+/// something else.
+///
+/// The checks that read a body can be turned off for one handler or helper, with
 /// `#[resource(allow(…))]` on it. Each such error gives the name to allow.
 #[proc_macro_attribute]
 pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {

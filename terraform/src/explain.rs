@@ -254,16 +254,18 @@ mod tests {
 
     use super::*;
 
-    /// Its create replies only after `find` has turned up another object.
+    /// Its create replies only after `find`, which ignores the key, has turned up another object.
     struct Twins(Notify);
 
     #[resource(attempt = "1ms", retain)]
     impl Twins {
+        #[resource(allow(unused_key))]
         async fn create(&self, (): &(), _: &Cx<()>) -> Result<String, Error> {
             self.0.notified().await;
             Ok("replied".to_owned())
         }
 
+        #[resource(allow(unused_key))]
         async fn find(&self, _: &RequestKey) -> Result<Option<String>, Error> {
             self.0.notify_one();
             Ok(Some("found".to_owned()))

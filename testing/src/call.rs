@@ -14,7 +14,7 @@ use crudline::{
 /// ```
 /// # use crudline::{Class, Cx, Error, Status, resource};
 /// # struct Disks;
-/// # #[resource(timeouts(create = "1m", update = "1m"), retain)]
+/// # #[resource(timeouts(update = "1m"), retain)]
 /// # impl Disks {
 /// #     async fn create(&self, _size: &u32) -> Result<u64, Error> { Ok(1) }
 /// #     async fn read(&self, _id: &u64) -> Result<Status<u32>, Error> { Ok(Status::Gone) }

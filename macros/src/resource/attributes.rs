@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 
-use super::body::CHECKS;
+use super::body::Lint;
 use super::mode::Mode;
 use super::syntax::{flatten, is_group, is_punct, is_word};
 
@@ -81,7 +81,7 @@ fn options(mode: Mode, meta: &[TokenTree]) -> Option<TokenStream> {
     let allows_checks = |arguments: &Group| match flatten(arguments.stream()).as_slice() {
         [allow, TokenTree::Group(names)] if is_word(allow, "allow") => {
             let first = names.stream().into_iter().next();
-            first.is_some_and(|name| CHECKS.iter().any(|check| is_word(&name, check)))
+            first.is_some_and(|name| Lint::ALL.iter().any(|lint| is_word(&name, lint.name())))
         }
         _ => false,
     };

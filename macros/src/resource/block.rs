@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, Generics, Token, Type, Visibility};
+use syn::{Attribute, Generics, Signature, Token, Type, Visibility};
 
 use super::attributes::{predicate, take_options};
 use super::kind::Kind;
@@ -82,6 +82,11 @@ pub struct Function {
 }
 
 impl Function {
+    pub fn parse_signature(&self) -> syn::Result<(Visibility, Signature)> {
+        let parser = |input: ParseStream<'_>| Ok((input.parse()?, input.parse()?));
+        parser.parse2(self.signature.clone())
+    }
+
     /// Whether the body calls the block's function of this name.
     pub fn calls(&self, name: &str) -> bool {
         let body: String = self.body.to_string().split_whitespace().collect();

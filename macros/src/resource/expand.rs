@@ -126,8 +126,12 @@ pub fn resource(
         .flat_map(|clause| &clause.predicates)
         .collect();
     let (assumptions, proof) = thread_safety(block, &runtime).unzip();
+    let shareable = proof.is_none().then(|| {
+        quote!(#(#allows)* impl #parameters #runtime::__private::HasShareableFields for #self_ty where #(#written,)* {})
+    });
     quote! {
         #report
+        #shareable
         #(#allows)*
         #[automatically_derived]
         impl #parameters #runtime::Resource for #self_ty where #(#written,)* #assumptions {
@@ -183,13 +187,18 @@ fn thread_safety(block: &Block, runtime: &TokenStream) -> Option<(TokenStream, T
     ))
 }
 
-/// Stands in when the types are unknown. An error in a const argument makes each of them the
-/// compiler's error type, about which it says nothing more, wherever the resource is used.
+/// An error in a const argument makes this the compiler's error type, about which it says nothing more.
+pub fn error_type(runtime: &TokenStream, error: Option<TokenStream>) -> TokenStream {
+    quote!(<() as #runtime::__private::StateOf<{ #error }>>::State)
+}
+
+/// Stands in when the types are unknown, so that using the resource causes no second error.
 fn stub(runtime: &TokenStream, error: Option<TokenStream>) -> TokenStream {
     let methods =
         [Kind::Create, Kind::Read, Kind::Settled].map(|kind| methods::stub(kind, runtime));
+    let unknown = error_type(runtime, error);
     quote! {
-        type Id = <() as #runtime::__private::StateOf<{ #error }>>::State;
+        type Id = #unknown;
         type Spec = <Self as #runtime::Resource>::Id;
         type State = <Self as #runtime::Resource>::Id;
         #(#methods)*

@@ -4,11 +4,11 @@ use proc_macro2::Span;
 use syn::Type;
 
 use super::block::Block;
-use super::body::{self, Findings};
+use super::body::{Bodies, Findings, Lint};
 use super::kind::{Kind, Role};
 use super::report::Report;
 use super::signature::{self, Shape};
-use super::syntax::{is_named, text};
+use super::syntax::{is_named, is_unit, last_segment, text};
 
 pub struct Handler {
     pub kind: Kind,
@@ -44,15 +44,9 @@ impl Handlers {
     pub fn collect(block: &Block, decided: &[bool], report: &mut Report) -> Self {
         let mut handlers = Self::default();
         let mut decided = decided.iter();
-        for function in block.functions() {
-            let Some(kind) = function.kind else {
-                for (span, _) in &function.options {
-                    let problem =
-                        format!("`{}` is not a handler, so nothing checks it", function.name);
-                    report.at(*span, problem, "remove this attribute");
-                }
-                continue;
-            };
+        let mut bodies = Bodies::of(block, report);
+        for (position, function) in block.functions().enumerate() {
+            let Some(kind) = function.kind else { continue };
             if function.condition.is_some() && decided.next() == Some(&false) {
                 handlers.removed.push(kind);
             } else if !handlers.has(kind) {
@@ -60,7 +54,7 @@ impl Handlers {
                 handlers.present.push(Handler {
                     kind,
                     span: function.name.span(),
-                    body: body::check(block.mode, kind, function, shape.as_ref(), report),
+                    body: bodies.check(position, kind, shape.as_ref(), report),
                     shape,
                 });
             }
@@ -83,6 +77,34 @@ impl Handlers {
             .and_then(Shape::likely_success)
             .is_some_and(|ty| is_named(ty, "OperationStatus"));
         !only_status || self.has(Kind::Id) || (after == Kind::Create && self.has(Kind::Find))
+    }
+
+    /// Whether there is an `operation` handler, and plainly no reply that it could be asked about.
+    pub fn has_unused_operation(&self) -> bool {
+        let may_return_one = |handler: &Handler| {
+            let Some(shape) = &handler.shape else {
+                return true;
+            };
+            // Any other alias may stand for a whole `Result<Accepted<…>, …>`.
+            let is_result = last_segment(&shape.output)
+                .is_some_and(|last| last.ident.to_string().ends_with("Result"));
+            match shape.likely_success().filter(|_| is_result) {
+                Some(reply) if is_named(reply, "Accepted") => {
+                    !handler.body.accepts_without_operation
+                }
+                Some(reply) if is_named(reply, "Operation") => true,
+                Some(reply) => !(is_unit(reply) || is_named(reply, "Done") || self.is_id(reply)),
+                None => true,
+            }
+        };
+        let is_checked = |handler: &Handler| {
+            handler.shape.is_some() && !handler.body.allowed.contains(&Lint::UnusedOperation)
+        };
+        self.get(Kind::Operation).is_some_and(is_checked)
+            && self.has(Kind::Create)
+            && self.removed.is_empty()
+            && !(self.present.iter())
+                .any(|handler| handler.kind.writes() && may_return_one(handler))
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {

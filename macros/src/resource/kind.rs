@@ -103,6 +103,14 @@ impl Kind {
         )
     }
 
+    /// Whether it changes a managed object.
+    pub fn writes(self) -> bool {
+        matches!(
+            self,
+            Self::Create | Self::Update | Self::Configure | Self::Delete
+        )
+    }
+
     /// Whether it is called for one operation, whose `Cx` it may take.
     pub fn has_cx(self) -> bool {
         !self.is_plain() && !matches!(self, Self::ReadMany | Self::Reauthenticate)

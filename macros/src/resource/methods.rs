@@ -26,6 +26,10 @@ pub struct Methods<'a> {
 impl ToTokens for Methods<'_> {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         for handler in &self.handlers.present {
+            // That has been reported. If it is only a helper, its types would add more errors.
+            if handler.kind == Kind::Operation && self.handlers.has_unused_operation() {
+                continue;
+            }
             tokens.extend(
                 handler
                     .shape
@@ -134,7 +138,7 @@ impl Methods<'_> {
             Role::Id => (text(self.types.id), quote!(Id)),
             Role::Spec => (text(self.types.spec), quote!(Spec)),
             Role::Seen => (text(&self.types.state), quote!(State)),
-            Role::Cx => return self.supplied(name, ty, "Cx"),
+            Role::Cx => return self.context(name, ty),
             Role::Key => return self.supplied(name, ty, "RequestKey"),
             Role::Operation => return self.supplied(name, ty, "Operation"),
             Role::Text => return self.supplied(name, ty, "str"),
@@ -160,6 +164,21 @@ impl Methods<'_> {
                 quote!(#lend #arguments(#value))
             }
             _ => value,
+        }
+    }
+
+    fn context(&self, name: Ident, ty: &Type) -> TokenStream {
+        match referent(ty).and_then(|cx| argument(cx, "Cx", 0)) {
+            // Spelt differently, so perhaps the spec. The helper's error explains the rule.
+            Some(state) if text(state) != text(&self.types.state) => {
+                let runtime = self.runtime;
+                let lend = respan(
+                    quote!(#runtime::__private::cx::<Self::State, #state>),
+                    state.span(),
+                );
+                quote!(#lend(#name))
+            }
+            _ => self.supplied(name, ty, "Cx"),
         }
     }
 

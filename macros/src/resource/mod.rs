@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Parse | `settings` and `entry` for the arguments, `block`, `attributes` and `handler` for the item |
 //! | Wait for what only the compiler knows | `relay` |
-//! | Check | `signature`, `body` and `scan` within a handler, `check/` across settings and handlers |
+//! | Check | `fields` on the struct, `signature` and `body/` within a handler, `check/` across settings and handlers |
 //! | Expand | `expand`, with `types`, `constants`, `methods` and `ephemeral` |
 //!
 //! No stage stops at a mistake. Each adds to one `Report`, and the author's item is always emitted.
@@ -17,13 +17,13 @@ mod constants;
 mod entry;
 mod ephemeral;
 mod expand;
+mod fields;
 mod handler;
 mod kind;
 mod methods;
 mod mode;
 mod relay;
 pub(crate) mod report;
-mod scan;
 mod settings;
 mod signature;
 pub(crate) mod syntax;
@@ -92,6 +92,7 @@ fn on_struct(arguments: TokenStream, item: TokenStream, report: &mut Report) -> 
             let settings = Settings::parse(Mode::Managed, arguments, Place::Struct, report);
             let published = relay::publish(&parsed, &settings);
             let markers = expand::struct_markers(&parsed, &settings, is_misplaced);
+            let item = fields::without_unshareable(item, &settings.runtime());
             quote!(#item #published #markers)
         }
         // The compiler parses an item before its attributes run, and has reported this already.

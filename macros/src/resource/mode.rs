@@ -83,12 +83,4 @@ impl Mode {
         let mut all = self.timed().iter().chain(self.untimed());
         all.find(|kind| kind.name() == name).copied()
     }
-
-    pub fn how_to_allow(self, check: &str, kind: Kind) -> String {
-        format!(
-            "if this is intended, put `#[{}(allow({check}))]` on `{}`",
-            self.attribute(),
-            kind.name()
-        )
-    }
 }

@@ -22,6 +22,18 @@ impl Report {
         self.0.push(error);
     }
 
+    /// Takes only the first of `others`, with `note` added to its message.
+    pub fn first_of(&mut self, others: Self, note: &str) {
+        if let Some(first) = others.0.first() {
+            // The tokens of a compile error start and end where its underline does.
+            let underlined = first.to_compile_error();
+            self.push(syn::Error::new_spanned(
+                underlined,
+                format!("{first}{note}"),
+            ));
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.0.len()
     }

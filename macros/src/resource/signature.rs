@@ -1,7 +1,6 @@
 //! Checks a handler's signature.
 
 use proc_macro2::Ident;
-use syn::parse::{ParseStream, Parser};
 use syn::{
     Attribute, FnArg, GenericParam, Pat, Receiver, ReceiverKind, ReturnType, Signature, Type,
     Visibility,
@@ -59,17 +58,27 @@ impl Shape {
 }
 
 pub fn check(mode: Mode, kind: Kind, function: &Function, report: &mut Report) -> Option<Shape> {
-    let parser =
-        |input: ParseStream<'_>| Ok((input.parse::<Visibility>()?, input.parse::<Signature>()?));
-    let (visibility, signature) = parser
-        .parse2(function.signature.clone())
+    if !kind.may_be_helper() {
+        return check_handler(mode, kind, function, report);
+    }
+    // If it is a helper, it may break any number of a handler's rules, and one error will do.
+    let mut mistakes = Report::default();
+    let shape = check_handler(mode, kind, function, &mut mistakes);
+    let shape = shape.filter(|_| mistakes.count() == 0);
+    report.first_of(mistakes, RENAME_HELPER);
+    shape
+}
+
+fn check_handler(
+    mode: Mode,
+    kind: Kind,
+    function: &Function,
+    report: &mut Report,
+) -> Option<Shape> {
+    let (visibility, signature) = (function.parse_signature())
         .map_err(|error| report.push(error))
         .ok()?;
     let roles = roles(mode, kind, &signature, report);
-    if roles.is_none() && kind.may_be_helper() {
-        // If it is a helper, the rest of a handler's rules are beside the point.
-        return None;
-    }
     check_private(mode, kind, &visibility, &signature, report);
 
     let before = report.count();
@@ -127,7 +136,7 @@ fn check_qualifiers(kind: Kind, signature: &Signature, report: &mut Report) {
         (_, Some(keyword)) if kind.is_plain() => report.over(
             keyword,
             format!("`{name}` can't be `async`: it only looks at its argument"),
-            format!("write `{}`{RENAME_HELPER}", kind.example()),
+            format!("write `{}`", kind.example()),
         ),
         (_, Some(_)) | (Kind::Import, None) => {}
         (_, None) if kind.is_plain() => {}
@@ -210,15 +219,10 @@ fn roles(mode: Mode, kind: Kind, signature: &Signature, report: &mut Report) -> 
         _ => "",
     };
     let optional = optional.replace("State", mode.state());
-    let helper = if kind.may_be_helper() {
-        RENAME_HELPER
-    } else {
-        ""
-    };
     report.at(
         signature.paren_token.span.join(),
         format!("the `{}` handler has the wrong parameters", kind.name()),
-        format!("write `{}`{optional}{helper}", kind.example()),
+        format!("write `{}`{optional}", kind.example()),
     );
     None
 }
@@ -247,6 +251,15 @@ fn parameters(
         .collect();
     for Parameter { role, ty, .. } in &parameters {
         check_parameter(kind, *role, ty, report);
+        if (kind, role) == (Kind::Read, &Role::Id)
+            && let Some(tuple @ Type::Tuple(_)) = referent(ty)
+        {
+            report.over(
+                tuple,
+                "a tuple can't be the ID, which is shown and stored as text",
+                "use a struct that implements `Display`, and `FromStr` for a host; or join the parts in a `String`",
+            );
+        }
         // These two parameters name the resource's types.
         if matches!(
             (kind, role),
@@ -341,8 +354,7 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
         return None;
     };
     if kind.is_plain() {
-        // With `async`, it is more likely a helper, and that error says so.
-        if is_named(ty, "Result") && (kind == Kind::Settled || signature.asyncness.is_none()) {
+        if is_named(ty, "Result") {
             report.over(
                 ty,
                 format!("`{name}` must return {wanted}, and can't fail"),

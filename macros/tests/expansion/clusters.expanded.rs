@@ -54,6 +54,7 @@ impl Clusters {
         spec.size == seen.size
     }
 }
+impl ::crudline::__private::HasShareableFields for Clusters {}
 #[automatically_derived]
 impl ::crudline::Resource for Clusters {
     const NAME: &'static ::core::primitive::str = "Clusters";

@@ -118,8 +118,9 @@ impl Class {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "crudline cannot tell whether `{Self}` is safe to retry",
-    label = "this error has no classification",
-    note = "implement `crudline::Classify` for it, or wrap it, as in `.map_err(crudline::Error::ambiguous)`"
+    // After a `?`, the compiler shows only the label.
+    label = "give it a class: `.map_err(Error::ambiguous)` if the call may have taken effect, or `.map_err(Error::fatal)` if nothing was sent",
+    note = "for an error type of your own, implement `crudline::Classify`"
 )]
 #[cfg_attr(
     any(feature = "aws", feature = "kube"),

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::Status;
+use crate::{CreateFailure, Status};
 
 /// Finds the state type in `read`'s return type, which has `LAYERS` of the two that it should:
 /// `Result` and `Status`. With fewer, the best guess is whatever is innermost.
@@ -56,6 +56,20 @@ impl<T: Send + Sync + ?Sized, Site> Shareable<Site> for T {}
 /// `Site` is a closure, whose nameless type stops the compiler suggesting this trait as a bound.
 pub fn shareable<T: Shareable<Site> + ?Sized, Site>(_: Site) {}
 
+/// The same, for a resource without type parameters.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` must be `Send + Sync`, since operations may run on any thread",
+    label = "in its fields, use `Arc` for `Rc`, and `Mutex` for `RefCell` or `Cell`",
+    note = "the errors that follow name the field's type, and have the same cause"
+)]
+pub trait ShareableFields {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send + Sync + ?Sized> ShareableFields for T {}
+
+/// Implemented before `Resource`, so that the error above comes first.
+pub trait HasShareableFields: ShareableFields {}
+
 #[diagnostic::on_unimplemented(
     message = "the settings on `{Self}` are never used: it has no handlers",
     label = "no `impl` block of this struct has `#[resource]`",
@@ -99,3 +113,14 @@ pub trait OnThisStruct {}
 impl OnThisStruct for OnStruct {}
 
 pub const fn on_this_struct<T: OnThisStruct>(_: &T) {}
+
+/// Nothing implements this, so a `CreateFailure` is still no error that `?` could pass on. The impl
+/// below only has the compiler show this label when someone tries.
+#[diagnostic::on_unimplemented(
+    message = "a failed create may hold the only record of its object, so it can't be passed on as an error",
+    label = "keep the record first: `.map_err(|failure| failure.keep(&mut records))?`"
+)]
+pub trait RecordIsKept {}
+
+#[doc(hidden)]
+impl<Id, State> std::error::Error for CreateFailure<Id, State> where Self: RecordIsKept {}

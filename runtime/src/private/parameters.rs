@@ -44,6 +44,25 @@ pub fn seen<State: SameState<T>, T: ?Sized>(seen: &State) -> &T {
 }
 
 #[diagnostic::on_unimplemented(
+    message = "`Cx` takes the state that `read` returns, which is `{Self}`, not `{T}`",
+    label = "write `cx: &Cx<{Self}>`"
+)]
+pub trait CxState<T>: Sized {
+    fn lend(cx: &Cx<Self>) -> &Cx<T>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<State> CxState<State> for State {
+    fn lend(cx: &Cx<State>) -> &Cx<State> {
+        cx
+    }
+}
+
+pub fn cx<State: CxState<T>, T>(cx: &Cx<State>) -> &Cx<T> {
+    State::lend(cx)
+}
+
+#[diagnostic::on_unimplemented(
     message = "this handler has a parameter too many",
     label = "only `cx: &Cx<{State}>` may come here",
     note = "`cx.last_state()` gives the state last seen; anything else belongs in the spec or in `self`"

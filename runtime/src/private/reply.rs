@@ -9,7 +9,8 @@ use crate::{Error, OperationStatus, Status};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` doesn't say whether a failed call may be retried",
     label = "unclassified error type",
-    note = "implement `crudline::Classify` for it, or return `crudline::Error` and choose a class with `.map_err(Error::transient)` or the like"
+    note = "implement `crudline::Classify` for it, or return `crudline::Error` and choose a class",
+    note = "`.map_err(Error::ambiguous)` is for a call that may have taken effect, and `.map_err(Error::unclassified)` for one that you know nothing about"
 )]
 pub trait Classified: Into<Error> {}
 
@@ -66,7 +67,8 @@ pub fn read_many<Id, State, T: ReadManyReply<Id, State>>(reply: T) -> Vec<(Id, S
 
 #[diagnostic::on_unimplemented(
     message = "`operation` must return an `OperationStatus`",
-    label = "expected `OperationStatus` or `(OperationStatus, Option<{Id}>)`"
+    label = "expected `OperationStatus` or `(OperationStatus, Option<{Id}>)`",
+    note = "if this function is only a helper, give it another name"
 )]
 pub trait OperationReply<Id> {
     fn convert(self) -> (OperationStatus, Option<Id>);

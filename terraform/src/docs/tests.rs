@@ -68,7 +68,7 @@ struct Balancers;
 #[resource(timeouts(create = "90s"), retain)]
 impl Balancers {
     async fn create(&self, spec: &BalancerSpec) -> Result<String, Error> {
-        Ok(spec.name.clone())
+        std::future::ready(Ok(spec.name.clone())).await
     }
 
     async fn read(&self, _: &str) -> Result<Status<Balancer>, Error> {

@@ -5,8 +5,8 @@ struct Clusters;
 
 #[resource(timeouts(default = "20m"))]
 impl Clusters {
-    async fn create(&self, name: &str, _cx: &Cx<Cluster>) -> Result<u64, Error> {
-        api::create(name).await
+    async fn create(&self, name: &str, cx: &Cx<Cluster>) -> Result<u64, Error> {
+        api::create(&format!("{name}-{}", cx.request_key())).await
     }
 
     async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {

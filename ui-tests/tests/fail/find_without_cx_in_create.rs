@@ -15,7 +15,7 @@ impl Clusters {
     }
 
     async fn find(&self, _key: &RequestKey) -> Result<Option<u64>, Error> {
-        Ok(None)
+        todo!()
     }
 }
 

@@ -6,8 +6,8 @@ struct Clusters;
 
 #[resource]
 impl Clusters {
-    async fn create(&self, name: &str) -> Result<u64, Error> {
-        api::create(name).await
+    async fn create(&self, name: &str) -> Result<crudline::Accepted<u64, Cluster>, Error> {
+        api::create(name).await.map(crudline::Accepted::new)
     }
 
     async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {

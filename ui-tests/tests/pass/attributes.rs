@@ -18,7 +18,7 @@ impl Conditional {
     /// Documented.
     #[tracing::instrument(skip(self, cx), fields(attempt = cx.attempt()))]
     async fn create(&self, spec: &u32, cx: &Cx<u32>) -> Result<u32, Error> {
-        return Ok(*spec);
+        return Ok(cx.request_key().to_string().parse().unwrap_or(*spec));
     }
 
     #[cfg(not(test))]
@@ -36,7 +36,7 @@ impl Conditional {
     #[cfg(test)]
     #[cfg(not(target_os = "none"))]
     async fn update(&self, _id: &u32, spec: &u32) -> Result<Done<u32>, Error> {
-        Ok(Done(*spec))
+        std::future::ready(Ok(Done(*spec))).await
     }
 
     #[cfg_attr(not(test), cfg(false))]
@@ -55,7 +55,7 @@ impl Conditional {
         _key: &RequestKey,
         #[cfg(false)] _cx: &Cx<u32>,
     ) -> Result<Option<u32>, Error> {
-        Ok(None)
+        todo!()
     }
 }
 

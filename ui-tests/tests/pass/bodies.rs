@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use crudline::{Accepted, Error, Operation, Status, resource};
+use crudline::{Accepted, Cx, Error, Operation, Status, resource};
 use tokio::runtime::Handle;
 
 use super::has_types;
@@ -73,6 +73,33 @@ impl Machines {
     }
 }
 
+/// Has each form of the line that the error for a second call tells its author to write.
+struct Marked;
+
+#[resource(retain)]
+impl Marked {
+    async fn create(&self, size: &u32, cx: &Cx<u32>) -> Result<u32, Error> {
+        let quota = cx.lookup(self.get(0)).await?;
+        let size = quota.min(*size);
+        cx.blocking(move || Ok::<_, Error>(size)).await
+    }
+
+    async fn read(&self, id: &u32, cx: &Cx<u32>) -> Result<Status<u32>, Error> {
+        let size = self.get(*id).await?;
+        let used = cx
+            .lookup(async { self.get(1).await.map_err(Error::ambiguous) })
+            .await?;
+        let kept = cx
+            .lookup(async { Ok::<_, Error>(self.get(self.get(2).await?).await?) })
+            .await?;
+        Ok(Status::Ready(size + used + kept))
+    }
+
+    async fn get(&self, id: u32) -> std::io::Result<u32> {
+        std::future::ready(Ok(id)).await
+    }
+}
+
 struct Allowed;
 
 #[resource(timeouts(delete = "1m"))]
@@ -100,5 +127,6 @@ impl Allowed {
 #[test]
 fn each_is_a_resource() {
     has_types::<Machines, u32, [u32], u32>();
+    has_types::<Marked, u32, u32, u32>();
     has_types::<Allowed, u32, u32, ()>();
 }

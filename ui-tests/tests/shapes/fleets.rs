@@ -1,14 +1,18 @@
 //! An API with a list call, tokens that expire, and creates that are safe to repeat.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use crudline::{Capabilities, Cx, Error, Op, Resource, Runner, Settings, Status, resource};
+use crudline::{
+    Capabilities, Cx, Error, Op, RequestKey, Resource, Runner, Settings, Status, resource,
+};
 
 #[derive(Default)]
 struct Volumes {
     signed_in: AtomicBool,
+    by_key: Mutex<HashMap<RequestKey, u32>>,
 }
 
 #[resource(
@@ -18,11 +22,12 @@ struct Volumes {
     retain
 )]
 impl Volumes {
-    async fn create(&self, spec: &u32, _cx: &Cx<u32>) -> Result<u32, Error> {
+    async fn create(&self, spec: &u32, cx: &Cx<u32>) -> Result<u32, Error> {
         if !self.signed_in.load(Relaxed) {
             return Err(Error::unauthenticated("the token has expired"));
         }
-        Ok(*spec)
+        let mut by_key = self.by_key.lock().unwrap();
+        Ok(*by_key.entry(cx.request_key()).or_insert(*spec))
     }
 
     async fn read(&self, id: &u32) -> Result<Status<u32>, Error> {

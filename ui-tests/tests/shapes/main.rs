@@ -30,6 +30,7 @@ use crudline::{
 struct Clusters {
     calls: Mutex<Vec<String>>,
     name: Mutex<Option<String>>,
+    key: Mutex<Option<RequestKey>>,
 }
 
 #[resource]
@@ -37,6 +38,7 @@ impl Clusters {
     async fn create(&self, spec: &str, cx: &Cx<String>) -> Result<Accepted<String, String>, Error> {
         self.note(format!("create {spec}, attempt {}", cx.attempt()));
         *self.name.lock().unwrap() = Some(spec.to_owned());
+        *self.key.lock().unwrap() = Some(cx.request_key());
         Ok(Accepted::new("c-1".to_owned()).with_operation(Operation::new("creating")))
     }
 
@@ -70,8 +72,9 @@ impl Clusters {
         Ok(OperationStatus::Done)
     }
 
-    async fn find(&self, _key: &RequestKey) -> Result<Vec<String>, Error> {
-        Ok(Vec::new())
+    async fn find(&self, key: &RequestKey) -> Result<Vec<String>, Error> {
+        let is_ours = *self.key.lock().unwrap() == Some(*key);
+        Ok(Vec::from_iter(is_ours.then(|| "c-1".to_owned())))
     }
 
     async fn finish(&self, id: &str, state: String) -> Result<String, Error> {
@@ -84,11 +87,13 @@ impl Clusters {
 }
 
 /// Loses its create's reply, updates synchronously, and is never deleted.
-struct Counters;
+#[derive(Default)]
+struct Counters(Mutex<Option<RequestKey>>);
 
 #[resource(retain, poll(factor = 2))]
 impl Counters {
-    async fn create(&self, _spec: &u8, _cx: &Cx<u8>) -> Result<u32, Error> {
+    async fn create(&self, _spec: &u8, cx: &Cx<u8>) -> Result<u32, Error> {
+        *self.0.lock().unwrap() = Some(cx.request_key());
         Err(Error::ambiguous("the reply was lost"))
     }
 
@@ -100,8 +105,8 @@ impl Counters {
         Ok(Done(*spec))
     }
 
-    async fn find(&self, _key: &RequestKey) -> Result<Option<u32>, Error> {
-        Ok(Some(7))
+    async fn find(&self, key: &RequestKey) -> Result<Option<u32>, Error> {
+        Ok((*self.0.lock().unwrap() == Some(*key)).then_some(7))
     }
 }
 
@@ -158,7 +163,7 @@ async fn operations_are_polled() {
 
 #[tokio::test(start_paused = true)]
 async fn find_may_return_an_option_and_update_may_be_done() {
-    let runner = Runner::new(Counters);
+    let runner = Runner::new(Counters::default());
     let mut record = runner.create(&1).await.unwrap();
     assert_eq!(record.id(), Some(&7));
     runner.update(&mut record, &2).await.unwrap();

@@ -1,7 +1,7 @@
 //! Checks `read_many` against its setting, and against the `read` that it stands in for.
 
 use super::Check;
-use crate::resource::body::CX_IN_READ;
+use crate::resource::body::Lint;
 use crate::resource::kind::Kind;
 use crate::resource::signature::RENAME_HELPER;
 
@@ -38,7 +38,7 @@ impl Check<'_> {
         self.report.at(
             method.span(),
             format!("`read` uses `cx.{method}()`, but `read_many` stands in for it and has no `cx`, so {harm}"),
-            format!("remove `read_many` and `batch`, or do without `cx.{method}()`\nnote: {}", self.block.mode.how_to_allow(CX_IN_READ, Kind::Read)),
+            format!("remove `read_many` and `batch`, or do without `cx.{method}()`\nnote: {}", self.how_to_allow(Lint::CxInRead, Kind::Read)),
         );
     }
 }

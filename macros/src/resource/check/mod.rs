@@ -10,7 +10,7 @@ use proc_macro2::{Ident, Span};
 use syn::Type;
 
 use super::block::Block;
-use super::body::DIRECT_CALL;
+use super::body::Lint;
 use super::handler::Handlers;
 use super::kind::Kind;
 use super::mode::Mode;
@@ -41,11 +41,14 @@ pub fn resource(block: &Block, settings: &Settings, handlers: &Handlers, report:
     if settings.complete && check.report.count() == before {
         check.default_timeout();
         check.attempt();
+        check.shortest_waits();
         check.expectations();
     }
     if block.mode == Mode::Ephemeral {
         if settings.complete && check.report.count() == 0 {
             check.ephemeral_needs();
+        }
+        if settings.complete && check.report.count() == 0 {
             check.request_key();
         }
         return;
@@ -138,7 +141,7 @@ impl<'a> Check<'a> {
             let Some(handler) = self.handlers.get(kind) else {
                 continue;
             };
-            if handler.shape.is_none() || handler.body.allowed.contains(&DIRECT_CALL) {
+            if handler.shape.is_none() || handler.body.allowed.contains(&Lint::DirectCall) {
                 continue;
             }
             let name = kind.name();
@@ -154,7 +157,7 @@ impl<'a> Check<'a> {
                 self.report.at(
                     handler.span,
                     format!("`{name}` is a handler, which the runtime calls, but `{}` calls it like a helper", caller.name),
-                    format!("if it is only a helper, give it another name\nnote: {}", self.block.mode.how_to_allow(DIRECT_CALL, kind)),
+                    format!("if it is only a helper, give it another name\nnote: {}", self.how_to_allow(Lint::DirectCall, kind)),
                 );
             }
         }
@@ -180,6 +183,10 @@ impl<'a> Check<'a> {
                 format!("add `{}` to this `impl` block{otherwise}", kind.example()),
             );
         }
+    }
+
+    fn how_to_allow(&self, lint: Lint, kind: Kind) -> String {
+        lint.how_to_allow(self.block.mode, kind.name())
     }
 
     fn how_to_add(&self, kind: Kind) -> String {

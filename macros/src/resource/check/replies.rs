@@ -6,8 +6,9 @@ use proc_macro2::Span;
 use syn::Type;
 
 use super::Check;
-use crate::resource::body::UNPOLLED_OPERATION;
+use crate::resource::body::Lint;
 use crate::resource::kind::Kind;
+use crate::resource::signature::RENAME_HELPER;
 use crate::resource::syntax::{argument, is_named, is_unit, text};
 
 impl Check<'_> {
@@ -17,7 +18,9 @@ impl Check<'_> {
         if self.report.count() == before {
             self.settled();
         }
-        if self.handlers.has(Kind::Operation) {
+        if self.handlers.has_unused_operation() {
+            self.unused_operation();
+        } else if self.handlers.has(Kind::Operation) {
             self.late_id();
         } else {
             self.unpolled_operation();
@@ -78,10 +81,24 @@ impl Check<'_> {
         } else if let Some((kind, at)) = writes.into_iter().find_map(attached) {
             let otherwise = format!(
                 "\nnote: {}",
-                self.block.mode.how_to_allow(UNPOLLED_OPERATION, kind)
+                self.how_to_allow(Lint::UnpolledOperation, kind)
             );
             self.missing(Kind::Operation, at, &problem(kind), &otherwise);
         }
+    }
+
+    fn unused_operation(&mut self) {
+        let Some(handler) = self.handlers.get(Kind::Operation) else {
+            return;
+        };
+        self.report.at(
+            handler.span,
+            "the `operation` handler is never called: no other handler returns an `Operation`",
+            format!(
+                "return the API's `Operation` from a write, as `Accepted::new(id).with_operation(operation)` in `create`; or remove this handler{RENAME_HELPER}\nnote: {}",
+                self.how_to_allow(Lint::UnusedOperation, Kind::Operation),
+            ),
+        );
     }
 
     fn late_id(&mut self) {

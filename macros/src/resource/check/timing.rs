@@ -3,29 +3,40 @@
 use proc_macro2::Span;
 
 use super::Check;
-use crate::resource::body::NO_OP;
+use crate::resource::body::Lint;
+use crate::resource::entry::Limit;
+use crate::resource::handler::Handler;
 use crate::resource::kind::Kind;
 use crate::resource::mode::Mode;
 use crate::resource::syntax::is_named;
 
 impl Check<'_> {
     pub(super) fn timed_handler(&mut self, kind: Kind) {
-        let name = kind.name();
         match (self.handlers.get(kind), self.settings.timeout(kind)) {
-            (Some(handler), Some(timeout)) if handler.body.is_no_op => {
-                let mut help = format!("make the API call in `{name}`, or remove this timeout");
-                if self.block.mode == Mode::Managed {
-                    help += &format!("\nnote: {}", self.block.mode.how_to_allow(NO_OP, kind));
-                }
-                let problem = format!(
-                    "the `{name}` timeout is never used: the `{name}` handler is only `Ok(())`"
-                );
-                self.report.at(timeout.key, problem, help);
-            }
-            (Some(_), _) => {}
+            (Some(handler), Some(timeout)) => self.timeout_of_no_op(handler, timeout.key),
+            (Some(_), None) => {}
             (None, Some(timeout)) => self.timeout_without_handler(kind, timeout.key),
             (None, None) => self.absent_handler(kind),
         }
+    }
+
+    fn timeout_of_no_op(&mut self, handler: &Handler, key: Span) {
+        // A create that sends nothing may still wait for an object that someone else makes.
+        let waits_elsewhere = handler.kind == Kind::Create
+            && (self.handlers.present.iter()).any(|other| match other.kind {
+                Kind::Read => other.body.no_op.is_none(),
+                kind => matches!(kind, Kind::Operation | Kind::Configure | Kind::Finish),
+            });
+        let Some(no_op) = handler.body.no_op.filter(|_| !waits_elsewhere) else {
+            return;
+        };
+        let name = handler.kind.name();
+        let mut help = format!("make the API call in `{name}`, or remove this timeout");
+        if self.block.mode == Mode::Managed {
+            help += &format!("\nnote: {}", self.how_to_allow(Lint::NoOp, handler.kind));
+        }
+        let problem = format!("the `{name}` timeout is never used: the `{name}` handler {no_op}");
+        self.report.at(key, problem, help);
     }
 
     fn timeout_without_handler(&mut self, kind: Kind, key: Span) {
@@ -74,16 +85,34 @@ impl Check<'_> {
         let Some(attempt) = self.settings.attempt else {
             return;
         };
-        if self
-            .operations()
-            .all(|kind| self.settings.timeout_in_force(kind) <= attempt.duration)
-        {
+        if self.outlasts_every_timeout(attempt) {
             self.report.at(
                 attempt.key,
                 "the `attempt` limit is never reached: every operation times out first",
                 "`attempt` limits one call within an operation, so make it shorter than the timeouts",
             );
         }
+    }
+
+    pub(super) fn shortest_waits(&mut self) {
+        let settings = self.settings;
+        for (name, min) in [
+            ("backoff", settings.backoff.min),
+            ("poll", settings.poll.min),
+        ] {
+            if let Some(min) = min.filter(|min| self.outlasts_every_timeout(*min)) {
+                self.report.at(
+                    min.key,
+                    format!("`{name}(min)` is never reached: every operation times out before such a wait ends"),
+                    "make `min` much shorter than the timeouts",
+                );
+            }
+        }
+    }
+
+    fn outlasts_every_timeout(&self, limit: Limit) -> bool {
+        self.operations()
+            .all(|kind| self.settings.timeout_in_force(kind) <= limit.duration)
     }
 
     pub(super) fn expectations(&mut self) {

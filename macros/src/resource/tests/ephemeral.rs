@@ -6,10 +6,10 @@ use crate::resource::{Mode, attribute};
 
 const OPEN: &str = "async fn open(&self, spec: &Spec) -> Result<Login, Error> { call().await }";
 const KEYED_OPEN: &str =
-    "async fn open(&self, cx: &Cx<Login>) -> ApiResult<Login> { call().await }";
+    "async fn open(&self, cx: &Cx<Login>) -> ApiResult<Login> { call(cx).await }";
 const CLOSE: &str = "async fn close(&self, login: &Login) -> Result<(), Error> { call().await }";
 const FIND: &str =
-    "async fn find(&self, key: &RequestKey) -> Result<Option<Login>, Error> { call().await }";
+    "async fn find(&self, key: &RequestKey) -> Result<Option<Login>, Error> { call(key).await }";
 
 /// The text of each error.
 fn errors(settings: &str, handlers: &[&str]) -> Vec<String> {

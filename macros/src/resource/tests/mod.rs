@@ -1,4 +1,7 @@
+mod calls;
 mod ephemeral;
+mod unused;
+mod waits;
 
 use std::path::Path;
 use std::{env, fs};
@@ -40,92 +43,50 @@ fn expansion_matches_the_snapshot() {
     );
 }
 
-fn errors_in_create(body: &str) -> usize {
-    let body: TokenStream = body.parse().unwrap();
-    let item = quote! {
-        impl Clusters {
-            async fn create(&self, spec: &Spec) -> Result<Id, Error> { #body }
-            async fn read(&self, id: &Id) -> Result<Status<State>, Error> { todo!() }
+/// The text of each error for a block with these functions. `create` and `read` are stubs unless given.
+fn errors(settings: &str, functions: &str) -> Vec<String> {
+    let mut functions = functions.to_owned();
+    for (name, stub) in [
+        ("fn create(", create("todo!()")),
+        ("fn read(", read("todo!()")),
+    ] {
+        if !functions.contains(name) {
+            functions += &stub;
         }
-    };
-    attribute(quote!(retain), item)
-        .to_string()
-        .matches("compile_error")
-        .count()
+    }
+    let item = format!("impl Clusters {{ {functions} }}");
+    let output = attribute(settings.parse().unwrap(), item.parse().unwrap()).to_string();
+    let errors = output.split("compile_error").skip(1);
+    errors.map(str::to_owned).collect()
 }
 
-#[test]
-fn bodies_are_read_in_every_spelling() {
-    for (body, errors) in [
-        ("loop { if ready { break } sleep(d).await }", 1),
-        ("'wait: for _ in 0..9 { time::sleep_until(t).await; }", 1),
-        ("while let Job { done: false } = job { sleep(d).await }", 1),
-        ("for Job { id } in jobs { loop { sleep(d).await } }", 1),
-        ("loop { thread::sleep(d) }", 1),
-        ("if a || b { thread::sleep(d) }", 1),
-        ("if !(a | b) { block_on(f) }", 1),
-        ("let f = |x| x; thread::sleep(d); block_on(g)", 2),
-        (
-            "while match job() { Done => false, _ => true } { sleep(d).await }",
-            1,
-        ),
-        ("let mut t = interval(d); loop { t.tick().await; }", 1),
-        ("timeout(d, async { loop { sleep(d).await } }).await", 1),
-        ("let id = async { loop { sleep(d).await } }.await;", 1),
-        ("use std::thread::sleep; sleep(d);", 1),
-        ("call().await; sleep(Duration::from_secs(1));", 1),
-        ("sleep(Duration::from_secs(1)).await;", 0),
-        ("let pause = sleep(Duration::from_secs(1)); pause.await", 0),
-        ("sleep(machine);", 0),
-        ("for vm in vms { machines::sleep(vm).await }", 0),
-        ("for _ in 0..9 { simulation.tick().await }", 0),
-        ("for x in { sleep(d).await; xs } { call(x).await }", 0),
-        (
-            "let beat = async { loop { sleep(d).await } }; spawn(beat);",
-            0,
-        ),
-        (
-            "let beat = async move { loop { sleep(d).await } }; spawn(beat);",
-            0,
-        ),
-        ("#[cfg(test)] thread::sleep(d); call().await", 0),
-        ("job.block_on(\"network\").send().await", 0),
-        ("for x in xs { call(x).await } sleep(d).await", 0),
-        ("let f: &dyn for<'a> Fn(&'a u8) = &g; { sleep(d).await }", 0),
-        ("spawn_blocking(|| thread::sleep(d)).await", 0),
-        ("run(1, |a, b| { thread::sleep(a + b) })", 0),
-        ("off_thread! { thread::sleep(d) }", 0),
-        ("request.with_operation(name).send().await", 0),
-    ] {
-        assert_eq!(errors_in_create(body), errors, "{body}");
-    }
+#[track_caller]
+fn assert_accepted(settings: &str, functions: &str) {
+    assert_eq!(errors(settings, functions), [""; 0], "{functions}");
 }
 
-#[test]
-fn a_handler_that_does_nothing_is_known_in_every_spelling() {
-    for (body, does_nothing) in [
-        ("return Ok(())", true),
-        ("return Ok(());", true),
-        ("{ ::core::result::Result::Ok(()) }", true),
-        ("Ok::<(), Error>(())", true),
-        ("let _ = id; let _ = (self, cx); Ok(())", true),
-        ("let _ = call(id); Ok(())", false),
-        ("let _ = { call(id).await }; Ok(())", false),
-        ("call(id).await?; Ok(())", false),
-        ("call(id).await.or(Ok(()))", false),
-        ("Ok(call(id).await?)", false),
-    ] {
-        let tokens: TokenStream = body.parse().unwrap();
-        let item = quote! {
-            impl Clusters {
-                async fn create(&self, spec: &Spec) -> Result<Id, Error> { todo!() }
-                async fn read(&self, id: &Id) -> Result<Status<State>, Error> { todo!() }
-                async fn delete(&self, id: &Id) -> Result<(), Error> { #tokens }
-            }
-        };
-        let output = attribute(quote!(timeouts(delete = "1m")), item).to_string();
-        assert_eq!(output.contains("is never used"), does_nothing, "{body}");
-    }
+#[track_caller]
+fn assert_refused(settings: &str, functions: &str, expected: &str) {
+    let errors = errors(settings, functions);
+    let is_as_expected = errors.len() == 1 && errors[0].contains(expected);
+    assert!(
+        is_as_expected,
+        "{functions}\nshould give {expected:?}, not {errors:#?}"
+    );
+}
+
+fn create(body: &str) -> String {
+    format!("async fn create(&self, spec: &Spec, cx: &Cx<State>) -> Result<Id, Error> {{ {body} }}")
+}
+
+fn read(body: &str) -> String {
+    format!(
+        "async fn read(&self, id: &Id, cx: &Cx<State>) -> Result<Status<State>, Error> {{ {body} }}"
+    )
+}
+
+fn helper(name: &str, body: &str) -> String {
+    format!("async fn {name}(&self, cx: &Cx<State>) -> Result<Reply, Error> {{ {body} }}")
 }
 
 /// Drops, repeats and inserts tokens, as an edit in progress does.
@@ -180,5 +141,36 @@ fn damaged_input_never_panics_or_loses_the_item() {
             .is_empty()
         );
         assert!(!resume(quote!(struct (#arguments) [true] #item)).is_empty());
+    }
+}
+
+#[test]
+fn a_half_typed_body_never_panics() {
+    let body = quote! {
+        #[cfg(test)] let _ = 1;
+        let mut page: Page<Item = u8> = self.list::<u8>(|a, b| -> u8 { a | b }).await?;
+        'pages: while let Some(next) = page.next && !done {
+            let Ok(reply) = cx.lookup(async move { get(next).await?.json().await }).await else { break 'pages };
+            match try_join!(self.create(spec), reply.text()) {
+                Ok(_) if ready => continue,
+                Err(error) => { return Err(error) }
+            }
+        }
+        for turn in 0.. { if done { sleep(d).await } else if late { fn f() {} } else { todo!() } }
+    };
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..300 {
+        let body = (0..6).fold(body.clone(), |body, _| damage(body, &mut random));
+        let item = quote! {
+            impl Clusters {
+                async fn create(&self, spec: &Spec, cx: &Cx<State>) -> Result<Id, Error> { #body }
+                async fn read(&self, id: &Id, cx: &Cx<State>) -> Result<Status<State>, Error> { #body }
+            }
+        };
+        assert!(
+            attribute(quote!(retain), item)
+                .to_string()
+                .contains("fn read")
+        );
     }
 }

@@ -67,6 +67,8 @@ impl Disks {
         }
     }
 
+    // Some of its mistakes are ones that the attribute would refuse.
+    #[resource(allow(several_calls))]
     async fn create(&self, spec: &Spec, cx: &Cx<Disk>) -> Result<String, Error> {
         let mut spec = spec.clone();
         match self.mistake {

@@ -31,6 +31,8 @@ pub fn check(api: &Cloud, mistake: Option<Mistake>) -> Check<'_, Keys> {
 
 #[resource(timeouts(default = "10m"))]
 impl Keys {
+    // Some of its mistakes are ones that the attribute would refuse.
+    #[resource(allow(several_calls))]
     async fn create(&self, spec: &Spec) -> Result<Operation, Error> {
         if self.mistake == Some(CreateReusesNamesake)
             && let Some(item) = self.api.search(|it| it.name == spec.name).await?.pop()

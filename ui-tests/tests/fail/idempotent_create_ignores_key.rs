@@ -1,0 +1,25 @@
+use crudline::{Cx, Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(idempotent_create)]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str, cx: &Cx<Cluster>) -> Result<u64, Error> {
+        cx.progress("posting");
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}

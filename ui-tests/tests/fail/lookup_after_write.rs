@@ -1,0 +1,26 @@
+use crudline::{Cx, Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(timeouts(default = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str, cx: &Cx<Cluster>) -> Result<u64, Error> {
+        let id = api::create(name).await?;
+        cx.lookup(api::get(id)).await?;
+        Ok(id)
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}

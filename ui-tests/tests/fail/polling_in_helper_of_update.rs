@@ -1,0 +1,40 @@
+use crudline::{Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(timeouts(default = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+
+    async fn update(&self, id: &u64, name: &str) -> Result<(), Error> {
+        api::rename(*id, name).await?;
+        self.wait(*id, name).await
+    }
+
+    fn settled(name: &str, seen: &Cluster) -> bool {
+        seen.name == name
+    }
+
+    async fn wait(&self, id: u64, name: &str) -> Result<(), Error> {
+        while api::get(id).await?.name != name {
+            tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+        }
+        Ok(())
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}

@@ -1,0 +1,25 @@
+use crudline::{Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(timeouts(default = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        let name = name.strip_prefix("clusters/").ok_or("not a cluster")?;
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        api::get(*id).await.map(Status::Ready)
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}

@@ -1,0 +1,28 @@
+use crudline::{Error, Status, resource};
+use crudline_ui_tests::api::{self, Cluster};
+
+#[resource(timeouts(default = "20m"))]
+struct Clusters;
+
+#[resource]
+impl Clusters {
+    async fn create(&self, name: &str) -> Result<u64, Error> {
+        api::create(name).await
+    }
+
+    async fn read(&self, id: &u64) -> Result<Status<Cluster>, Error> {
+        let cluster = api::get(*id).await?;
+        let name = api::get(*id + 1).await?.name;
+        Ok(Status::Ready(Cluster {
+            name: cluster.name + &name,
+        }))
+    }
+
+    async fn delete(&self, id: &u64) -> Result<(), Error> {
+        api::delete(*id).await
+    }
+}
+
+fn main() {
+    crudline_ui_tests::exercise!(Clusters);
+}
