@@ -11,16 +11,16 @@ const USER: u32 = 65532;
 
 /// It meets the Pod Security Standards' `restricted` profile.
 pub(super) fn definition(catalog: &Catalog, options: &Options, image: &str) -> Json {
-    let (account, lease) = (
-        options.account_name(catalog),
-        options.lease_name(&catalog.group),
-    );
-    // Operators of different namespaces may run in one, and each needs a name of its own there.
+    let program = format!("{}-operator", catalog.short_name());
+    // Operators of different namespaces may run in one, and each needs a name and labels of its own.
     let name = match options.namespace_watched_from_outside() {
-        Some(watched) => format!("{}-operator-{watched}", catalog.short_name()),
-        None => format!("{}-operator", catalog.short_name()),
+        Some(watched) => format!("{program}-{watched}"),
+        None => program.clone(),
     };
-    let labels = json!({ "app.kubernetes.io/name": "operator", "app.kubernetes.io/instance": crate::util::digest(&lease, 8) });
+    let labels = json!({
+        "app.kubernetes.io/name": program,
+        format!("{}/watched-namespace", catalog.group): options.namespace.as_deref().unwrap_or_default(),
+    });
     let probe =
         |path: &str| json!({ "httpGet": { "path": path, "port": "http" }, "timeoutSeconds": 5 });
     let container = json!({
@@ -47,7 +47,7 @@ pub(super) fn definition(catalog: &Catalog, options: &Options, image: &str) -> J
             "template": {
                 "metadata": { "labels": labels },
                 "spec": {
-                    "serviceAccountName": account,
+                    "serviceAccountName": options.account_name(catalog),
                     "securityContext": {
                         "runAsNonRoot": true,
                         "runAsUser": USER,

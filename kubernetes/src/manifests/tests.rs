@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use serde_json::{Value as Json, json};
 
-use super::{crd, rbac};
+use super::{crd, rbac, spec};
 use crate::samples::{Notes, catalog, operator};
 use crate::{Operator, Options};
 
@@ -113,6 +115,49 @@ fn every_version_is_served_and_the_last_is_stored() {
                 ["v1alpha1", true, false],
                 ["v1beta1", true, false]
             ])
+        );
+    }
+}
+
+#[test]
+fn only_an_object_with_a_keyless_create_is_made_again_by_default() {
+    use crudline::{Error, Status, resource};
+
+    use crate::samples::Note;
+
+    struct Grants;
+
+    #[resource(timeouts(create = "5m"), retain, idempotent_create(keyless))]
+    impl Grants {
+        async fn create(&self, _: &Note) -> Result<String, Error> {
+            Err(Error::fatal("only described"))
+        }
+
+        async fn read(&self, _: &str) -> Result<Status<Note>, Error> {
+            Ok(Status::Gone)
+        }
+    }
+
+    let catalog = operator()
+        .manage("Grant", |()| Grants)
+        .assemble()
+        .unwrap()
+        .catalog;
+    let default = |kind: &Arc<_>| spec::schema(kind)["properties"]["whenGone"]["default"].take();
+    assert_eq!(
+        Vec::from_iter(catalog.kinds.iter().map(default)),
+        ["Report", "Report", "Recreate"]
+    );
+}
+
+#[test]
+fn every_crd_asks_not_to_be_pruned() {
+    for crd in crd::all(&catalog()) {
+        let annotations = crd["metadata"]["annotations"].to_string();
+        assert!(
+            ["helm.sh", "argoproj.io", "fluxcd.io"]
+                .iter()
+                .all(|tool| annotations.contains(tool))
         );
     }
 }

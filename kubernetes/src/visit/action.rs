@@ -3,6 +3,7 @@
 use crudline::Op;
 
 use super::fence;
+use crate::api::ApiError;
 use crate::catalog::{Catalog, Kind};
 use crate::discovery::{self, Crd};
 use crate::host::Host;
@@ -40,11 +41,18 @@ impl Action {
         let has_begun = record.is_some_and(|record| record.unfinished() == Some(Op::Delete));
         let would_delete =
             matches!(action, Ok(Self::Delete) | Err(_)) && object.metadata.is_deleting();
-        // Whoever removes a CRD, as by uninstalling a chart, has not asked for every object to go.
-        if would_delete && !has_begun && discovery::crd(host, &kind.plural).await? != Crd::Served {
-            return Ok(Self::Orphan);
+        if !would_delete || has_begun {
+            return Ok(action?);
         }
-        Ok(action?)
+        match discovery::crd(host, &kind.plural).await? {
+            Crd::Served => Ok(action?),
+            // Whoever removes a CRD, as by uninstalling a chart, has not asked for every object to go.
+            Crd::BeingDeleted => Ok(Self::Orphan),
+            // The list lags behind a CRD that has just been applied.
+            Crd::Missing => {
+                Err(ApiError::Unavailable(format!("it doesn't list {}", kind.plural)).into())
+            }
+        }
     }
 
     /// A record that can't be read allows only what needs none.

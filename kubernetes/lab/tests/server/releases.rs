@@ -1,4 +1,5 @@
-//! Two releases of one small operator. The second renames both arguments, and moves on to `v1`.
+//! Two releases of one small operator. The second renames both arguments and a setting, and moves
+//! on to `v1`.
 
 use std::collections::BTreeMap;
 use std::future::ready;
@@ -10,16 +11,23 @@ use serde_json::{Value, json};
 use crate::lab::{Lab, until};
 
 const OLD: &str = "/apis/logs.example.com/v1alpha1/namespaces/default/archives";
+const CONFIGS: &str = "/apis/logs.example.com/v1alpha1/namespaces/default/providerconfigs";
 const NEW: &str = "/apis/logs.example.com/v1/namespaces/default/archives";
 
 #[derive(Clone, Default)]
-struct Cloud {
+pub struct Cloud {
     retentions: Arc<Mutex<BTreeMap<String, u32>>>,
     /// Every retention that was ever sent.
     sent: Arc<Mutex<Vec<u32>>>,
 }
 
 impl Cloud {
+    fn connect(&self, region: &str) -> Result<Self, BoxError> {
+        (region == "eu")
+            .then(|| self.clone())
+            .ok_or("no such region".into())
+    }
+
     fn put(&self, name: &str, retention: u32) {
         self.retentions
             .lock()
@@ -41,6 +49,17 @@ mod first {
     use crudline::{Done, Error, Status, resource};
 
     use super::*;
+
+    #[derive(Schema)]
+    struct Config {
+        #[schema(replace, default = "default")]
+        zone: String,
+    }
+
+    pub fn operator(cloud: Cloud) -> Operator<Cloud> {
+        let connect = move |config: Config| ready(cloud.connect(&config.zone));
+        Operator::new("logs.example.com", connect).manage("Archive", Archives)
+    }
 
     #[derive(Clone, Schema)]
     pub struct Archive {
@@ -77,6 +96,24 @@ mod second {
     use crudline::{Done, Error, Status, resource};
 
     use super::*;
+
+    #[derive(Schema)]
+    #[schema(version = 1, upgrade = upgrade_config)]
+    struct Config {
+        #[schema(replace, default = "default")]
+        region: String,
+    }
+
+    fn upgrade_config(_: u32, config: &mut Attributes) -> Result<(), BoxError> {
+        let zone = config.remove("zone").ok_or("`zone` is missing")?;
+        config.insert("region".to_owned(), zone);
+        Ok(())
+    }
+
+    pub fn operator(cloud: Cloud) -> Operator<Cloud> {
+        let connect = move |config: Config| ready(cloud.connect(&config.region));
+        Operator::new("logs.example.com", connect).manage("Archive", Archives)
+    }
 
     #[derive(Clone, Schema)]
     #[schema(version = 1, upgrade = upgrade)]
@@ -121,11 +158,6 @@ mod second {
     }
 }
 
-fn operator(cloud: &Cloud) -> Operator<Cloud> {
-    let cloud = cloud.clone();
-    Operator::new("logs.example.com", move |()| ready(Ok(cloud.clone())))
-}
-
 async fn create(lab: &Lab, name: &str, arguments: Value) {
     let archive = json!({
         "apiVersion": "logs.example.com/v1alpha1",
@@ -147,11 +179,24 @@ async fn edit(lab: &Lab, arguments: Value) {
 
 pub async fn an_upgrade_and_a_rollback_send_nothing_that_was_not_asked_for(lab: &Lab) {
     let cloud = Cloud::default();
-    let first = || operator(&cloud).manage("Archive", first::Archives);
-    let second = || operator(&cloud).manage("Archive", second::Archives);
+    let first = || first::operator(cloud.clone());
+    let second = || second::operator(cloud.clone());
     let reports = async |name, reason| lab.synced_in(OLD, name, reason).await;
     lab.apply_crds(&first()).await;
     create(lab, "audit", json!({ "name": "audit", "retention": 3650 })).await;
+    let config = json!({
+        "apiVersion": "logs.example.com/v1alpha1",
+        "kind": "ProviderConfig",
+        "metadata": { "name": "default" },
+        "spec": { "zone": "eu" },
+    });
+    until(async || lab.send("POST", CONFIGS, config.clone()).await.ok()).await;
+    let (path, moved) = (
+        format!("{CONFIGS}/default"),
+        json!({ "spec": { "zone": "us" } }),
+    );
+    let refusal = lab.send("PATCH", &path, moved).await.unwrap_err();
+    assert!(refusal.contains("zone can't be changed"), "{refusal}");
     lab.with_running(first(), reports("audit", "Synced")).await;
 
     lab.with_running(second(), async {
