@@ -54,6 +54,10 @@ impl Hooks for Recorder {
     fn remove(&self, record: FullRecord) -> BoxFuture<'_, Result<(), BoxError>> {
         Box::pin(async move {
             let mut storage = self.storage.lock().await;
+            let was_gone = storage
+                .writer
+                .record()
+                .is_some_and(|stored| stored.condition() == Some(&Condition::Gone));
             (storage
                 .remove(Some(&record), &Verdict::UnderWay, Lane::Urgent)
                 .await)
@@ -65,6 +69,10 @@ impl Hooks for Recorder {
                         &format!("{id} no longer exists, and is made again."),
                     );
                 }
+                (Action::Delete, Some(id)) if was_gone => self.events.note(
+                    "Orphaned",
+                    &format!("{id} was gone, so whatever has its ID now is left as it is."),
+                ),
                 (Action::Delete, Some(id)) if record.condition() == Some(&Condition::Gone) => {
                     self.events
                         .note("Deleted", &format!("{id} has been deleted."));
