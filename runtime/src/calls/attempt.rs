@@ -1,6 +1,8 @@
 //! One call of a handler, from its event to what its error allows.
 
-use std::pin::{Pin, pin};
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Poll, ready};
 
 use tracing::Span;
 
@@ -100,8 +102,11 @@ impl Calls<'_> {
         turn: Option<Turn<'_>>,
         call: Pin<&mut Option<impl Future<Output = Result<T, Fault>>>>,
     ) -> Result<T, Setback> {
-        let answer = pin!(answer_of(attempt.handler, self.span, turn, call));
-        match self.until(attempt.cut_at, answer).await {
+        let (handler, span) = (attempt.handler, self.span);
+        match self
+            .until(attempt.cut_at, answer_of(handler, span, turn, call))
+            .await
+        {
             Some(answer) => self.judge(attempt, answer),
             None => {
                 self.note_accepted_credentials(attempt.handler);
@@ -181,18 +186,21 @@ impl Calls<'_> {
 }
 
 /// Awaits a handler. It blames a panic on it, and tells the throttle whether the call was refused.
-pub(crate) async fn answer_of<T>(
+pub(crate) fn answer_of<T>(
     handler: Handler,
     span: &Span,
-    turn: Option<Turn<'_>>,
+    mut turn: Option<Turn<'_>>,
     call: Pin<&mut Option<impl Future<Output = Result<T, Fault>>>>,
-) -> Result<T, Fault> {
-    let answer = caught(span, call).await;
-    let answer = answer.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })));
-    match (turn, &answer) {
-        (Some(turn), Ok(_)) => turn.end(None),
-        (Some(turn), Err(Fault::Error(error))) => turn.end(Some(error)),
-        _ => {}
-    }
-    answer
+) -> impl Future<Output = Result<T, Fault>> + Unpin {
+    let mut call = caught(span, call);
+    poll_fn(move |task| {
+        let answer = ready!(Pin::new(&mut call).poll(task));
+        let answer = answer.unwrap_or_else(|error| Err(Fault::Panic(CallError { handler, error })));
+        match (turn.take(), &answer) {
+            (Some(turn), Ok(_)) => turn.end(None),
+            (Some(turn), Err(Fault::Error(error))) => turn.end(Some(error)),
+            _ => {}
+        }
+        Poll::Ready(answer)
+    })
 }

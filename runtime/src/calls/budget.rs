@@ -18,8 +18,8 @@ const MISCONFIGURED_WINDOW: Nanos = Nanos::from_millis(45_000);
 pub(crate) enum Limit {
     /// Until the deadline or a cancel.
     Deadline,
-    /// The same, but not past this time.
-    Sooner(Nanos),
+    /// The same, but not past half of this run's time.
+    HalfTime,
     /// In a create, for `grace` after that, to learn the ID. In any other operation, as `Deadline`.
     Grace,
 }
@@ -93,11 +93,6 @@ impl<'a> Budget<'a> {
         self.spent + (self.now - self.started_at)
     }
 
-    /// When half of this run's time has passed.
-    pub(crate) fn half_time(&self) -> Nanos {
-        self.deadline - (self.deadline - self.started_at) / 2
-    }
-
     /// Whether nothing new may start.
     pub(crate) fn is_stopped(&self) -> bool {
         self.now >= self.stopped_at()
@@ -122,7 +117,9 @@ impl<'a> Budget<'a> {
 
     pub(crate) fn end(&self, limit: Limit) -> Nanos {
         match limit {
-            Limit::Sooner(time) => self.stopped_at().min(time),
+            Limit::HalfTime => self
+                .stopped_at()
+                .min(self.deadline - (self.deadline - self.started_at) / 2),
             Limit::Grace if self.op == Op::Create => self.stopped_at() + self.settings.grace,
             Limit::Deadline | Limit::Grace => self.stopped_at(),
         }

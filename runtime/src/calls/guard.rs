@@ -29,7 +29,7 @@ pub(crate) fn ask<T>(handler: Handler, code: impl FnOnce() -> T) -> Result<T, Ca
 pub(crate) fn caught<T>(
     span: &Span,
     work: Pin<&mut Option<impl Future<Output = T>>>,
-) -> impl Future<Output = Result<T, Error>> {
+) -> impl Future<Output = Result<T, Error>> + Unpin {
     let mut work = DropGuard(work);
     poll_fn(move |task| match work.0.as_mut().as_pin_mut() {
         Some(work) => span.in_scope(|| catch(|| work.poll(task)))?.map(Ok),

@@ -28,7 +28,7 @@ use crate::{Cx, Event, EventKind, Failure, Handler, Op, Phase, Remarks, RequestK
 /// The calls of one operation.
 pub(crate) struct Calls<'a> {
     options: &'a Options,
-    span: &'a Span,
+    pub(crate) span: &'a Span,
     op: Op,
     key: RequestKey,
     /// The object's ID, if there is an observer to tell it to.
@@ -159,7 +159,7 @@ impl<'a> Calls<'a> {
             uid: None,
             state: None,
             past: None,
-            lookups: (attempt.handler == Handler::Create).then(Default::default),
+            lookups: Default::default(),
             remarks: Default::default(),
         }
     }

@@ -17,6 +17,15 @@ impl<'a> Calls<'a> {
         Ok(())
     }
 
+    /// Whether a call could be made at once, as far as time and credentials go.
+    pub(crate) fn may_call_now(&self, limit: Limit) -> bool {
+        let budget = &self.budget;
+        !budget.is_stopped()
+            && budget.now < budget.end(limit)
+            && budget.quiet_until <= budget.now
+            && !self.needs_renewal()
+    }
+
     /// Gives `None` if the call can be made now.
     fn wakes_at(&self, due: Nanos, limit: Limit) -> Result<Option<Nanos>, Cause> {
         let budget = &self.budget;
@@ -46,8 +55,8 @@ impl<'a> Calls<'a> {
     }
 
     /// Ends early at a cancel.
-    pub(crate) async fn sleep_until(&mut self, time: Nanos) {
-        self.until(time, pin!(pending::<()>())).await;
+    pub(crate) fn sleep_until(&mut self, time: Nanos) -> impl Future {
+        self.until(time, pending::<()>())
     }
 
     /// When the next poll is due, in a wait that usually lasts as long as `expected`.
@@ -63,11 +72,7 @@ impl<'a> Calls<'a> {
 
     /// Waits until the client's [`Traffic`](crate::Traffic) lets one more call go.
     pub(crate) async fn turn(&mut self, lane: Lane, limit: Limit) -> Result<Turn<'a>, Cause> {
-        let traffic = &self.options.traffic;
-        match traffic.try_turn(lane) {
-            Some(turn) => Ok(turn),
-            None => Box::pin(self.queue(limit, traffic.turn(lane))).await,
-        }
+        self.queue(limit, self.options.traffic.turn(lane)).await
     }
 
     /// Awaits a lock, a turn or a batch. A failure then says how long the operation has queued.

@@ -1,7 +1,7 @@
 //! Calls that block their thread. Nothing can cut one off, so it may outlive its handler.
 
 use std::panic::resume_unwind;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use super::Cx;
 use crate::traffic::{Held, Locks};
@@ -9,7 +9,7 @@ use crate::{Error, RequestKey};
 
 /// A lock for each record with a blocking call. Such a call can also outlive its runner, and
 /// request keys are unique, so the whole process has one set.
-static RUNNING: LazyLock<Locks> = LazyLock::new(Locks::default);
+static RUNNING: OnceLock<Locks> = OnceLock::new();
 
 impl<State> Cx<State> {
     /// Makes a write with a client that blocks, on one of tokio's blocking threads.
@@ -59,9 +59,14 @@ impl<State> Cx<State> {
 }
 
 pub(crate) fn has_blocking_call(key: RequestKey) -> bool {
-    !RUNNING.is_empty() && RUNNING.is_taken(&key.to_string())
+    RUNNING
+        .get()
+        .is_some_and(|running| running.is_taken(&key.to_string()))
 }
 
 pub(crate) async fn end_of_blocking_call(key: RequestKey) -> Held {
-    RUNNING.take(key.to_string()).await
+    RUNNING
+        .get_or_init(Locks::default)
+        .take(key.to_string())
+        .await
 }

@@ -1,6 +1,6 @@
 //! Calls that only read something else, so that their errors say nothing about the object.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Cx;
 use crate::Error;
@@ -42,19 +42,23 @@ impl<State> Cx<State> {
         &self,
         call: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<T, Error> {
-        let under_way = self.lookups.as_deref().map(Lookups::begin);
+        let under_way = self.lookups().begin();
         let outcome = call.await.map_err(|error| error.into().of_lookup());
         drop(under_way);
-        if self.lookups.as_deref().is_some_and(Lookups::is_abandoned) {
+        if self.lookups().is_abandoned() {
             // A handler on another thread is dropped a moment late, and must not get to its write.
             std::future::pending::<()>().await;
         }
         outcome
     }
 
+    pub(super) fn lookups(&self) -> &Arc<Lookups> {
+        self.lookups.get_or_init(Arc::default)
+    }
+
     /// If a lookup is under way, makes sure that the handler gets no further, and returns true.
     pub(crate) fn abandon_in_lookup(&self) -> bool {
-        self.lookups.as_deref().is_some_and(|lookups| {
+        self.lookups.get().is_some_and(|lookups| {
             let mut state = lookups.state();
             state.is_abandoned |= state.under_way > 0;
             state.is_abandoned

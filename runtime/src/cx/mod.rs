@@ -5,7 +5,7 @@ mod lookup;
 mod steps;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -39,9 +39,10 @@ pub struct Cx<State> {
     pub(crate) state: Option<State>,
     /// Only `update` has this.
     pub(crate) past: Option<Box<Past<State>>>,
-    /// Only `create` has this.
-    pub(crate) lookups: Option<Arc<Lookups>>,
-    pub(crate) remarks: Mutex<Remarks<State>>,
+    /// Shared with the context's forks.
+    pub(crate) lookups: OnceLock<Arc<Lookups>>,
+    /// Boxed, since most calls make none.
+    pub(crate) remarks: Mutex<Option<Box<Remarks<State>>>>,
 }
 
 /// What a handler has told the runtime through its [`Cx`]. See [`Cx::into_remarks`].
@@ -107,7 +108,7 @@ impl<State> Cx<State> {
             uid: None,
             state: None,
             past: None,
-            lookups: None,
+            lookups: OnceLock::new(),
             remarks: Mutex::default(),
         }
     }
@@ -149,7 +150,7 @@ impl<State> Cx<State> {
     /// assert_eq!(cx.into_remarks().saved, Some(3));
     /// ```
     pub fn into_remarks(self) -> Remarks<State> {
-        self.take_remarks()
+        *self.take_remarks().unwrap_or_default()
     }
 
     /// The operation that this call is part of, so that a stopped object can be ready in an update
@@ -198,7 +199,7 @@ impl<State> Cx<State> {
     /// }
     /// ```
     pub fn save(&self, state: State) {
-        self.remarks().saved = Some(state);
+        self.remark(|remarks| remarks.saved = Some(state));
     }
 
     /// Says how far the object has got, for [events](crate::EventKind::Progress) and for the
@@ -211,7 +212,7 @@ impl<State> Cx<State> {
     /// ```
     pub fn progress(&self, line: impl fmt::Display) {
         let line = line.to_string();
-        self.remarks().progress = Some(line.into());
+        self.remark(|remarks| remarks.progress = Some(line.into()));
     }
 
     /// Tells the user something that doesn't stop the operation, even if the handler then fails.
@@ -226,7 +227,7 @@ impl<State> Cx<State> {
     pub fn warn(&self, warning: impl fmt::Display) {
         let warning = warning.to_string();
         if !warning.trim().is_empty() {
-            self.remarks().warnings.push(warning.trim().into());
+            self.remark(|remarks| remarks.warnings.push(warning.trim().into()));
         }
     }
 
@@ -239,7 +240,7 @@ impl<State> Cx<State> {
     /// # }
     /// ```
     pub fn poll_after(&self, wait: Duration) {
-        self.remarks().poll_after = Some(wait);
+        self.remark(|remarks| remarks.poll_after = Some(wait));
     }
 
     /// The state last read, accepted or saved, in this operation or an earlier one.
@@ -247,11 +248,9 @@ impl<State> Cx<State> {
     where
         State: Clone,
     {
-        self.remarks()
-            .saved
-            .as_ref()
-            .or(self.state.as_ref())
-            .cloned()
+        let remarks = self.remarks();
+        let saved = remarks.as_ref().and_then(|remarks| remarks.saved.as_ref());
+        saved.or(self.state.as_ref()).cloned()
     }
 
     /// An owned copy, for a host that runs each handler on another thread.
@@ -276,7 +275,7 @@ impl<State> Cx<State> {
             uid: self.uid.clone(),
             state: self.last_state(),
             past: self.past.clone(),
-            lookups: self.lookups.clone(),
+            lookups: Arc::clone(self.lookups()).into(),
             remarks: Mutex::default(),
             ..*self
         }
@@ -284,21 +283,28 @@ impl<State> Cx<State> {
 
     /// Takes over whatever a handler [saved](Self::save) or said on a [`fork`](Self::fork).
     pub fn join(&self, fork: &Self) {
-        let newer = fork.take_remarks();
-        let mut own = self.remarks();
-        own.saved = newer.saved.or(own.saved.take());
-        own.progress = newer.progress.or(own.progress.take());
-        own.poll_after = newer.poll_after.or(own.poll_after);
-        own.warnings.extend(newer.warnings);
-        own.call_again |= newer.call_again;
+        let Some(newer) = fork.take_remarks() else {
+            return;
+        };
+        self.remark(|own| {
+            own.saved = newer.saved.or(own.saved.take());
+            own.progress = newer.progress.or(own.progress.take());
+            own.poll_after = newer.poll_after.or(own.poll_after);
+            own.warnings.extend(newer.warnings);
+            own.call_again |= newer.call_again;
+        });
     }
 
-    pub(crate) fn take_remarks(&self) -> Remarks<State> {
-        std::mem::take(&mut self.remarks())
+    pub(crate) fn take_remarks(&self) -> Option<Box<Remarks<State>>> {
+        self.remarks().take()
+    }
+
+    fn remark(&self, add: impl FnOnce(&mut Remarks<State>)) {
+        add(self.remarks().get_or_insert_default());
     }
 
     // A panic under the lock, in `State::clone`, leaves the remarks whole.
-    fn remarks(&self) -> MutexGuard<'_, Remarks<State>> {
+    fn remarks(&self) -> MutexGuard<'_, Option<Box<Remarks<State>>>> {
         self.remarks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -35,7 +35,7 @@ impl<State> Cx<State> {
     /// }
     /// ```
     pub fn call_again(&self) {
-        self.remarks().call_again = true;
+        self.remark(|remarks| remarks.call_again = true);
     }
 
     /// In `update`, the state from before the update began, also if that was in an earlier run.

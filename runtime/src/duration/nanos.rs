@@ -4,7 +4,7 @@ use std::time::Duration;
 /// A length of time, or a point in time counted from the start of an operation.
 ///
 /// Unlike a `Duration`'s, all its arithmetic saturates, so no setting or reply can cause a panic.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Nanos(u64);
 
 impl Nanos {

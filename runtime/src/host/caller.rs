@@ -134,9 +134,11 @@ async fn retry<Q: Query>(calls: &mut Calls<'_>, query: &Q) -> Result<Q::Answer, 
         let turn = calls.turn(Lane::Read, limit).await?;
         let attempt = calls.begin(Handler::Read, limit);
         let cx = calls.cx(&attempt);
-        let asking = pin!(Some(async { Ok(query.ask(&cx).await?) }));
-        let answer = calls.finish(&attempt, Some(turn), asking).await;
-        calls.hear(cx.take_remarks());
+        let answer = {
+            let asking = pin!(Some(async { Ok(query.ask(&cx).await?) }));
+            calls.finish(&attempt, Some(turn), asking).await
+        };
+        calls.hear(cx.into_remarks());
         match answer {
             Ok(answer) => return Ok(answer),
             Err(setback) => due = calls.retry_due(setback)?,

@@ -5,6 +5,7 @@ use super::{Goal, Run, Start};
 use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
+use crate::traffic::Held;
 use crate::{Handler, Op, Resource};
 
 /// What earlier runs have done towards this same update or delete.
@@ -18,6 +19,13 @@ pub(super) enum Earlier {
     /// The API accepted it, and it then failed or timed out. Unless the object shows that it is
     /// still under way, it is sent again.
     AcceptedButFailed,
+}
+
+#[derive(Default)]
+pub(super) struct Locks {
+    held: Vec<Held>,
+    /// The spec's lock, which becomes the record's once an update has moved the object.
+    pub(super) of_spec: Option<Box<str>>,
 }
 
 impl<R: Resource> Run<'_, R> {
@@ -92,9 +100,12 @@ impl<R: Resource> Run<'_, R> {
             keys.sort();
             keys.dedup();
         }
-        self.next_lock = lock.map(Into::into);
-        if self.next_lock.is_some() && (progress.lock.is_none() || self.record.id.is_none()) {
-            progress.lock = self.next_lock.take();
+        match lock.map(Into::into) {
+            Some(lock) if progress.lock.is_none() || self.record.id.is_none() => {
+                progress.lock = Some(lock)
+            }
+            Some(lock) => self.locks.get_or_insert_default().of_spec = Some(lock),
+            None => {}
         }
         keys
     }
@@ -104,7 +115,7 @@ impl<R: Resource> Run<'_, R> {
         let traffic = &self.job.options.traffic;
         for key in keys {
             let held = self.calls.queue(Limit::Deadline, traffic.lock(key)).await?;
-            self.locks.push(held);
+            self.locks.get_or_insert_default().held.push(held);
         }
         Ok(())
     }

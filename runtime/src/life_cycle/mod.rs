@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 use tracing::Span;
 
+use self::beginning::Locks;
 pub(crate) use self::course::Course;
 use self::create::{Doubt, InFlightShared};
 pub(crate) use self::primitives::AnyStore;
@@ -34,7 +35,7 @@ use crate::calls::{self, Calls};
 use crate::failure::Cause;
 use crate::options::Options;
 use crate::record::{Epoch, Moment};
-use crate::traffic::{Batches, Held};
+use crate::traffic::Batches;
 use crate::{Cx, Failure, Op, Record, Resource, Settings};
 
 type RecordOf<R> = Record<<R as Resource>::Id, <R as Resource>::State>;
@@ -97,15 +98,13 @@ pub(crate) struct Job<'a, R: Resource> {
 /// One operation on one record, from its first event to its last.
 struct Run<'a, R: Resource> {
     job: &'a Job<'a, R>,
-    span: &'a Span,
     record: &'a mut RecordOf<R>,
     calls: Calls<'a>,
     epoch: Epoch,
-    locks: Vec<Held>,
+    /// Boxed, since most resources have no locks.
+    locks: Option<Box<Locks>>,
     /// The ID that the spec chooses, in a create or update.
     chosen_id: Option<R::Id>,
-    /// The spec's lock, which becomes the record's once an update has moved the object.
-    next_lock: Option<Box<str>>,
     doubt: Doubt,
     sightings: Sightings,
     /// How many steps of the change are over.
@@ -121,15 +120,21 @@ struct Run<'a, R: Resource> {
 }
 
 /// Takes the record to the job's goal, or as far as it can.
-pub(crate) async fn run<R: Resource>(
+#[expect(
+    clippy::manual_async_fn,
+    reason = "an async fn would hold the job twice"
+)]
+pub(crate) fn run<R: Resource>(
     job: Job<'_, R>,
     record: &mut RecordOf<R>,
-) -> Result<Found, Failure> {
-    let span = calls::span(job.options, job.goal.op(), record.key(), record.id());
-    let _presence = job.options.traffic.enter();
-    let mut run = Run::new(&job, &span, record);
-    let outcome = run.pursue_goal().await;
-    run.end(outcome).await
+) -> impl Future<Output = Result<Found, Failure>> {
+    async move {
+        let span = calls::span(job.options, job.goal.op(), record.key(), record.id());
+        let _presence = job.options.traffic.enter();
+        let mut run = Run::new(&job, &span, record);
+        let outcome = run.pursue_goal().await;
+        run.end(outcome).await
+    }
 }
 
 impl<'a, R: Resource> Run<'a, R> {
@@ -141,16 +146,14 @@ impl<'a, R: Resource> Run<'a, R> {
         }
         Self {
             job,
-            span,
             saving: job.store.map(|_| Saving::new(record)),
             is_mid_update: record.unfinished() == Some(Op::Update),
             steps: 0,
             record,
             calls,
             epoch,
-            locks: Vec::new(),
+            locks: None,
             chosen_id: None,
-            next_lock: None,
             doubt: Doubt::Nothing,
             sightings: Sightings::default(),
             cx: None,
@@ -165,7 +168,7 @@ impl<'a, R: Resource> Run<'a, R> {
         // Boxed, so that each of many waiting creates doesn't carry room for the other goals.
         match self.job.goal {
             Goal::Create => self.create().await?,
-            Goal::Refresh => return self.refresh().await,
+            Goal::Refresh => return Box::pin(self.refresh()).await,
             Goal::Adopt => Box::pin(self.adopt()).await?,
             Goal::Update => Box::pin(self.update(earlier)).await?,
             Goal::Delete => Box::pin(self.delete(earlier)).await?,

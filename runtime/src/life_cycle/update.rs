@@ -69,7 +69,7 @@ impl<R: Resource> Run<'_, R> {
             shows_by: Some(Nanos::ZERO),
             ..self.expect_effect(None, false)
         };
-        self.sightings.failure_counts_from = None;
+        self.sightings.failure_counts_from = Nanos::ZERO;
         match self.await_step(step).await {
             Err(Cause::ObjectFailed(_)) | Ok(Then::Repeat) => Ok(Then::NextStep),
             then => then,
@@ -199,7 +199,11 @@ impl<R: Resource> Run<'_, R> {
     ) -> Step<R::State> {
         // Reads may still show the failure that the update is repairing.
         let was_ready = !may_have_failed && self.record.condition == Some(Condition::Ready);
-        self.sightings.failure_counts_from = (!was_ready).then(|| self.end_of_lag());
+        self.sightings.failure_counts_from = if was_ready {
+            Nanos::ZERO
+        } else {
+            self.end_of_lag()
+        };
         Step {
             // If it looked settled beforehand, as with a new password, the work may start late.
             settled_counts_from: match self.record.progress.provable {
@@ -238,7 +242,7 @@ impl<R: Resource> Run<'_, R> {
         baseline: Option<R::State>,
     ) -> Result<Then, Cause> {
         let shows_by = Some(self.end_of_lag());
-        self.sightings.failure_counts_from = shows_by;
+        self.sightings.failure_counts_from = self.end_of_lag();
         match self
             .await_step(Step {
                 shows_by,

@@ -1,33 +1,50 @@
 //! Points in time that can be stored.
 
+use std::num::NonZeroU64;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::duration::Nanos;
 
-/// A time by the wall clock, in milliseconds since 1970.
+/// A time by the wall clock, in milliseconds since 1970. It is never zero, which halves the size
+/// of the many optional ones in a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(transparent))]
-pub(crate) struct Moment(u64);
+#[cfg_attr(feature = "serde", serde(from = "u64", into = "u64"))]
+pub(crate) struct Moment(NonZeroU64);
+
+impl From<u64> for Moment {
+    fn from(millis: u64) -> Self {
+        Self(NonZeroU64::new(millis).unwrap_or(NonZeroU64::MIN))
+    }
+}
+
+impl From<Moment> for u64 {
+    fn from(moment: Moment) -> Self {
+        moment.0.get()
+    }
+}
 
 impl Moment {
     pub(crate) fn of(time: SystemTime) -> Self {
         let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self(u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX))
+        u64::try_from(since_1970.as_millis())
+            .unwrap_or(u64::MAX)
+            .into()
     }
 
     pub(crate) fn system_time(self) -> Option<SystemTime> {
-        UNIX_EPOCH.checked_add(Duration::from_millis(self.0))
+        UNIX_EPOCH.checked_add(Duration::from_millis(self.into()))
     }
 
     /// Zero if `earlier` is later.
     pub(crate) fn since(self, earlier: Self) -> Nanos {
-        Nanos::from_millis(self.0.saturating_sub(earlier.0))
+        Nanos::from_millis(self.0.get().saturating_sub(earlier.into()))
     }
 
     /// Where this moment is on a clock that has been set back from `from` to `to`.
     pub(crate) fn set_back(self, from: Self, to: Self) -> Self {
-        Self(self.0.saturating_sub(from.0.saturating_sub(to.0)))
+        let step = from.0.get().saturating_sub(to.into());
+        self.0.get().saturating_sub(step).into()
     }
 }
 

@@ -16,13 +16,6 @@ pub(crate) struct Held {
 }
 
 impl Locks {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .is_empty()
-    }
-
     pub(crate) fn is_taken(&self, key: &str) -> bool {
         self.0
             .lock()

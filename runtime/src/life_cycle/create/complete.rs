@@ -37,7 +37,8 @@ impl<R: Resource> Run<'_, R> {
         if self.job.goal == Goal::Update {
             let (now, progress) = (self.moment(), &mut self.record.progress);
             (progress.changed, progress.state_may_lag) = (Some(now), false);
-            progress.lock = self.next_lock.take().or(progress.lock.take());
+            let moved_to = self.locks.as_mut().and_then(|locks| locks.of_spec.take());
+            progress.lock = moved_to.or(progress.lock.take());
         }
         Ok(())
     }

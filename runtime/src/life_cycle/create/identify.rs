@@ -5,6 +5,7 @@ use super::in_flight::InFlight;
 use super::search::Search;
 use super::send::SendOutcome;
 use crate::calls::Limit;
+use crate::cx::has_blocking_call;
 use crate::failure::Cause;
 use crate::life_cycle::primitives::call::OperationReply;
 use crate::life_cycle::{Goal, Run};
@@ -15,7 +16,7 @@ use crate::{EventKind, Handler, OperationStatus, Phase, Resource};
 pub enum Identity<'a, R: Resource> {
     Known,
     /// A search found the object before its create had replied.
-    KnownWhileInFlight(InFlight<'a, R>),
+    KnownWhileInFlight(Box<InFlight<'a, R>>),
     /// The create's operation has yet to give the ID. Only a refresh stops here.
     OperationRunning,
 }
@@ -35,8 +36,7 @@ impl<'a, R: Resource> Run<'a, R> {
         if self.record.id.is_some() {
             return Ok(Identity::Known);
         }
-        // Boxed, so that an object that is waited for doesn't carry room for all this.
-        match Box::pin(self.send_or_search()).await {
+        match self.send_or_search().await {
             Err(cause) if cause.is_lack_of_time() => Box::pin(self.search_in_grace(cause)).await,
             outcome => outcome,
         }
@@ -44,8 +44,9 @@ impl<'a, R: Resource> Run<'a, R> {
 
     async fn send_or_search(&mut self) -> Result<Identity<'a, R>, Cause> {
         self.recall_name();
-        if self.outwait_blocking_call().await? && self.doubt != Doubt::Nothing {
-            // An earlier run's create has ended only now.
+        if self.doubt != Doubt::Nothing && has_blocking_call(self.record.key()) {
+            // An earlier run's create has yet to end.
+            Box::pin(self.outwait_blocking_call()).await?;
             self.open_doubt();
         }
         // Even if a resend is safe, an earlier run's object is better found than asked for again.
@@ -55,7 +56,9 @@ impl<'a, R: Resource> Run<'a, R> {
                 match Box::pin(self.await_id()).await? {
                     Awaited::Id => return Ok(Identity::Known),
                     Awaited::StillRunning => return Ok(Identity::OperationRunning),
-                    Awaited::NoId(Some(cause)) => return self.search_after_failure(cause).await,
+                    Awaited::NoId(Some(cause)) => {
+                        return Box::pin(self.search_after_failure(cause)).await;
+                    }
                     Awaited::NoId(None) => search_first = true,
                 }
             }
@@ -74,8 +77,12 @@ impl<'a, R: Resource> Run<'a, R> {
             }
             search_first = match self.send_create().await? {
                 SendOutcome::Identified => return Ok(Identity::Known),
-                SendOutcome::Overtaken(create) => return Ok(Identity::KnownWhileInFlight(create)),
-                SendOutcome::Failed(cause) => return self.search_after_failure(cause).await,
+                SendOutcome::Overtaken(create) => {
+                    return Ok(Identity::KnownWhileInFlight(create));
+                }
+                SendOutcome::Failed(cause) => {
+                    return Box::pin(self.search_after_failure(cause)).await;
+                }
                 SendOutcome::NoIdYet { search_first } => search_first,
             };
         }
@@ -91,7 +98,7 @@ impl<'a, R: Resource> Run<'a, R> {
             && self.job.goal == Goal::Create
             && !matches!(cause, Cause::Gone);
         let failed_in = self.calls.phase;
-        let cause = match Box::pin(self.search(Search::UntilSure)).await {
+        let cause = match self.search(Search::UntilSure).await {
             Ok(true) if !fails_even_if_found => return Ok(Identity::Known),
             Ok(_) => cause,
             Err(later) => self.first_cause(cause, later),

@@ -45,9 +45,11 @@ pub(super) enum Raced<Answer, Output> {
 
 impl<R: Resource> InFlight<'_, R> {
     /// Awaits `work`, but drops it if the create replies first.
-    pub(super) async fn beside<T>(&mut self, work: impl Future<Output = T>) -> Raced<Answer<R>, T> {
-        let mut work = pin!(work);
-        poll_fn(|task| {
+    pub(super) fn beside<T>(
+        &mut self,
+        mut work: Pin<&mut impl Future<Output = T>>,
+    ) -> impl Future<Output = Raced<Answer<R>, T>> {
+        poll_fn(move |task| {
             if let Poll::Ready(answer) = self.poll_reply(task) {
                 return Poll::Ready(Raced::Replied(answer));
             }
@@ -60,7 +62,6 @@ impl<R: Resource> InFlight<'_, R> {
                 Poll::Pending => Poll::Pending,
             }
         })
-        .await
     }
 
     fn poll_reply(&mut self, task: &mut Context<'_>) -> Poll<Answer<R>> {
@@ -97,7 +98,7 @@ impl<'a, R: Resource> Run<'a, R> {
             is_suspended: AtomicBool::new(false),
         });
         self.in_flight = Some(Arc::clone(&shared));
-        let (job, span, lent) = (self.job, self.span, Arc::clone(&shared));
+        let (job, span, lent) = (self.job, self.calls.span, Arc::clone(&shared));
         InFlight {
             sent: CreateAttempt { attempt, before },
             shared,

@@ -12,6 +12,8 @@ mod in_flight;
 mod search;
 mod send;
 
+use std::pin::pin;
+
 pub(super) use self::doubt::Doubt;
 pub(super) use self::identify::Identity;
 pub(super) use self::in_flight::InFlightShared;
@@ -30,13 +32,16 @@ enum First {
 
 impl<'a, R: Resource> Run<'a, R> {
     pub(super) async fn create(&mut self) -> Result<(), Cause> {
-        if let Identity::KnownWhileInFlight(create) = self.identify().await?
-            && Box::pin(self.await_reply_or_readiness(create)).await? == First::Readiness
-        {
-            return self.complete().await;
+        let first = match self.identify().await? {
+            Identity::KnownWhileInFlight(create) => {
+                Box::pin(self.await_reply_or_readiness(*create)).await?
+            }
+            Identity::Known | Identity::OperationRunning => First::Reply,
+        };
+        if first == First::Reply {
+            self.save_id().await?;
+            self.await_made().await?;
         }
-        self.save_id().await?;
-        self.await_made().await?;
         self.complete().await
     }
 
@@ -61,7 +66,7 @@ impl<'a, R: Resource> Run<'a, R> {
             self.save_id().await?;
             self.await_made().await
         };
-        let raced = create.beside(going_on).await;
+        let raced = create.beside(pin!(going_on)).await;
         let sent = self.drop_call(create);
         match raced {
             Raced::Finished(outcome) => outcome.map(|()| First::Readiness),

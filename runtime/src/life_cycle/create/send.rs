@@ -1,5 +1,7 @@
 //! Sending a create once, and what its reply, its error or its silence means.
 
+use std::pin::pin;
+
 use super::Doubt;
 use super::in_flight::{Answer, CreateAttempt, InFlight, Raced};
 use super::search::Search;
@@ -15,7 +17,7 @@ use crate::{Class, Error, Handler, Phase, Resource};
 pub(super) enum SendOutcome<'a, R: Resource> {
     Identified,
     /// A search found the object before the create had replied.
-    Overtaken(InFlight<'a, R>),
+    Overtaken(Box<InFlight<'a, R>>),
     /// There is no ID yet, but an operation, a search or a resend may give one.
     NoIdYet {
         search_first: bool,
@@ -45,7 +47,10 @@ enum Silence {
 impl<'a, R: Resource> Run<'a, R> {
     pub(super) async fn send_create(&mut self) -> Result<SendOutcome<'a, R>, Cause> {
         self.calls.phase = Phase::Sending;
-        let turn = self.await_turn(Handler::Create, Limit::Deadline).await?;
+        let turn = match self.try_turn(Handler::Create, Limit::Deadline) {
+            Some(turn) => turn,
+            None => Box::pin(self.await_turn(Handler::Create, Limit::Deadline)).await?,
+        };
         let Intent::Stored { before } = self.store_intent().await? else {
             return Ok(SendOutcome::NoIdYet {
                 search_first: false,
@@ -53,49 +58,61 @@ impl<'a, R: Resource> Run<'a, R> {
         };
         let mut create = self.launch(turn, before);
         let reply_due_at = create.sent.attempt.cut_at;
-        let answer = match create
-            .beside(self.watch_unanswered_create(reply_due_at))
-            .await
-        {
-            Raced::Finished(Ok(Silence::ObjectFound)) => return Ok(SendOutcome::Overtaken(create)),
+        let raced = {
+            let watching = pin!(self.watch_unanswered_create(reply_due_at));
+            create.beside(watching).await
+        };
+        let (sent, setback) = match raced {
+            Raced::Finished(Ok(Silence::ObjectFound)) => {
+                return Ok(SendOutcome::Overtaken(create.into()));
+            }
             Raced::Finished(Ok(Silence::CutOff)) => {
                 let sent = self.drop_call(create);
-                return self
-                    .handle_setback(sent.before, Setback::CutOff(sent.attempt))
-                    .await;
+                (sent, Setback::CutOff(sent.attempt))
             }
             Raced::Finished(Ok(Silence::CutOffInLookup)) => {
                 let sent = self.drop_call(create);
-                self.record.progress.creation = Some(sent.before);
-                self.back_off(Setback::CutOff(sent.attempt), Limit::Deadline)
-                    .await?;
-                return Ok(SendOutcome::NoIdYet {
-                    search_first: false,
-                });
+                return Box::pin(self.back_off_from_lookup(sent)).await;
             }
             Raced::Finished(Err(cause)) => {
                 self.drop_call(create);
                 self.open_doubt();
                 return Err(cause);
             }
-            Raced::Replied(answer) => answer,
+            Raced::Replied(answer) => {
+                let sent = self.drop_call(create);
+                match self.take_answer(&sent, answer) {
+                    Ok(id) => return Ok(self.note_accepted(id)),
+                    Err(setback) => (sent, setback),
+                }
+            }
         };
-        let sent = self.drop_call(create);
-        match self.take_answer(&sent, answer) {
-            Ok(Some(id)) => {
-                self.learn_id(id, Handler::Create);
-                Ok(SendOutcome::Identified)
-            }
-            // The reply had only an operation.
-            Ok(None) => {
-                self.open_doubt();
-                self.record.progress.appeared = Some(self.moment());
-                Ok(SendOutcome::NoIdYet {
-                    search_first: false,
-                })
-            }
-            Err(setback) => self.handle_setback(sent.before, setback).await,
-        }
+        Box::pin(self.handle_setback(sent.before, setback)).await
+    }
+
+    /// With no ID, the reply had only an operation.
+    fn note_accepted(&mut self, id: Option<R::Id>) -> SendOutcome<'a, R> {
+        let Some(id) = id else {
+            self.open_doubt();
+            self.record.progress.appeared = Some(self.moment());
+            return SendOutcome::NoIdYet {
+                search_first: false,
+            };
+        };
+        self.learn_id(id, Handler::Create);
+        SendOutcome::Identified
+    }
+
+    async fn back_off_from_lookup(
+        &mut self,
+        sent: CreateAttempt,
+    ) -> Result<SendOutcome<'a, R>, Cause> {
+        self.record.progress.creation = Some(sent.before);
+        self.back_off(Setback::CutOff(sent.attempt), Limit::Deadline)
+            .await?;
+        Ok(SendOutcome::NoIdYet {
+            search_first: false,
+        })
     }
 
     /// Stores that a create may have been sent, which a crash must not forget.
@@ -148,7 +165,7 @@ impl<'a, R: Resource> Run<'a, R> {
     /// safe resend, the create is then cut off. Otherwise a search runs beside it, and its reply is
     /// awaited to the end of `grace`.
     async fn watch_unanswered_create(&mut self, reply_due_at: Nanos) -> Result<Silence, Cause> {
-        self.idle_until(|budget| budget.end(Limit::Sooner(reply_due_at)))
+        self.idle_until(|budget| budget.end(Limit::Deadline).min(reply_due_at))
             .await?;
         if self
             .in_flight

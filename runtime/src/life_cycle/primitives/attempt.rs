@@ -5,15 +5,15 @@ use std::pin::pin;
 use super::call::{Args, Call};
 use crate::calls::{Attempt, Limit, Setback, ask};
 use crate::cx::{Past, end_of_blocking_call, has_blocking_call};
-use crate::failure::Cause;
+use crate::failure::{CallError, Cause};
 use crate::life_cycle::Run;
 use crate::traffic::{Lane, Turn};
-use crate::{Cx, Handler, Resource};
+use crate::{Cx, Handler, Remarks, Resource};
 
 impl<'a, R: Resource> Run<'a, R> {
     /// Calls a handler until it replies, or fails in a way that no retry would mend.
-    pub async fn retry<C: Call<R>>(&mut self, call: C) -> Result<C::Reply, Cause> {
-        self.retry_within(call, Limit::Deadline).await
+    pub fn retry<C: Call<R>>(&mut self, call: C) -> impl Future<Output = Result<C::Reply, Cause>> {
+        self.retry_within(call, Limit::Deadline)
     }
 
     pub async fn retry_within<C: Call<R>>(
@@ -41,8 +41,21 @@ impl<'a, R: Resource> Run<'a, R> {
         call: C,
         limit: Limit,
     ) -> Result<Result<C::Reply, Setback>, Cause> {
-        let turn = self.await_turn(C::HANDLER, limit).await?;
+        let turn = match self.try_turn(C::HANDLER, limit) {
+            Some(turn) => turn,
+            None => Box::pin(self.await_turn(C::HANDLER, limit)).await?,
+        };
         Ok(self.attempt_in_turn(call, limit, turn).await)
+    }
+
+    /// Gives the turn if [`await_turn`](Self::await_turn) would have nothing to wait for.
+    pub fn try_turn(&mut self, handler: Handler, limit: Limit) -> Option<Turn<'a>> {
+        let is_barred = handler.writes()
+            && (self.calls.budget.has_expired_unattended() || has_blocking_call(self.record.key()));
+        if is_barred || !self.calls.may_call_now(limit) || self.is_write_due() {
+            return None;
+        }
+        self.job.options.traffic.try_turn(self.lane(handler))
     }
 
     pub async fn await_turn(&mut self, handler: Handler, limit: Limit) -> Result<Turn<'a>, Cause> {
@@ -50,25 +63,30 @@ impl<'a, R: Resource> Run<'a, R> {
             self.outwait_blocking_call().await?;
         }
         self.prepare_to_call(limit).await?;
-        let lane = match handler.writes() {
-            true if self.calls.budget.has_expired_unattended() => return Err(Cause::TimedOut),
+        if handler.writes() && self.calls.budget.has_expired_unattended() {
+            return Err(Cause::TimedOut);
+        }
+        self.calls.turn(self.lane(handler), limit).await
+    }
+
+    fn lane(&self, handler: Handler) -> Lane {
+        match handler.writes() {
             true => Lane::Write,
             false if self.in_flight.is_some() => Lane::BesideCreate,
             false => Lane::Read,
-        };
-        self.calls.turn(lane, limit).await
+        }
     }
 
-    /// A blocking write that was cut off runs on, and must not land after a later one. Returns
-    /// whether there was one to wait for.
-    pub async fn outwait_blocking_call(&mut self) -> Result<bool, Cause> {
+    /// A blocking write that was cut off runs on, and must not land after a later one.
+    pub async fn outwait_blocking_call(&mut self) -> Result<(), Cause> {
         let key = self.record.key();
-        if !has_blocking_call(key) {
-            return Ok(false);
+        if has_blocking_call(key) {
+            self.keep_up().await?;
+            self.calls
+                .queue(Limit::Deadline, end_of_blocking_call(key))
+                .await?;
         }
-        self.keep_up().await?;
-        let waiting = self.calls.queue(Limit::Deadline, end_of_blocking_call(key));
-        Box::pin(waiting).await.map(|_| true)
+        Ok(())
     }
 
     /// What comes before any call: the store, the end of a `Retry-After`, and fresh credentials.
@@ -92,11 +110,10 @@ impl<'a, R: Resource> Run<'a, R> {
         turn: Turn<'_>,
     ) -> Result<C::Reply, Setback> {
         let attempt = self.calls.begin(C::HANDLER, limit);
-        let mut cx = self.context(&attempt);
-        ask(C::HANDLER, || self.add_states(&mut cx, C::HANDLER)).map_err(Setback::Panic)?;
+        self.cx = Some(self.context_with_states(&attempt).map_err(Setback::Panic)?);
         let answer = {
-            let (job, record, cx) = (self.job, &*self.record, &**self.cx.insert(Box::new(cx)));
-            let calling = pin!(Some(call.make(Args { job, record, cx })));
+            let (job, record, cx) = (self.job, &*self.record, self.cx.as_deref());
+            let calling = pin!(cx.map(|cx| call.make(Args { job, record, cx })));
             self.calls.finish(&attempt, Some(turn), calling).await
         };
         self.hear_handlers();
@@ -131,29 +148,46 @@ impl<'a, R: Resource> Run<'a, R> {
         cx
     }
 
-    fn add_states(&self, cx: &mut Cx<R::State>, handler: Handler) {
-        cx.state.clone_from(&self.record.state);
-        if handler == Handler::Update {
-            let before = self.record.state_before().or(self.record.state());
-            let of_spec = |(spec, before)| self.job.resource.unchanged_arguments(spec, before);
-            cx.past = Some(Box::new(Past {
-                state: self.record.state_before.clone(),
-                unchanged: self.job.spec.zip(before).map(of_spec).unwrap_or_default(),
-            }));
-        }
+    /// The error is a panic in cloning a state.
+    fn context_with_states(&self, attempt: &Attempt) -> Result<Box<Cx<R::State>>, CallError> {
+        let mut cx = Box::new(self.context(attempt));
+        ask(attempt.handler, || {
+            cx.state.clone_from(&self.record.state);
+            cx.past = (attempt.handler == Handler::Update).then(|| self.past());
+        })?;
+        Ok(cx)
+    }
+
+    fn past(&self) -> Box<Past<R::State>> {
+        let before = self.record.state_before().or(self.record.state());
+        let of_spec = |(spec, before)| self.job.resource.unchanged_arguments(spec, before);
+        Box::new(Past {
+            state: self.record.state_before.clone(),
+            unchanged: self.job.spec.zip(before).map(of_spec).unwrap_or_default(),
+        })
     }
 
     /// Takes in what handlers have told their `cx`, whether or not they have ended.
     pub fn hear_handlers(&mut self) {
-        let of_create = self.in_flight.as_ref().map(|sent| sent.cx.take_remarks());
-        let of_call = self.cx.take().map(|cx| cx.take_remarks());
-        for remarks in of_create.into_iter().chain(of_call) {
-            self.sightings.asked_again = remarks.call_again;
-            if let Some(saved) = self.calls.hear(remarks) {
-                self.replace_state(saved, false);
-                self.sightings.handler_saved = true;
-                self.mark_changed();
-            }
+        self.sightings.asked_again = false;
+        if let Some(remarks) = self
+            .in_flight
+            .as_ref()
+            .and_then(|create| create.cx.take_remarks())
+        {
+            self.hear(*remarks);
+        }
+        if let Some(remarks) = self.cx.take().and_then(|cx| cx.take_remarks()) {
+            self.hear(*remarks);
+        }
+    }
+
+    fn hear(&mut self, remarks: Remarks<R::State>) {
+        self.sightings.asked_again = remarks.call_again;
+        if let Some(saved) = self.calls.hear(remarks) {
+            self.replace_state(saved, false);
+            self.sightings.handler_saved = true;
+            self.mark_changed();
         }
     }
 }

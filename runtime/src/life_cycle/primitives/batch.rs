@@ -70,7 +70,7 @@ impl<R: Resource> Run<'_, R> {
     async fn read_together(&mut self, read: Read, seat: Seat<'_, R::Id, R::State>) -> InBatch<R> {
         let attempt = self.calls.begin(Handler::Read, Limit::Deadline);
         let reading = pin!(Some(seat.read(self.job.resource)));
-        let reading = pin!(caught(self.span, reading));
+        let reading = pin!(caught(self.calls.span, reading));
         let answer = match self.calls.until(attempt.cut_at, reading).await {
             None => return InBatch::Hung(Setback::CutOff(attempt)),
             Some(Ok(Some(reply))) => {

@@ -61,7 +61,7 @@ pub struct Sightings {
     /// How this run's own operation has ended, if it has, and not by failing.
     pub operation_end: Option<OperationEnd>,
     /// A read that began earlier may show a failure from before the update.
-    pub failure_counts_from: Option<Nanos>,
+    pub failure_counts_from: Nanos,
     /// The last handler asked to be called again.
     pub asked_again: bool,
     /// The API refused the last step of the update, so a second refusal is final.

@@ -80,15 +80,19 @@ impl<R: Resource> Run<'_, R> {
 
     /// Writes the record if it has changed. A write that fails is made up for by the next.
     pub async fn keep_up(&mut self) -> Result<(), Cause> {
-        self.note_retry_after();
-        // An adoption that fails must leave nothing in the store.
-        if !self.may_write() || !self.has_changed() || self.job.goal == Goal::Adopt {
+        if !self.is_write_due() {
             return Ok(());
         }
         match Box::pin(self.write(self.settings().grace)).await {
             Err(Cause::TakenOver) => Err(Cause::TakenOver),
             _ => Ok(()),
         }
+    }
+
+    pub fn is_write_due(&mut self) -> bool {
+        self.note_retry_after();
+        // An adoption that fails must leave nothing in the store.
+        self.may_write() && self.has_changed() && self.job.goal != Goal::Adopt
     }
 
     pub async fn last_write(&mut self, succeeded: bool) -> Result<(), Cause> {
@@ -185,7 +189,7 @@ impl<R: Resource> Run<'_, R> {
                     (false, false) => store.write(record, Need::CanWait).await,
                 }
             }));
-            let mut writing = pin!(caught(self.span, writing));
+            let mut writing = pin!(caught(self.calls.span, writing));
             let _suspended = self.in_flight.as_ref().map(|sent| sent.suspend());
             let began = self.calls.now();
             // A cancel doesn't drop a write, but leaves it only `grace`.

@@ -76,18 +76,17 @@ impl<R: Resource> Run<'_, R> {
 
     fn is_only_half_time(&self) -> bool {
         let budget = &self.calls.budget;
-        budget.now >= budget.half_time() && !budget.is_stopped()
+        budget.check(Limit::HalfTime).is_err() && !budget.is_stopped()
     }
 
     async fn await_earlier_operation(&mut self) -> Result<(), Cause> {
-        let limit = Limit::Sooner(self.calls.budget.half_time());
         loop {
-            let reply = self.poll_operation(limit).await?;
+            let reply = self.poll_operation(Limit::HalfTime).await?;
             if !self.note_other_operation(reply) {
                 return Ok(());
             }
             let due = self.poll_due();
-            self.pause_for_poll(due, limit).await?;
+            self.pause_for_poll(due, Limit::HalfTime).await?;
         }
     }
 

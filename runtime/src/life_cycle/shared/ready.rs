@@ -61,7 +61,7 @@ impl<R: Resource> Run<'_, R> {
 
     /// Whether the failure that the last read showed is confirmed, and is not an older one.
     pub fn is_failure_credible(&self) -> bool {
-        self.is_confirmed() && Some(self.calls.last_began) >= self.sightings.failure_counts_from
+        self.is_confirmed() && self.calls.last_began >= self.sightings.failure_counts_from
     }
 
     /// The write has ended in a failed object, so resuming must send it again.
