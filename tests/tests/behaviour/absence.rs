@@ -1,4 +1,4 @@
-//! Guarantee 6: only `read` establishes absence.
+//! Guarantee 7: only `read` establishes absence.
 
 use crate::support::*;
 

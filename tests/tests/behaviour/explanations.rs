@@ -1,4 +1,4 @@
-//! Guarantee 8: a failure explains itself, and leaks nothing.
+//! Guarantee 9: a failure explains itself, and leaks nothing.
 
 use crate::support::*;
 

@@ -1,4 +1,4 @@
-//! Guarantee 7: unfinished work can be resumed.
+//! Guarantee 8: unfinished work can be resumed.
 
 use crudline::Handler::Operation as Poll;
 use crudline::OperationStatus::{Done, Running};

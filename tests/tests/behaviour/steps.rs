@@ -1,4 +1,4 @@
-//! A change may take several steps, and succeeds only if the object shows it.
+//! Guarantee 6: a change may take several steps, and succeeds only if the object shows it.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -121,11 +121,9 @@ impl World {
         sent_at: Duration,
     ) -> Result<Accepted<Id, State>, Error> {
         let (now, chooses_id) = (self.now(), self.api.capabilities.has_id());
-        let size = if self.api.create_ignores_size {
-            0
-        } else {
-            spec.size
-        };
+        // The update that follows gets only `consistency`, so it may fail even on a sound API.
+        let ignores_size = self.api.create_ignores_size && self.weather != Weather::OneHang;
+        let size = if ignores_size { 0 } else { spec.size };
         let spec = Spec { size, ..spec };
         let repeats =
             |object: &Object| object.key() == Some(key) && self.remembers_key(object, sent_at);
