@@ -1,6 +1,7 @@
-//! What crudline makes of real clients' errors. The AWS SDK, which is slow to build, is tested in
-//! `examples/dynamodb`.
+//! What crudline makes of real clients' errors. What needs a whole AWS SDK, which is slow to build,
+//! is tested in `examples/dynamodb`.
 
+mod aws;
 mod kube;
 mod reqwest;
 mod servers;

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use crudline::Class::{Ambiguous, Fatal, Transient};
-use crudline::Error;
+use crudline::{Error, check_response};
 use reqwest::dns::{Name, Resolve, Resolving};
+use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Proxy};
 
 use crate::Marked::{MaybeMisconfigured, Plain};
@@ -123,5 +124,31 @@ async fn only_a_whole_reply_that_does_not_fit_may_be_a_wrong_struct() {
         let reply = client().build().unwrap().post(server.url()).send().await;
         let error = reply.unwrap().json::<u32>().await.unwrap_err();
         assert_eq!(marked(&error), expected, "{error:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_refused_redirect_says_where_it_leads_and_shows_no_secret() {
+    for (location, shown) in [
+        ("https://eu.example/v2/a", "https://eu.example/v2/a"),
+        ("/login?token=hunter2#hunter2", "/login"),
+        ("/login;jsessionid=hunter2", "/login"),
+        (
+            "https://me:a;@hunter2@eu.example/@b",
+            "https://eu.example/@b",
+        ),
+        ("//me:hunter2@eu.example", "//eu.example"),
+    ] {
+        let head = format!("HTTP/1.1 308 X\r\nlocation: {location}\r\n");
+        let server = Server::raw(format!("{head}content-length: 0\r\n\r\n")).await;
+        let client = client().redirect(Policy::none()).build().unwrap();
+        for api_message in [None, Some("moved")] {
+            let reply = client.post(server.url()).send().await.unwrap();
+            let error = check_response(reply, |_| api_message).await.unwrap_err();
+            let text = error.to_string();
+            let expected = format!("308 Permanent Redirect, a redirect to {shown:?}");
+            assert!(text.starts_with(&expected), "{text}");
+            assert!(!format!("{error:?}").contains("hunter2"), "{error:?}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use http::header::{DATE, HeaderName, RETRY_AFTER};
+use http::header::{DATE, HeaderName, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, StatusCode};
 
 use super::{Class, Classify, Meaning};
@@ -24,7 +24,8 @@ impl Error {
     /// | 408, 460, 499, other 5xx | ambiguous |
     /// | others | unclassified |
     ///
-    /// A `cause` that is itself an [`Error`] keeps its class, whatever the status.
+    /// A `cause` that is itself an [`Error`] keeps its class, whatever the status. A redirect's
+    /// message gives its `Location`, without any credentials or query.
     ///
     /// Call it only once you have recognised the API's error body. Otherwise a proxy's 404 would
     /// make a live object count as gone: use [`from_gateway`](Self::from_gateway) for those.
@@ -46,6 +47,10 @@ impl Error {
             Err(cause) => (meaning_of_api_reply(status, headers), cause.into()),
         };
         let meaning = meaning.or_retry_after(requested_wait(headers));
+        let status = match redirection(status, headers) {
+            Some(redirection) => format!("{status}, {redirection}"),
+            None => status.to_string(),
+        };
         Self::with_meaning(meaning, ApiReply { status, cause })
     }
 
@@ -64,19 +69,37 @@ impl Error {
     pub fn from_gateway(status: StatusCode, headers: &HeaderMap) -> Self {
         Self::with_meaning(
             meaning_of_gateway_reply(status, headers),
-            unrecognised(status),
+            unrecognised(status, headers),
         )
     }
 }
 
 /// Describes a reply whose body is not the API's.
-pub(super) fn unrecognised(status: StatusCode) -> String {
-    format!("{status}, without the API's error body (a gateway, or a wrong URL?)")
+pub(super) fn unrecognised(status: StatusCode, headers: &HeaderMap) -> String {
+    match redirection(status, headers) {
+        Some(redirection) => format!("{status}, {redirection} (a wrong URL, or a login page?)"),
+        None => format!("{status}, without the API's error body (a gateway, or a wrong URL?)"),
+    }
+}
+
+/// Says where a redirect leads. A login page's or a signed URL's parameters hold secrets, so they
+/// are left out, and so is any user and password.
+pub(super) fn redirection(status: StatusCode, headers: &HeaderMap) -> Option<String> {
+    let location = headers.get(LOCATION).filter(|_| status.is_redirection())?;
+    let location = String::from_utf8_lossy(location.as_bytes());
+    let mut target = location.split(['?', '#']).next()?.to_owned();
+    if let Some(host) = target.find("//").map(|slashes| slashes + 2)
+        && let Some(at) = target[host..].split('/').next()?.rfind('@')
+    {
+        target.replace_range(host..=host + at, "");
+    }
+    let target = target.split(';').next()?;
+    Some(format!("a redirect to {target:?}"))
 }
 
 #[derive(Debug)]
 struct ApiReply {
-    status: StatusCode,
+    status: String,
     cause: SharedError,
 }
 
@@ -151,17 +174,22 @@ fn has_spent_its_quota(headers: &HeaderMap) -> bool {
     })
 }
 
-fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name: HeaderName| Some(headers.get(name)?.to_str().ok()?.trim());
-    let value = text(RETRY_AFTER)?;
+fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+pub(super) fn server_time(headers: &HeaderMap) -> Option<SystemTime> {
+    httpdate::parse_http_date(text_of(headers, DATE)?).ok()
+}
+
+pub(super) fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
+    let value = text_of(headers, RETRY_AFTER)?;
     // Some servers send fractions of a second.
     if value.starts_with(|c: char| c.is_ascii_digit()) {
         return Some(Duration::try_from_secs_f64(value.parse().ok()?).unwrap_or(Duration::MAX));
     }
     // The server's own clock, where it gives it, cancels out any skew.
-    let now = text(DATE)
-        .and_then(|date| httpdate::parse_http_date(date).ok())
-        .unwrap_or_else(SystemTime::now);
+    let now = server_time(headers).unwrap_or_else(SystemTime::now);
     httpdate::parse_http_date(value)
         .ok()?
         .duration_since(now)

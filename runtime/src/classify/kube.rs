@@ -89,7 +89,9 @@ impl fmt::Display for ClientError<Error> {
             return self.0.fmt(f);
         };
         match StatusCode::from_u16(status.code) {
-            Ok(code) if status.reason == UNPARSED => f.write_str(&unrecognised(code)),
+            Ok(code) if status.reason == UNPARSED => {
+                f.write_str(&unrecognised(code, &HeaderMap::new()))
+            }
             Ok(code) => write!(f, "{code}: {}", status.message),
             Err(_) => write!(f, "an error that is not Kubernetes's: {:?}", status.message),
         }

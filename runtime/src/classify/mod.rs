@@ -48,8 +48,8 @@ pub enum Class {
     /// The API's own 404 or 410. From `read` it means [`Status::Gone`](crate::Status::Gone); from
     /// `delete` and `operation` it sends the runtime to `read`; elsewhere it is a failure.
     NotFound,
-    /// A 404 or missing file that may have come from something else, such as a gateway or a wrong
-    /// path. Like [`NotFound`](Self::NotFound), except that `read` fails and keeps the record.
+    /// A 404 or missing file that may be about something else: a gateway, a wrong path, or a part
+    /// of the object. Like [`NotFound`](Self::NotFound), except that `read` fails and keeps the record.
     UnprovenNotFound,
     /// Something is in the way: 409. Retried, but a first create fails with an import hint.
     Conflict,

@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::operation::delete_table::DeleteTableError;
 use aws_types::SdkConfig;
 use aws_types::sdk_config::RetryConfig;
 use crudline::Class::{
-    Ambiguous, Conflict, Fatal, NotFound, Transient, Unauthenticated, Unclassified,
+    Ambiguous, Conflict, Fatal, NotFound, Transient, Unauthenticated, UnprovenNotFound,
 };
 use crudline::{Classify, ClientError, Error, SendOnce};
 use tokio::net::{TcpListener, TcpSocket};
@@ -57,41 +57,22 @@ async fn the_sdk_alone_resends_even_when_told_not_to() {
     assert!(server.requests().len() > 1);
 }
 
+/// The rules for all of AWS's codes are tested in `client-tests`.
 #[tokio::test]
 async fn the_error_code_decides_the_class() {
     for (status, code, class) in [
         (400, "ThrottlingException", Transient),
-        (400, "ProvisionedThroughputExceededException", Transient),
         (400, "LimitExceededException", Transient),
-        (503, "RequestLimitExceeded", Transient),
-        (400, "ConcurrentModificationException", Transient),
         (400, "ResourceNotFoundException", NotFound),
-        (400, "InvalidInstanceID.NotFound", NotFound),
-        (404, "NoSuchBucket", NotFound),
-        (404, "UnknownOperationException", Transient),
-        (400, "KMSNotFoundException", Fatal),
+        (400, "PolicyNotFoundException", UnprovenNotFound),
         (400, "ResourceInUseException", Conflict),
-        (400, "DBInstanceAlreadyExists", Conflict),
         (400, "ExpiredTokenException", Unauthenticated),
-        (400, "UnrecognizedClientException", Unauthenticated),
         (400, "ValidationException", Fatal),
-        (400, "AccessDeniedException", Fatal),
-        (400, "InvalidDBClusterStateFault", Fatal),
-        (400, "IdempotentParameterMismatchException", Unclassified),
-        (400, "RequestTimeout", Ambiguous),
         (500, "InternalServerError", Ambiguous),
-        (500, "ResourceNotFoundException", Ambiguous),
     ] {
         let error = answered(aws_error(status, code, "no")).await;
         assert_eq!(error.class(), class, "{code}");
         assert_eq!(error.to_string(), format!("{code}: no"));
-        let is_limit = code.contains("Throttling") || code.contains("Exceeded");
-        assert_eq!(error.is_throttled(), is_limit, "{code}");
-        assert_eq!(
-            error.retry_window().is_some(),
-            code.contains("State"),
-            "{code}"
-        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod errors;
 mod moto;
 mod server;
+mod signatures;
 mod tables;
 
 use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region, SharedCredentialsProvider};

@@ -1,6 +1,8 @@
+mod codes;
+
 use std::error::Error as StdError;
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
@@ -10,13 +12,19 @@ use aws_types::origin::Origin;
 use aws_types::sdk_config::{RetryConfig, SdkConfig};
 use http::{HeaderMap, HeaderName, StatusCode};
 
+use self::codes::{STALE_SIGNATURE, meaning_of_code};
 use super::connect::causes;
-use super::http::{meaning_of_gateway_reply, unrecognised};
+use super::http::{
+    meaning_of_reply as meaning_of_status, redirection, requested_wait, server_time, unrecognised,
+};
 use super::meaning::classify_by;
 use super::transport::{find, meaning_of_no_reply};
 use super::{Class, Classify, ClientError, Meaning, SendOnce};
 
 type AwsError<E> = ClientError<SdkError<E, HttpResponse>>;
+
+/// AWS rejects a signature whose time is five minutes off. The SDK suspects the clock from four.
+const SUSPECT_CLOCK_SKEW: Duration = Duration::from_secs(4 * 60);
 
 impl<C> SendOnce<C> {
     /// Builds an AWS client with the SDK's retries off, whatever `config` says. `build` is the
@@ -72,12 +80,15 @@ fn meaning_of_reply<E: ProvideErrorMetadata>(
     error: &SdkError<E, HttpResponse>,
     reply: &HttpResponse,
 ) -> Meaning {
-    let status = status_of(reply);
-    match error.code().and_then(meaning_of_code) {
+    let (status, headers) = (status_of(reply), headers_of(reply));
+    // A gateway's body can parse as an AWS error, and S3's client makes one of a bare 404.
+    let is_from_aws = error.code().is_some() && has_request_id(reply);
+    let meaning = match error.code().and_then(|code| meaning_of_code(code, status)) {
         // EC2 and S3 throttle with a 503.
         Some(meaning) if meaning.throttled => meaning,
-        // A gateway's body can parse as an AWS error, and S3's client makes one of a bare 404.
-        Some(meaning) if meaning.class == Class::NotFound && !has_request_id(reply) => {
+        Some(meaning)
+            if meaning.class.is_not_found() && !is_from_aws && status.is_client_error() =>
+        {
             Meaning::NO_ROUTE
         }
         Some(meaning) if status.is_client_error() => meaning,
@@ -86,44 +97,30 @@ fn meaning_of_reply<E: ProvideErrorMetadata>(
             Meaning::plain(Class::Ambiguous).maybe_misconfigured()
         }
         _ if status.is_success() => Class::Ambiguous.into(),
-        _ => meaning_of_gateway_reply(status, &headers_of(reply)),
+        _ if is_from_aws => meaning_of_status(status, &headers, Class::UnprovenNotFound.into()),
+        _ => meaning_of_status(status, &headers, Meaning::NO_ROUTE),
+    };
+    // Services report a signature's wrong time in all these ways. A reply to `HEAD` has no code.
+    let is_denied = match meaning.class {
+        Class::Unauthenticated => true,
+        Class::Fatal => {
+            status == StatusCode::FORBIDDEN || error.code() == Some("AccessDeniedException")
+        }
+        _ => false,
+    };
+    match is_denied && is_clock_skewed(&headers) {
+        true => Meaning {
+            class: meaning.class,
+            ..STALE_SIGNATURE
+        },
+        false => meaning.or_retry_after(requested_wait(&headers)),
     }
 }
 
-/// Each service has codes of its own, but they are made of the same few words.
-fn meaning_of_code(code: &str) -> Option<Meaning> {
-    let name = code.trim_end_matches("Exception").trim_end_matches("Fault");
-    let says = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    Some(match name {
-        "BandwidthLimitExceeded"
-        | "LimitExceeded"
-        | "ProvisionedThroughputExceeded"
-        | "RequestLimitExceeded"
-        | "SlowDown"
-        | "TooManyRequests" => Meaning::THROTTLED,
-        "ConcurrentModification" | "OperationAborted" | "PriorRequestNotComplete" => {
-            Class::Transient.into()
-        }
-        "RequestTimeout" | "TransactionInProgress" => Class::Ambiguous.into(),
-        // An earlier request with this client token took effect.
-        "IdempotentParameterMismatch" => Class::Unclassified.into(),
-        "AuthFailure"
-        | "ExpiredToken"
-        | "InvalidAccessKeyId"
-        | "InvalidClientTokenId"
-        | "InvalidSignature"
-        | "InvalidToken"
-        | "RequestExpired"
-        | "SignatureDoesNotMatch"
-        | "UnrecognizedClient" => Class::Unauthenticated.into(),
-        _ if says(&["Throttl"]) => Meaning::THROTTLED,
-        // What is missing is the key that encrypts the object.
-        _ if says(&["KMSNotFound", "KmsNotFound", "KMS.NotFound"]) => Class::Fatal.into(),
-        _ if says(&["NotFound", "NoSuch", "DoesNotExist", "NonExistent"]) => Class::NotFound.into(),
-        _ if says(&["AlreadyExists", "AlreadyOwned", "Duplicate"]) => Class::Conflict.into(),
-        _ if says(&["InUse", "Conflict", "DependencyViolation"]) => Class::Conflict.into(),
-        _ if name.ends_with("State") => Meaning::WRONG_STATE,
-        _ => return None,
+fn is_clock_skewed(headers: &HeaderMap) -> bool {
+    server_time(headers).is_some_and(|theirs| {
+        let skew = SystemTime::now().duration_since(theirs);
+        skew.unwrap_or_else(|ahead| ahead.duration()) > SUSPECT_CLOCK_SKEW
     })
 }
 
@@ -154,15 +151,23 @@ fn without_session_token(message: &str) -> &str {
 /// The SDK itself says only "service error".
 impl<E: ProvideErrorMetadata> fmt::Display for AwsError<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.0.raw_response().map(status_of);
-        match (self.0.code(), self.0.message(), status) {
-            (Some(code), Some(message), _) => {
-                write!(f, "{code}: {}", without_session_token(message).trim_end())
-            }
-            (Some(code), None, _) => f.write_str(code),
-            (None, _, Some(status)) if status.is_success() => write!(f, "{status}, but unreadable"),
-            (None, _, Some(status)) => f.write_str(&unrecognised(status)),
-            (None, _, None) => self.0.fmt(f),
+        let Some(reply) = self.0.raw_response() else {
+            return self.0.fmt(f);
+        };
+        let (status, headers) = (status_of(reply), headers_of(reply));
+        let Some(code) = self.0.code() else {
+            return match status.is_success() {
+                true => write!(f, "{status}, but unreadable"),
+                false => f.write_str(&unrecognised(status, &headers)),
+            };
+        };
+        f.write_str(code)?;
+        if let Some(redirection) = redirection(status, &headers) {
+            write!(f, ", {redirection}")?;
+        }
+        match self.0.message() {
+            Some(message) => write!(f, ": {}", without_session_token(message).trim_end()),
+            None => Ok(()),
         }
     }
 }
