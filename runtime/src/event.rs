@@ -100,6 +100,17 @@ pub enum EventKind<'a> {
         /// The limit that it reached.
         limit: Duration,
     },
+    /// A handler's calls have all failed or hung for a minute, and the operation goes on. It is
+    /// reported once, unless the handler recovers and then fails for another minute.
+    #[non_exhaustive]
+    KeepsFailing {
+        /// Which handler.
+        handler: Handler,
+        /// The time since its first failure.
+        lasted: Duration,
+        /// Its latest error, or `None` if that call was cut off.
+        error: Option<&'a Error>,
+    },
     /// A write to the store failed.
     StoreFailed(&'a Error),
     /// The operation succeeded.
@@ -115,6 +126,10 @@ impl Event<'_> {
         match kind {
             EventKind::Attempt { .. } | EventKind::Operation(OperationStatus::Running) => {
                 tracing::debug!(target: "crudline", parent: span, "{kind}");
+            }
+            // Nothing is returned to the caller yet, so this must pass even the strictest filter.
+            EventKind::KeepsFailing { .. } => {
+                tracing::error!(target: "crudline", parent: span, "{kind}");
             }
             EventKind::Retry { .. }
             | EventKind::CutOff { .. }
@@ -179,6 +194,21 @@ impl fmt::Display for EventKind<'_> {
             ),
             Self::CutOff { handler, limit } => {
                 write!(f, "`{handler}` cut off after {}", format_rounded(limit))
+            }
+            Self::KeepsFailing {
+                handler,
+                lasted,
+                error,
+            } => {
+                write!(
+                    f,
+                    "`{handler}` has been failing for {}: ",
+                    format_rounded(lasted)
+                )?;
+                match error {
+                    Some(error) => WithSources(error).fmt(f),
+                    None => f.write_str("it does not answer"),
+                }
             }
             Self::StoreFailed(error) => write!(f, "the store failed: {}", WithSources(error)),
             Self::Succeeded => f.write_str("succeeded"),

@@ -151,6 +151,9 @@ impl Calls<'_> {
     /// The handler has given a reply, or an error that serves as one. Its next call is no retry.
     pub(crate) fn note_answer(&mut self, handler: Handler) {
         self.note_accepted_credentials(handler);
+        if let Some(reported) = &mut self.reported {
+            reported.failing.note_answer(handler);
+        }
         if let Some((_, failures)) = self.last.as_mut().filter(|(last, _)| *last == handler) {
             *failures = 0;
         }
@@ -165,6 +168,7 @@ impl Calls<'_> {
                 let (handler, limit) =
                     (attempt.handler, (attempt.cut_at - attempt.began).duration());
                 self.emit(EventKind::CutOff { handler, limit });
+                self.report_if_lasting(handler, attempt.began, None);
                 Ok(self.budget.cut_off(handler, attempt.began))
             }
             Setback::Error(class, call) if class.is_retried() => {
@@ -176,11 +180,25 @@ impl Calls<'_> {
                         wait: (due - self.now()).duration(),
                     });
                 }
+                self.report_if_lasting(call.handler, self.now(), Some(&call.error));
                 self.budget.last_error = Some(call);
                 Ok(due)
             }
             Setback::Error(_, call) => Err(Cause::Error(call)),
             Setback::Panic(call) => Err(Cause::Panicked(call)),
+        }
+    }
+
+    /// Otherwise the cause of a lasting outage would stand out only at the deadline.
+    fn report_if_lasting(&mut self, handler: Handler, since: Nanos, error: Option<&Error>) {
+        let now = self.now();
+        let failing = &mut self.reported.get_or_insert_default().failing;
+        if let Some(lasted) = failing.note_failure(handler, since, now) {
+            self.emit(EventKind::KeepsFailing {
+                handler,
+                lasted: lasted.duration(),
+                error,
+            });
         }
     }
 }

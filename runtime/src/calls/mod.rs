@@ -5,6 +5,7 @@ mod attempt;
 mod budget;
 mod clock;
 mod credentials;
+mod failing;
 mod guard;
 mod pause;
 
@@ -19,6 +20,7 @@ pub(crate) use self::budget::{Budget, Limit};
 use self::clock::Clock;
 use self::credentials::Credentials;
 pub(crate) use self::credentials::NoRenewal;
+use self::failing::Failing;
 pub(crate) use self::guard::{ask, caught};
 use crate::duration::Nanos;
 use crate::failure::{Cause, Facts};
@@ -50,15 +52,16 @@ pub(crate) struct Calls<'a> {
     pub(crate) waiting_since: Nanos,
     /// When the last reply asked to be polled next.
     pub(crate) next_poll: Option<Nanos>,
-    /// Boxed, since most operations have no remarks.
+    /// Boxed, since most operations have no remarks and no errors.
     reported: Option<Box<Reported>>,
 }
 
-/// What an operation has reported of its handlers' remarks, and so won't report again.
+/// What an operation has reported of its handlers' remarks and errors, and so won't report again.
 #[derive(Default)]
 struct Reported {
     progress: Option<Box<str>>,
     warnings: BTreeSet<Box<str>>,
+    failing: Failing,
 }
 
 /// The span that an operation's calls and events are in.

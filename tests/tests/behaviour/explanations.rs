@@ -186,3 +186,15 @@ async fn a_panic_in_settled_is_named_and_a_line_of_progress_is_shown() {
     let failure = runner.update(&mut record.unwrap(), &()).await.unwrap_err();
     assert_says(&failure, &["`settled` panicked: a bug"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_create_is_not_blamed_on_the_search_that_follows_it() {
+    let (api, runner) = findable();
+    api.create
+        .answers([fail(|| Error::unclassified("refused"))]);
+    api.find.answers([found(&[])]);
+    let failure = runner.create(&1).await.unwrap_err();
+    assert!(api.count(Find) > 0);
+    assert_eq!(failure.failure().phase(), Phase::Sending, "{failure}");
+    assert!(!failure.to_string().contains("looking for"), "{failure}");
+}

@@ -17,6 +17,7 @@ mod lookups;
 mod many;
 mod names;
 mod other_apis;
+mod outages;
 mod progress;
 mod resuming;
 mod retries;
