@@ -244,6 +244,7 @@ async fn a_refusal_keeps_what_it_left_behind() {
     let runner = roles([Fault::Refused]);
     let (record, failure) = runner.create("ann").await.unwrap_err().into_parts();
     assert_eq!((record, failure.kind()), (None, FailureKind::Refused));
+    assert_eq!(failure.phase(), crudline::Phase::Sending, "{failure}");
     assert!(failure.elapsed() < span("1s"));
 }
 
