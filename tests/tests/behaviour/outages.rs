@@ -49,7 +49,7 @@ async fn searches_that_work_do_not_hide_a_create_that_fails() {
     let (api, runner, alerts) = watched(findable());
     api.create.answers([server_error()]);
     api.find.answers([found(&[])]);
-    runner.create(&1).await.unwrap_err();
+    let _ = runner.create(&1).await.unwrap_err();
     assert!(api.count(Find) > 1);
     assert_one_early_alert(&alerts, &["`create`", "500"]);
 }
@@ -58,7 +58,7 @@ async fn searches_that_work_do_not_hide_a_create_that_fails() {
 async fn calls_that_keep_hanging_are_reported() {
     let (api, runner, alerts) = watched(plain());
     api.read.answers([never()]);
-    runner.create(&1).await.unwrap_err();
+    let _ = runner.create(&1).await.unwrap_err();
     assert_one_early_alert(&alerts, &["`read`", "does not answer"]);
 }
 
