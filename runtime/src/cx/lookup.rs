@@ -1,5 +1,6 @@
 //! Calls that only read something else, so that their errors say nothing about the object.
 
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Cx;
@@ -13,7 +14,11 @@ pub(crate) struct Lookups(Mutex<State>);
 struct State {
     under_way: u32,
     is_abandoned: bool,
+    interceptor: Option<Arc<dyn Fn() -> Verdict + Send + Sync>>,
 }
+
+/// Whether a lookup may make its call.
+type Verdict = Pin<Box<dyn Future<Output = Result<(), Error>> + Send>>;
 
 struct UnderWay<'a>(&'a Lookups);
 
@@ -43,13 +48,20 @@ impl<State> Cx<State> {
         call: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<T, Error> {
         let under_way = self.lookups().begin();
-        let outcome = call.await.map_err(|error| error.into().of_lookup());
+        let verdict = match self.lookups().intercept() {
+            Some(verdict) => verdict.await,
+            None => Ok(()),
+        };
+        let outcome = match verdict {
+            Ok(()) => call.await.map_err(Into::into),
+            Err(error) => Err(error),
+        };
         drop(under_way);
         if self.lookups().is_abandoned() {
             // A handler on another thread is dropped a moment late, and must not get to its write.
             std::future::pending::<()>().await;
         }
-        outcome
+        outcome.map_err(Error::of_lookup)
     }
 
     pub(super) fn lookups(&self) -> &Arc<Lookups> {
@@ -66,7 +78,34 @@ impl<State> Cx<State> {
     }
 }
 
+/// Has each [lookup](Cx::lookup) through this context or its forks await `interceptor` before its
+/// call, so that a test can inject a fault there. An error takes the place of the call.
+///
+/// ```
+/// use crudline::{Cx, Error, Op, host};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let cx = Cx::<()>::for_test(Op::Read, std::time::Duration::from_secs(60));
+/// host::intercept_lookups(&cx, || async { Err(Error::throttled("too many calls")) });
+/// let error = cx.lookup(async { Ok::<_, Error>("a certificate") }).await.unwrap_err();
+/// assert!(error.is_lookup() && error.is_throttled());
+/// # }
+/// ```
+pub fn intercept_lookups<State, F>(
+    cx: &Cx<State>,
+    interceptor: impl Fn() -> F + Send + Sync + 'static,
+) where
+    F: Future<Output = Result<(), Error>> + Send + 'static,
+{
+    cx.lookups().state().interceptor = Some(Arc::new(move || Box::pin(interceptor())));
+}
+
 impl Lookups {
+    fn intercept(&self) -> Option<Verdict> {
+        let interceptor = self.state().interceptor.clone()?;
+        Some(interceptor())
+    }
+
     fn begin(&self) -> UnderWay<'_> {
         self.state().under_way += 1;
         UnderWay(self)

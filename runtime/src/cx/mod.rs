@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 pub(crate) use self::blocking::{end_of_blocking_call, has_blocking_call};
 use self::lookup::Lookups;
+pub use self::lookup::intercept_lookups;
 pub(crate) use self::steps::Past;
 use crate::{Op, RequestKey};
 

@@ -12,5 +12,6 @@ pub use self::erase::{erase, restore};
 pub use self::parts::Parts;
 pub use self::sources::with_sources;
 pub use self::wrapper::{Wrapped, Wrapper};
+pub use crate::cx::intercept_lookups;
 pub use crate::runner::converge_with_veto;
 pub use crate::store::Need;

@@ -9,9 +9,9 @@ use crate::{Progress, Record, RequestKey};
 /// use crudline::Record;
 /// use crudline::host::Parts;
 ///
-/// let record = Record::new("cluster-1").with_state(3).with_tentative_id("cluster-2");
-/// let Parts { key, id, tentative_id, state, progress } = Parts::of(&record);
-/// assert_eq!(Parts { key, id, tentative_id, state, progress }.into_record(), record);
+/// let record = Record::new("cluster-1").with_state(3).with_state_before(2).with_tentative_id("cluster-2");
+/// let Parts { key, id, tentative_id, state, state_before, progress } = Parts::of(&record);
+/// assert_eq!(Parts { key, id, tentative_id, state, state_before, progress }.into_record(), record);
 /// ```
 pub struct Parts<Id, State> {
     /// The [request key](Record::key). It is needed only where there is neither an ID nor progress.
@@ -22,6 +22,9 @@ pub struct Parts<Id, State> {
     pub tentative_id: Option<Id>,
     /// The [state](Record::state). Without it, the next read supplies one.
     pub state: Option<State>,
+    /// The [state from before an unfinished update](Record::state_before). Without it, a resumed
+    /// update takes the present state for that.
+    pub state_before: Option<State>,
     /// The [progress](Record::progress). Without it, an object that has an ID has no unfinished
     /// work, and one that has none is [in doubt](Record::in_doubt).
     pub progress: Option<Progress>,
@@ -39,6 +42,7 @@ impl<Id, State> Parts<Id, State> {
             id: record.id().cloned(),
             tentative_id: record.tentative_id().cloned(),
             state: record.state().cloned(),
+            state_before: record.state_before().cloned(),
             progress: Some(record.progress().clone()),
         }
     }
@@ -55,6 +59,9 @@ impl<Id, State> Parts<Id, State> {
         if let Some(state) = self.state {
             record = record.with_state(state);
         }
+        if let Some(state) = self.state_before {
+            record = record.with_state_before(state);
+        }
         if let Some(progress) = self.progress {
             record = record.with_progress(progress);
         }
@@ -62,7 +69,7 @@ impl<Id, State> Parts<Id, State> {
     }
 }
 
-/// Leaves out the state, which may hold secrets.
+/// Leaves out the states, which may hold secrets.
 impl<Id: std::fmt::Debug, State> std::fmt::Debug for Parts<Id, State> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Parts")

@@ -69,6 +69,8 @@ impl Trace {
             id,
             tentative_id,
             state,
+            // Only creates are recorded here.
+            state_before: _,
             progress,
         } = Parts::of(record);
         Self {
@@ -86,6 +88,7 @@ impl Trace {
             id: self.id.clone(),
             tentative_id: self.tentative_id.clone(),
             state: None,
+            state_before: None,
             progress: self.progress.clone(),
         };
         parts.into_record()

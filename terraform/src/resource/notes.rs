@@ -76,6 +76,7 @@ pub(super) fn record_of(object: &Value) -> Result<Erased, Diagnostic> {
         id: id_of(object).or_else(|| notes.progress.is_none().then(String::new)),
         tentative_id: notes.tentative_id,
         state: Some(state),
+        state_before: None,
         progress: notes.progress,
     };
     Ok(parts.into_record())
