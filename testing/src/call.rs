@@ -41,6 +41,7 @@ pub struct Call<'a, R: Resource> {
     key: RequestKey,
     attempt: u32,
     last_state: Option<R::State>,
+    state_before: Option<R::State>,
 }
 
 /// What a handler returned, and what it told its `cx` on the way.
@@ -58,6 +59,8 @@ pub struct Called<Reply, State> {
     pub warnings: Vec<String>,
     /// When it asked [to be polled next](Cx::poll_after).
     pub poll_after: Option<Duration>,
+    /// Whether it asked [to be called again](Cx::call_again).
+    pub call_again: bool,
 }
 
 impl<'a, R: Resource> Call<'a, R> {
@@ -69,6 +72,7 @@ impl<'a, R: Resource> Call<'a, R> {
             key: RequestKey::random(),
             attempt: 1,
             last_state: None,
+            state_before: None,
         }
     }
 
@@ -95,6 +99,12 @@ impl<'a, R: Resource> Call<'a, R> {
     /// Sets [`Cx::last_state`], and [`Cx::uid`] to that state's.
     pub fn last_state(mut self, state: R::State) -> Self {
         self.last_state = Some(state);
+        self
+    }
+
+    /// Sets [`Cx::state_before`], for a later step of an update. The default is the last state.
+    pub fn state_before(mut self, state: R::State) -> Self {
+        self.state_before = Some(state);
         self
     }
 
@@ -181,6 +191,9 @@ impl<'a, R: Resource> Call<'a, R> {
             }
             cx = cx.with_last_state(state);
         }
+        if let Some(state) = self.state_before {
+            cx = cx.with_state_before(state);
+        }
         let bounded = tokio::time::timeout_at(cx.deadline(), call(self.resource, &cx));
         let Ok(reply) = bounded.await else {
             let (name, timeout) = (R::NAME, format_duration(timeout));
@@ -193,6 +206,7 @@ impl<'a, R: Resource> Call<'a, R> {
             progress: remarks.progress.map(String::from),
             warnings: remarks.warnings.into_iter().map(String::from).collect(),
             poll_after: remarks.poll_after,
+            call_again: remarks.call_again,
         }
     }
 }
@@ -243,6 +257,9 @@ mod tests {
         async fn update(&self, _: &str, size: &u32, cx: &Cx<u32>) -> Result<(), io::Error> {
             reflect(cx);
             cx.save(*size);
+            if cx.state_before() != cx.last_state() {
+                cx.call_again();
+            }
             cx.warn("first");
             cx.warn("second");
             Err(io::ErrorKind::ConnectionReset.into())
@@ -324,6 +341,13 @@ mod tests {
 
         let polled = Call::to(&Mirror).operation(&"op".into()).await;
         assert_eq!(polled.poll_after, Some(Duration::from_secs(7)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_later_step_gets_the_state_from_before_the_update() {
+        let (call, id) = (|| Call::to(&Mirror).last_state(9), &"id".to_owned());
+        assert!(!call().update(id, &9).await.call_again);
+        assert!(call().state_before(1).update(id, &9).await.call_again);
     }
 
     #[tokio::test(start_paused = true)]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crudline::{Handler, Op, RequestKey, Resource};
 use tokio::time::{Instant, sleep};
 
+use super::blind_spot::BlindSpot;
 use super::fault::{Fault, Injection, Step, WRITES};
 use super::ledger::Role;
 use super::note::Note;
@@ -18,6 +19,7 @@ use super::{Finding, Report};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Case {
     LifeCycle,
+    Restart,
     Strangers,
     Renewal,
     Recovery,
@@ -29,6 +31,7 @@ impl Case {
     fn name(self) -> String {
         match self {
             Self::LifeCycle => "life-cycle".to_owned(),
+            Self::Restart => "restart".to_owned(),
             Self::Strangers => "strangers".to_owned(),
             Self::Renewal => Step::Renew.to_string(),
             Self::Recovery => Step::Recover.to_string(),
@@ -40,7 +43,7 @@ impl Case {
     /// The operation that it is about. The first cases are about them all.
     fn op(self) -> Option<Op> {
         match self {
-            Self::LifeCycle | Self::Strangers | Self::Renewal => None,
+            Self::LifeCycle | Self::Restart | Self::Strangers | Self::Renewal => None,
             Self::Recovery => Some(Op::Create),
             Self::Fault(injection) => Some(injection.step.op()),
             Self::Question(question) => Some(question.op()),
@@ -72,6 +75,9 @@ impl<R: Resource> Session<'_, R> {
             self.report.findings.push(finding);
             return self.report;
         }
+        if self.check.build.is_some() {
+            self.run_group(&[Case::Restart], &mut course).await;
+        }
         self.run_group(&[Case::Strangers], &mut course).await;
         if R::CAPABILITIES.has_reauthenticate() {
             self.run_group(&[Case::Renewal], &mut course).await;
@@ -96,6 +102,10 @@ impl<R: Resource> Session<'_, R> {
             .await;
         self.run_group(&[Case::Question(Question::Lock)], &mut course)
             .await;
+        if R::CAPABILITIES.has_find() && self.page_size().is_some() {
+            self.run_group(&[Case::Question(Question::Paging)], &mut course)
+                .await;
+        }
         self.conclude(&course)
     }
 
@@ -130,6 +140,9 @@ impl<R: Resource> Session<'_, R> {
         if course.left_out_for_room > 0 {
             self.note(Note::NoRoom(course.left_out_for_room));
         }
+        self.admit_blind_spots();
+        let blind_spots = std::mem::take(&mut self.log().blind_spots);
+        self.report.blind_spots = blind_spots.iter().map(BlindSpot::to_string).collect();
         let (notes, made) = {
             let log = self.log();
             (
@@ -145,6 +158,9 @@ impl<R: Resource> Session<'_, R> {
     async fn run_faults(&mut self, is_chosen: impl Fn(Step, Handler) -> bool, course: &mut Course) {
         let can_renew = self.learnt.steps.iter().any(|it| it.step == Step::Renew);
         let applies = |Injection { step, site, fault }: &Injection| match fault {
+            _ if site.lookup.is_some() && !fault.can_strike_lookup() => false,
+            // Only there could it be taken for the object's own absence.
+            Fault::NotFound => *step == Step::Refresh && site.lookup.is_some(),
             // A second refusal in a row is fatal by design.
             Fault::Unauthenticated => can_renew && *step != Step::Renew,
             Fault::CrashThenDelete => step.op() == Op::Create && !R::CAPABILITIES.retains(),
@@ -248,13 +264,17 @@ impl<R: Resource> Session<'_, R> {
     /// Runs a case and cleans up after it. Returns how it ended, and its trace.
     async fn play(&mut self, case: Case) -> (Result<(), Stop>, Vec<String>) {
         self.rewind(Mark::default());
+        if let Err(stop) = self.vary_specs() {
+            return (Err(stop), Vec::new());
+        }
         let outcome = match case {
+            Case::Restart => Box::pin(self.restart_between_steps()).await,
             Case::LifeCycle => Box::pin(self.learn_alone()).await,
             Case::Strangers => Box::pin(self.learn_among_strangers()).await,
             Case::Renewal => Box::pin(self.learn_renewal()).await,
             Case::Recovery => Box::pin(self.learn_recovery()).await,
             Case::Fault(injection) => Box::pin(self.suffer(injection)).await,
-            Case::Question(question) => Box::pin(self.ask(question)).await,
+            Case::Question(question) => self.ask(question).await,
         };
         let outcome = match outcome {
             Ok(()) => Ok(()),

@@ -18,7 +18,7 @@ impl<R: Resource> Session<'_, R> {
             let Some(write) = self.log().ledger.doubts.last().cloned() else {
                 return Ok(());
             };
-            let outcome = self.resolve(&write).await;
+            let outcome = Box::pin(self.resolve(&write)).await;
             self.log().ledger.doubts.retain(|other| !other.is(&write));
             outcome?;
         }
@@ -150,7 +150,7 @@ impl<R: Resource> Session<'_, R> {
         }
     }
 
-    async fn send_delete(
+    pub(super) async fn send_delete(
         &self,
         object: &Object<R::Id, R::State>,
     ) -> Result<Result<(), Class>, Stop> {

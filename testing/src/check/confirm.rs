@@ -57,6 +57,7 @@ impl<R: Resource> Session<'_, R> {
         }
         if step.op() != Op::Read {
             self.watch(&object, before, watches, ended_wait).await?;
+            self.confirm_reported_states(owner)?;
         }
         for other in self.objects_of(owner.role) {
             let is_gone = async || Ok(!self.exists(&other).await?);
@@ -65,6 +66,25 @@ impl<R: Resource> Session<'_, R> {
                 self.remark(format!("the census also lists {}", other.name));
                 return Err(self.explain_leak(&other).await);
             }
+        }
+        Ok(())
+    }
+
+    /// The object is as wanted, so the states that the step has ended with must say so too.
+    fn confirm_reported_states(&self, owner: &Owner<R>) -> Result<(), Stop> {
+        let done = self.log().done_state.clone();
+        // After a fault, the last reply may be of a step that was not the last.
+        if let Some(state) = done.filter(|_| self.fired().is_none())
+            && !self.agrees(owner.spec, &state)?
+        {
+            self.remark("the state in that reply doesn't match the spec");
+            return Err(problem::wrong_done_state().into());
+        }
+        if let Some(state) = owner.state()
+            && !self.agrees(owner.spec, state)?
+        {
+            self.remark("the state in the record doesn't match the spec");
+            return Err(self.explain_mismatch().into());
         }
         Ok(())
     }

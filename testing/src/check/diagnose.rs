@@ -1,6 +1,6 @@
 //! From what went wrong to the handler at fault.
 
-use crudline::{Class, Failure, FailureKind, Handler, Op, RequestKey, Resource, Status};
+use crudline::{Class, Error, Failure, FailureKind, Handler, Op, RequestKey, Resource, Status};
 
 use super::fault::{Fault, STEPPING, Step, WRITES};
 use super::host::Owner;
@@ -49,6 +49,10 @@ impl<R: Resource> Session<'_, R> {
         .or(refused_write)
         .or(calls.last().filter(|call| call.reply.is_error()));
 
+        let is_unproven = failure.op() == Op::Delete
+            && R::CAPABILITIES.has_uid()
+            && failure.last_error().is_some_and(Error::is_lookup);
+
         match (failure.kind(), panic, last_error) {
             (FailureKind::Panicked, Some((handler, message)), _) => {
                 Ok(problem::panicked(handler, &message))
@@ -73,6 +77,11 @@ impl<R: Resource> Session<'_, R> {
                 if fired == Some(Fault::CrashThenDelete) && call.handler == Handler::Delete =>
             {
                 Err(Stop::Note(Note::EarlyDeleteRefused))
+            }
+            (FailureKind::Refused, _, Some(call))
+                if call.handler == Handler::Read && is_unproven =>
+            {
+                Ok(problem::lookup_blocks_delete())
             }
             (FailureKind::Conflict, ..) if !self.is_repeat(Handler::Create, &calls) => {
                 Ok(problem::name_taken(&self.spec_name(owner.spec)))

@@ -64,20 +64,27 @@ impl fmt::Display for Step {
     }
 }
 
-/// A call in a step. Calls of one handler in a row count as one, since on a real server the number
-/// of polls differs from run to run.
+/// A call in a step. Polls and retries of one handler in a row count as one, since on a real server
+/// their number differs from run to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Site {
     pub(super) handler: Handler,
     /// From 1: a step may come back to a handler after calling another.
     pub(super) visit: usize,
+    /// From 1: one of the handler's lookups, and not the handler as a whole.
+    pub(super) lookup: Option<usize>,
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.visit {
-            1 => self.handler.fmt(f),
-            visit => write!(f, "{}-{visit}", self.handler),
+            1 => self.handler.fmt(f)?,
+            visit => write!(f, "{}-{visit}", self.handler)?,
+        }
+        match self.lookup {
+            None => Ok(()),
+            Some(1) => f.write_str("/lookup"),
+            Some(number) => write!(f, "/lookup-{number}"),
         }
     }
 }
@@ -90,6 +97,8 @@ pub(super) enum Fault {
     HangBefore,
     Throttle,
     Unauthenticated,
+    /// What a lookup reads is missing.
+    NotFound,
     Cancel,
     CrashAfter,
     CrashBefore,
@@ -101,13 +110,14 @@ pub(super) enum Fault {
 
 impl Fault {
     /// The plainest first, since a finding shows the first of the shortest.
-    pub(super) const ALL: [Self; 11] = [
+    pub(super) const ALL: [Self; 12] = [
         Self::ReplyLost,
         Self::RequestLost,
         Self::HangAfter,
         Self::HangBefore,
         Self::Throttle,
         Self::Unauthenticated,
+        Self::NotFound,
         Self::Cancel,
         Self::CrashAfter,
         Self::CrashBefore,
@@ -123,8 +133,14 @@ impl Fault {
                 | Self::HangBefore
                 | Self::Throttle
                 | Self::Unauthenticated
+                | Self::NotFound
                 | Self::CrashBefore
         )
+    }
+
+    /// A lookup has no effect, so only the ways in which it can fail are of interest.
+    pub(super) fn can_strike_lookup(self) -> bool {
+        !self.delivers() && self != Self::CrashBefore
     }
 
     /// Its part of a case's name.
@@ -136,6 +152,7 @@ impl Fault {
             Self::HangBefore => "hang-before",
             Self::Throttle => "throttle",
             Self::Unauthenticated => "unauthenticated",
+            Self::NotFound => "not-found",
             Self::Cancel => "cancel",
             Self::CrashAfter => "crash-after",
             Self::CrashBefore => "crash-before",
@@ -153,6 +170,7 @@ impl Fault {
             Self::HangBefore => "the request never arrives",
             Self::Throttle => "a rate limit refuses it",
             Self::Unauthenticated => "the credentials have expired",
+            Self::NotFound => "the API answers \"not found\"",
             Self::Cancel => "the host cancels",
             Self::CrashAfter | Self::CrashThenDelete | Self::Outage => "the host crashes",
             Self::CrashBefore => "the host crashes before it is sent",

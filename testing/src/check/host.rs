@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::RecordOf;
 use super::fault::{Fault, Step};
+use super::hook::catch;
 use super::ledger::Role;
 use super::problem;
 use super::session::{Session, Stop};
@@ -91,7 +92,7 @@ impl<R: Resource> Session<'_, R> {
         // To the resource, a hang only means that the API's work is over before the next call.
         let usual = self.usual(self.step().op()).unwrap_or_default();
         Spy {
-            resource: &self.check.resource,
+            resource: self.resource(),
             log: &self.log,
             role,
             spec,
@@ -201,6 +202,7 @@ impl<R: Resource> Session<'_, R> {
                 None => false,
             },
             (_, None) => false,
+            (_, Some(Fault::NotFound)) => true,
             (FailureKind::TimedOut, _) => !self.has_overshot(failure),
             (FailureKind::OutcomeUnknown, _) => self.can_look() || self.can_resend(),
             // Many APIs refuse to delete an object that they are still making.
@@ -235,6 +237,7 @@ impl<R: Resource> Session<'_, R> {
         owner.record = (stored.as_ref().map(|record| self.reload(record)))
             .transpose()
             .map_err(|error| problem::record_unreadable(&error))?;
+        self.rebuild_resource()?;
         match self.fired() {
             Some(Fault::CrashThenDelete) => {
                 owner.wants_object = false;
@@ -250,6 +253,15 @@ impl<R: Resource> Session<'_, R> {
                 sleep_until(ends).await;
             }
             _ => self.remark("it restarts from the stored record"),
+        }
+        Ok(())
+    }
+
+    /// A new process has a new value, which knows nothing of what the last one did.
+    pub(super) fn rebuild_resource(&self) -> Result<(), Stop> {
+        if let Some(build) = &self.check.build {
+            let resource = catch(build).map_err(|m| problem::hook_panicked("from_fn", &m))?;
+            self.resource.replace(Arc::new(resource));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::hook::catch;
 use super::host::{Owner, ending};
 use super::ledger::Role;
 use super::note::Note;
-use super::problem;
+use super::problem::{self, Problem};
 use super::session::{LearntStep, Session, Stop};
 use super::trace::Reply;
 
@@ -25,15 +25,46 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn learn_alone(&mut self) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, 0);
         self.learn(&mut owner, Step::Create).await?;
+        let comparison = owner.state().and_then(|it| R::states_equal(it, it));
+        self.learnt.can_compare_states = comparison.is_some();
         self.learn(&mut owner, Step::Refresh).await?;
         self.learn_import(&owner).await?;
         self.learn(&mut owner, Step::Import).await?;
         self.learn_the_rest(&mut owner).await
     }
 
+    /// The life cycle again, with a new resource value for each step. Nothing else differs, so
+    /// whatever goes wrong is for want of something that the first value knew.
+    pub(super) async fn restart_between_steps(&self) -> Result<(), Stop> {
+        let (mut owner, first) = (self.created().await?, self.resource());
+        for step in [Step::Refresh]
+            .into_iter()
+            .chain(self.updates())
+            .chain([Step::Delete])
+        {
+            self.rebuild_resource()?;
+            self.remark("the host restarts, with a new resource value");
+            let Err(stop) = self.step_to(&mut owner, step).await else {
+                continue;
+            };
+            // Only that value may be able to clean up.
+            self.resource.replace(first);
+            return Err(match stop {
+                Stop::Problem(Problem {
+                    handler: Some(handler),
+                    ..
+                }) => problem::needs_own_fields(handler).into(),
+                Stop::Recreating => problem::needs_own_fields(Handler::Read).into(),
+                stop => stop,
+            });
+        }
+        Ok(())
+    }
+
     /// The life cycle again, among strangers that then stay for the cases that follow.
     pub(super) async fn learn_among_strangers(&mut self) -> Result<(), Stop> {
         self.dismiss_strangers().await;
+        self.vary_specs()?;
         self.make_strangers().await?;
         if self.strangers.is_empty() {
             return Err(Stop::Note(Note::NoStrangers));
@@ -64,7 +95,11 @@ impl<R: Resource> Session<'_, R> {
         let from_create = sites.skip_while(|site| site.handler != Handler::Create);
         self.learnt.steps.push(LearntStep {
             step: Step::Recover,
-            sites: from_create.skip(1).take(1).collect(),
+            sites: from_create
+                .filter(|site| site.lookup.is_none())
+                .skip(1)
+                .take(1)
+                .collect(),
             took,
         });
         Ok(())
@@ -74,6 +109,7 @@ impl<R: Resource> Session<'_, R> {
         for step in self.updates() {
             let before = owner.state().cloned();
             let is_done = self.learn(owner, step).await?;
+            self.learnt.has_done_update |= is_done;
             if let Some(before) = before.filter(|_| !is_done)
                 && self.settled(owner.spec, &before)?
             {
@@ -271,8 +307,9 @@ impl<R: Resource> Session<'_, R> {
                 self.strangers.push(stranger);
             }
         }
-        // With these, one spec means one object.
-        if R::CAPABILITIES.has_id() || self.is_keyless() || !self.has_room_for_a_stranger() {
+        let has_unique_names =
+            R::CAPABILITIES.has_id() || self.is_keyless() || self.check.vary.is_some();
+        if has_unique_names || !self.has_room_for_a_stranger() {
             return Ok(());
         }
         let (mark, mut twin) = (self.mark(), Owner::new(Role::Stranger, 0));
@@ -316,7 +353,7 @@ impl<R: Resource> Session<'_, R> {
     }
 
     /// Tries a create that the API may rightly refuse.
-    async fn can_create(&self, owner: &mut Owner<R>) -> Result<bool, Stop> {
+    pub(super) async fn can_create(&self, owner: &mut Owner<R>) -> Result<bool, Stop> {
         self.begin_step(owner, Step::Create).await?;
         let is_created = self.pursue(owner).await?.is_ok();
         Ok(is_created

@@ -4,13 +4,16 @@
 //! | --- | --- |
 //! | `cases` | which cases there are, and their order |
 //! | `life_cycle`, `questions` | what a case does |
+//! | `specs` | the specs that it does that with |
 //! | `host` | runs `converge`, and recovers from a crash, a cancel or a timeout |
 //! | `spy`, `fault` | stand between the runner and the resource, and inject a fault |
 //! | `ledger`, `trace` | who made which object; which calls were made |
 //! | `probe`, `confirm` | look at the API without a runner, and hold a success against that |
 //! | `diagnose`, `problem`, `report` | find the handler at fault, and say so |
+//! | `note`, `blind_spot` | what a report that passes still has to say |
 //! | `cleanup` | deletes what a case has made |
 
+mod blind_spot;
 mod cases;
 mod cleanup;
 mod confirm;
@@ -26,6 +29,7 @@ mod problem;
 mod questions;
 mod report;
 mod session;
+mod specs;
 mod spy;
 mod trace;
 
@@ -44,6 +48,9 @@ use self::session::Session;
 type RecordOf<R> = Record<<R as Resource>::Id, <R as Resource>::State>;
 type RoundTrip<R> = fn(&RecordOf<R>) -> serde_json::Result<RecordOf<R>>;
 type ImportText<'a, Id> = Box<dyn Fn(&Id) -> String + 'a>;
+type BoxedSpec<'a, Spec> = Box<dyn Borrow<Spec> + 'a>;
+type Vary<'a, Spec> = Box<dyn Fn(&Spec, usize) -> BoxedSpec<'a, Spec> + 'a>;
+type Compare<'a, Spec, State> = Box<dyn Fn(&Spec, &State) -> bool + 'a>;
 
 /// Finds the bugs in a resource that only a fault would show.
 ///
@@ -95,7 +102,7 @@ type ImportText<'a, Id> = Box<dyn Fn(&Id) -> String + 'a>;
 /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
 /// # async fn main() -> Result<(), crudline_test::Report> {
 /// let api = Api::default();
-/// let report = Check::new(Disks { api: api.clone() })
+/// let report = Check::from_fn(|| Disks { api: api.clone() })
 ///     .specs([10, 20])
 ///     .census(async || api.ids().await)
 ///     .run()
@@ -108,9 +115,14 @@ type ImportText<'a, Id> = Box<dyn Fn(&Id) -> String + 'a>;
 #[must_use = "a check does nothing until it is run"]
 pub struct Check<'a, R: Resource> {
     resource: Arc<R>,
+    build: Option<Box<dyn Fn() -> R + 'a>>,
     settings: Settings,
-    specs: Vec<Box<dyn Borrow<R::Spec> + 'a>>,
-    strangers: Vec<Box<dyn Borrow<R::Spec> + 'a>>,
+    specs: Vec<BoxedSpec<'a, R::Spec>>,
+    strangers: Vec<BoxedSpec<'a, R::Spec>>,
+    failing_spec: Option<BoxedSpec<'a, R::Spec>>,
+    vary: Option<Vary<'a, R::Spec>>,
+    compare: Option<Compare<'a, R::Spec, R::State>>,
+    page_size: Option<usize>,
     census: Option<Hook<'a, (), (), Vec<String>>>,
     inspect: Option<Hook<'a, R::Id, R::Spec, bool>>,
     remove: Option<Hook<'a, R::Id, (), ()>>,
@@ -124,7 +136,16 @@ pub struct Check<'a, R: Resource> {
 }
 
 impl<'a, R: Resource> Check<'a, R> {
-    /// A check of this resource. It needs [`specs`](Self::specs) and a [`census`](Self::census).
+    /// A check of the resource that `build` returns. It is called again after each crash, as a new
+    /// process would. The check needs [`specs`](Self::specs) and a [`census`](Self::census).
+    pub fn from_fn(build: impl Fn() -> R + 'a) -> Self {
+        let mut check = Self::new(build());
+        check.build = Some(Box::new(build));
+        check
+    }
+
+    /// As [`from_fn`](Self::from_fn), but this one value outlives every crash. So a resource that
+    /// keeps something about its objects in its own fields can pass.
     pub fn new(resource: R) -> Self {
         Self::shared(Arc::new(resource))
     }
@@ -136,6 +157,11 @@ impl<'a, R: Resource> Check<'a, R> {
             settings: R::SETTINGS,
             specs: Vec::new(),
             strangers: Vec::new(),
+            build: None,
+            failing_spec: None,
+            vary: None,
+            compare: None,
+            page_size: None,
             census: None,
             inspect: None,
             remove: None,
@@ -189,6 +215,38 @@ impl<'a, R: Resource> Check<'a, R> {
     ) -> Self {
         self.strangers
             .extend(specs.into_iter().map(|spec| Box::new(spec) as _));
+        self
+    }
+
+    /// Sets a spec whose create the API accepts, and then fails. The create must report that, and
+    /// the object must stay in its record until it is deleted.
+    pub fn failing_spec(mut self, spec: impl Borrow<R::Spec> + 'a) -> Self {
+        self.failing_spec = Some(Box::new(spec));
+        self
+    }
+
+    /// Sets a function that gives each case its own copy of a spec, for an API that reserves the
+    /// names of deleted objects. Put the number in the name: all specs of one case get the same
+    /// number, and no other case gets it.
+    pub fn vary<S: Borrow<R::Spec> + 'a>(
+        mut self,
+        vary: impl Fn(&R::Spec, usize) -> S + 'a,
+    ) -> Self {
+        self.vary = Some(Box::new(move |spec, number| Box::new(vary(spec, number))));
+        self
+    }
+
+    /// Sets a function that says whether a state shows what a spec asks for. Each state that a
+    /// create or update ends with must pass it, as well as `settled`.
+    pub fn compare(mut self, compare: impl Fn(&R::Spec, &R::State) -> bool + 'a) -> Self {
+        self.compare = Some(Box::new(compare));
+        self
+    }
+
+    /// Says how many objects the API lists on one page. The check tries `find` among one more than
+    /// that. By default it assumes 100 on the paused clock, and makes no such crowd on the real one.
+    pub fn page_size(mut self, objects: usize) -> Self {
+        self.page_size = Some(objects);
         self
     }
 

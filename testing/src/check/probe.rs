@@ -143,9 +143,11 @@ impl<R: Resource> Session<'_, R> {
         let prober = self.prober(object.maker.role, object.maker.spec);
         let cx = self.context_of(Op::Read, object);
         let read = async || prober.read(&object.id, &cx).await;
-        match self.call(Handler::Read, read).await? {
+        match Box::pin(self.call(Handler::Read, read)).await? {
             Ok(status) => Ok(status),
-            Err(error) if error.class() == Class::NotFound => Ok(Status::Gone),
+            Err(error) if error.class() == Class::NotFound && !error.is_lookup() => {
+                Ok(Status::Gone)
+            }
             Err(_) => Err(problem::fails(Handler::Read).into()),
         }
     }
@@ -154,23 +156,30 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn search(&self, key: RequestKey, spec: usize) -> Result<Vec<String>, Stop> {
         let (prober, cx) = (self.prober(Role::Host, spec), self.context(Op::Create, key));
         let find = async || prober.find(&key, Some(self.spec(spec)), &cx).await;
-        let ids = self.call(Handler::Find, find).await?;
+        let ids = Box::pin(self.call(Handler::Find, find)).await?;
         let ids = ids.map_err(|_| problem::fails(Handler::Find))?;
         Ok(ids.iter().map(ToString::to_string).collect())
     }
 
     pub(super) fn settled(&self, spec: usize, state: &R::State) -> Result<bool, Stop> {
-        let settled = || self.check.resource.settled(self.spec(spec), state);
+        let settled = || self.resource().settled(self.spec(spec), state);
         Ok(catch(settled).map_err(|message| problem::panicked(Handler::Settled, &message))?)
     }
 
+    /// Whether `settled` and `compare` both accept the state.
+    pub(super) fn agrees(&self, spec: usize, state: &R::State) -> Result<bool, Stop> {
+        let compare = || (self.check.compare.as_ref()).is_none_or(|it| it(self.spec(spec), state));
+        let is_accepted = catch(compare).map_err(|m| problem::hook_panicked("compare", &m))?;
+        Ok(is_accepted && self.settled(spec, state)?)
+    }
+
     pub(super) fn uid(&self, state: &R::State) -> Result<Option<String>, Stop> {
-        let uid = || self.check.resource.uid(state);
+        let uid = || self.resource().uid(state);
         Ok(catch(uid).map_err(|message| problem::panicked(Handler::Uid, &message))?)
     }
 
     pub(super) fn chosen_id(&self, spec: usize) -> Result<Option<R::Id>, Stop> {
-        let id = || self.check.resource.id(self.spec(spec));
+        let id = || self.resource().id(self.spec(spec));
         Ok(catch(id).map_err(|message| problem::panicked(Handler::Id, &message))?)
     }
 }

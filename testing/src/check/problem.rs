@@ -66,6 +66,65 @@ pub(super) fn find_misses(name: &str) -> Problem {
     )
 }
 
+pub(super) fn find_reads_one_page(name: &str, crowd: usize) -> Problem {
+    Problem::of(
+        Handler::Find,
+        format!("`find` doesn't show {name} once there are {crowd} objects"),
+        "read every page of the list, or have the API filter it by the key",
+    )
+}
+
+pub(super) fn create_waits() -> Problem {
+    Problem::of(
+        Handler::Create,
+        "`create` waits for its object, so a cancel or a crash meanwhile can lose the ID",
+        "return the ID or the operation as soon as the API gives it, and leave the waiting to the runner",
+    )
+}
+
+pub(super) fn lookup_puts_create_in_doubt() -> Problem {
+    Problem::of(
+        Handler::Create,
+        "`create` returns a lookup's failure as its own, so it seems that an object may exist",
+        "pass on the error from `cx.lookup` as it is, and classify errors inside the lookup",
+    )
+}
+
+pub(super) fn missing_part_is_gone() -> Problem {
+    Problem::of(
+        Handler::Read,
+        "`read` says that the object is gone when only a lookup has found nothing",
+        "pass on the error from `cx.lookup` as it is; if the object can't exist without what is looked up, \
+         skip this case",
+    )
+}
+
+pub(super) fn lookup_blocks_delete() -> Problem {
+    Problem::of(
+        Handler::Read,
+        "a lookup in `read` fails, so no read gives the `uid` that a delete has to check",
+        "return `Pending` or `Failed` without the lookup, in each state in which the object lacks that part",
+    )
+}
+
+pub(super) fn failed_is_gone(name: &str) -> Problem {
+    Problem::of(
+        Handler::Read,
+        format!(
+            "`read` says that {name} is gone, but it has only failed, so nothing will delete it"
+        ),
+        "return `Failed` with the reason, and mark each further call in `read` with `cx.lookup`",
+    )
+}
+
+pub(super) fn needs_own_fields(handler: Handler) -> Problem {
+    Problem::of(
+        handler,
+        format!("`{handler}` needs something that only an earlier resource value knew"),
+        "keep it in the ID or the state, which are stored; the resource's own fields end with the process",
+    )
+}
+
 pub(super) fn find_lags(name: &str, consistency: Duration) -> Problem {
     let consistency = format_duration(consistency);
     Problem::of(
@@ -216,6 +275,31 @@ pub(super) fn spec_not_applied(handler: Handler) -> Problem {
         handler,
         format!("`{handler}` succeeded, but the object doesn't match its spec"),
         "send every field of the spec, and have `settled` compare them as the API spells them",
+    )
+}
+
+pub(super) fn wrong_done_state() -> Problem {
+    Problem::of(
+        Handler::Update,
+        "`update` returns `Done` with a state that the object doesn't have",
+        "make the state from the API's reply, as `read` would; or return `()`, and add `settled`",
+    )
+}
+
+pub(super) fn failure_misread(status: &str) -> Problem {
+    Problem::of(
+        Handler::Read,
+        format!("`read` returns {status} for an object that is meant to fail"),
+        "return `Failed` with the reason, for each state that the object can't leave by itself",
+    )
+}
+
+pub(super) fn read_drops_secret() -> Problem {
+    Problem::of(
+        Handler::Read,
+        "`read` drops part of the state that `create` returned, so the first poll loses it",
+        "take `cx`, and carry those fields forward from `cx.last_state()`; if reads show all of it, have \
+         `create` return no state",
     )
 }
 
@@ -510,7 +594,8 @@ pub(super) fn cannot_clean_up() -> Problem {
 pub(super) fn name_taken(spec: &str) -> Problem {
     Problem::of_set_up(
         format!("{spec} conflicts with an object that exists"),
-        "give each spec a name that nothing else has; the check has left that object alone",
+        "give each spec a name that nothing else has; the check has left that object alone; if the API \
+         reserves the names of deleted objects, add `.vary(|spec, number| …)`",
     )
 }
 

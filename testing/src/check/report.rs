@@ -13,6 +13,7 @@ pub struct Report {
     resource: &'static str,
     pub(super) findings: Vec<Finding>,
     pub(super) notes: Vec<String>,
+    pub(super) blind_spots: Vec<String>,
     pub(super) cases: Vec<String>,
     pub(super) objects: usize,
     pub(super) left_behind: Vec<String>,
@@ -25,6 +26,7 @@ impl Report {
             resource,
             findings: Vec::new(),
             notes: Vec::new(),
+            blind_spots: Vec::new(),
             cases: Vec::new(),
             objects: 0,
             left_behind: Vec::new(),
@@ -37,9 +39,14 @@ impl Report {
         &self.findings
     }
 
-    /// What the resource can't recover from, through no mistake of its own, and what wasn't checked.
+    /// What the resource can't recover from, through no mistake of its own, and what was left out.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// The kinds of mistake that this check could not have seen, each with the way to let it.
+    pub fn blind_spots(&self) -> &[String] {
+        &self.blind_spots
     }
 
     /// The names of the cases that ran, in order. One whose fault didn't fire is not among them.
@@ -86,9 +93,11 @@ impl fmt::Display for Report {
                 let (cases, objects) = (self.cases.len(), self.objects);
                 write!(f, "`{resource}` passed {}", count(cases, "case"))?;
                 write!(f, ", with {}", count(objects, "object"))?;
-                self.notes.iter().try_for_each(|note| {
+                let notes = self.notes.iter().map(|text| ("note: ", text));
+                let blind_spots = self.blind_spots.iter().map(|text| ("can't see: ", text));
+                notes.chain(blind_spots).try_for_each(|(label, text)| {
                     writeln!(f)?;
-                    paragraph(f, "note: ", note)
+                    paragraph(f, label, text)
                 })
             }
             // The notes of a check that was cut short would only distract.

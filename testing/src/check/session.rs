@@ -1,23 +1,28 @@
 //! What one run of a check knows.
 
-use std::borrow::Borrow;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crudline::{CancellationToken, Handler, Op, RequestKey, Resource};
 use tokio::time::{Instant, sleep};
 
+use super::blind_spot::BlindSpot;
 use super::fault::{Fault, Injection, Site, Step};
 use super::host::Owner;
 use super::ledger::Ledger;
 use super::note::Note;
 use super::problem::Problem;
+use super::specs::Varied;
 use super::trace::{Call, Mark, Trace};
 use super::{Check, Report};
 
 pub(super) struct Session<'a, R: Resource> {
     pub(super) check: Check<'a, R>,
+    /// The value that the host has at present. A crash replaces it, if the check can build another.
+    pub(super) resource: RefCell<Arc<R>>,
+    pub(super) varied: Varied<'a, R::Spec>,
     pub(super) is_paused: bool,
     pub(super) began: Instant,
     pub(super) log: SharedLog<R>,
@@ -38,6 +43,11 @@ pub(super) struct Learnt {
     pub(super) deleted_objects_linger: bool,
     /// The specs for which `settled` held before the update to them.
     pub(super) settled_early: BTreeSet<usize>,
+    pub(super) has_done_update: bool,
+    pub(super) can_compare_states: bool,
+    pub(super) has_seen_failed_object: bool,
+    /// The most objects that `find` has been tried among.
+    pub(super) largest_crowd: usize,
     /// Objects appear that the check has nothing to do with.
     pub(super) server_is_shared: bool,
 }
@@ -92,13 +102,22 @@ pub(super) struct Log<R: Resource> {
     pub(super) panic: Option<(Handler, String)>,
     /// The state that `finish` was last given.
     pub(super) unfinished_state: Option<R::State>,
+    pub(super) create_gives_state: bool,
+    /// The state in the last reply of `update`, if that was `Done`.
+    pub(super) done_state: Option<R::State>,
+    /// The longest that one call has taken.
+    pub(super) slowest_create: Duration,
+    pub(super) slowest_read: Duration,
     pub(super) notes: BTreeSet<Note>,
+    pub(super) blind_spots: BTreeSet<BlindSpot>,
 }
 
 pub(super) struct CurrentStep {
     pub(super) step: Step,
     pub(super) began: Mark,
     pub(super) sites: Vec<Site>,
+    /// The site that a further call of the same handler would belong to.
+    pub(super) open_site: Option<Site>,
     pub(super) fired: Option<Fault>,
     /// The next call is to be refused as unauthenticated.
     pub(super) pretends_expiry: bool,
@@ -110,6 +129,7 @@ impl CurrentStep {
             step,
             began,
             sites: Vec::new(),
+            open_site: None,
             fired: None,
             pretends_expiry: false,
         }
@@ -119,6 +139,16 @@ impl CurrentStep {
 impl<R: Resource> Log<R> {
     pub(super) fn begin(&mut self, step: Step) {
         self.step = CurrentStep::new(step, self.trace.mark());
+        self.done_state = None;
+    }
+
+    /// The case's fault, if this is where it strikes.
+    pub(super) fn fire_at(&mut self, site: Site) -> Option<Fault> {
+        let here = (self.step.step, site);
+        let injection = self
+            .armed
+            .take_if(|armed| (armed.step, armed.site) == here)?;
+        Some(*self.step.fired.insert(injection.fault))
     }
 
     /// Ends the case. The first reason stands.
@@ -151,9 +181,16 @@ impl<'a, R: Resource> Session<'a, R> {
             last_write: Handler::Create,
             panic: None,
             unfinished_state: None,
+            create_gives_state: false,
+            done_state: None,
+            slowest_create: Duration::ZERO,
+            slowest_read: Duration::ZERO,
             notes: BTreeSet::new(),
+            blind_spots: BTreeSet::new(),
         };
         Self {
+            resource: RefCell::new(Arc::clone(&check.resource)),
+            varied: Varied::default(),
             check,
             is_paused: is_clock_paused(),
             began: Instant::now(),
@@ -168,20 +205,8 @@ impl<'a, R: Resource> Session<'a, R> {
         self.log.lock()
     }
 
-    /// The strangers' specs follow the host's.
-    pub(super) fn spec(&self, index: usize) -> &R::Spec {
-        let spec = match index.checked_sub(self.check.specs.len()) {
-            None => &self.check.specs[index],
-            Some(index) => &self.check.strangers[index],
-        };
-        Borrow::<R::Spec>::borrow(&**spec)
-    }
-
-    pub(super) fn spec_name(&self, index: usize) -> String {
-        match index.checked_sub(self.check.specs.len()) {
-            None => format!("spec {}", index + 1),
-            Some(index) => format!("stranger's spec {}", index + 1),
-        }
+    pub(super) fn resource(&self) -> Arc<R> {
+        Arc::clone(&self.resource.borrow())
     }
 
     pub(super) fn remark(&self, remark: impl Into<String>) {

@@ -88,6 +88,8 @@ pub(super) struct Call {
     pub(super) arguments: String,
     pub(super) reply: Reply,
     pub(super) fault: Option<Fault>,
+    /// The number of the lookup that the fault has struck, if it has struck one.
+    pub(super) lookup: Option<usize>,
 }
 
 enum Line {
@@ -120,6 +122,20 @@ impl Trace {
         }
     }
 
+    pub(super) fn strike_lookup(&mut self, call: Mark, number: usize, fault: Fault) {
+        if let Some(Line::Call(call)) = self.0.get_mut(call.0) {
+            (call.fault, call.lookup) = (Some(fault), Some(number));
+        }
+    }
+
+    /// The fault that has struck one of this call's lookups.
+    pub(super) fn fault_at_lookup(&self, call: Mark) -> Option<Fault> {
+        match self.0.get(call.0)? {
+            Line::Call(call) => call.lookup.and(call.fault),
+            Line::Remark(_) => None,
+        }
+    }
+
     pub(super) fn remark(&mut self, remark: impl Into<String>) {
         self.0.push(Line::Remark(remark.into()));
     }
@@ -143,9 +159,12 @@ impl Trace {
             Line::Remark(remark) => format!("// {remark}"),
             Line::Call(call) => {
                 let text = format!("{}({}){}", call.handler, call.arguments, call.reply);
-                match call.fault {
-                    Some(fault) => format!("{text}   <-- {}", fault.remark()),
-                    None => text,
+                match (call.fault.map(Fault::remark), call.lookup) {
+                    (Some(fault), Some(number)) => {
+                        format!("{text}   <-- at lookup {number}, {fault}")
+                    }
+                    (Some(fault), None) => format!("{text}   <-- {fault}"),
+                    (None, _) => text,
                 }
             }
         });

@@ -1,6 +1,6 @@
 //! An in-memory API whose work takes time and whose reads may lag.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Traits {
     pub keeps_keys: Duration,
     pub keeps_operations: Duration,
     pub has_unique_names: bool,
+    /// A name stays taken after its object is deleted.
+    pub reserves_names: bool,
     /// A zone takes one create at a time.
     pub has_busy_zones: bool,
 }
@@ -35,6 +37,7 @@ impl Traits {
             keeps_keys: Duration::from_secs(24 * 3600),
             keeps_operations: Duration::from_secs(600),
             has_unique_names: prefix.is_none(),
+            reserves_names: false,
             has_busy_zones: false,
         }
     }
@@ -59,11 +62,15 @@ pub fn spec(name: &'static str, size: u32) -> Spec {
 /// The API refuses to delete an object of this size.
 pub const PROTECTED: u32 = 99;
 
+/// The API accepts a create of this size, and then fails it.
+pub const DOOMED: u32 = 13;
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Phase {
     Creating,
     Running,
     Updating,
+    Failed,
     Deleting,
     /// A tombstone, which only `get` shows.
     Deleted,
@@ -82,6 +89,7 @@ pub struct Item {
     pub label: Option<String>,
     pub phase: Phase,
     pub has_backups: bool,
+    pub is_stopped: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -132,6 +140,7 @@ struct World {
     histories: HashMap<String, History>,
     /// The IDs that may still be listed, oldest first.
     recent: Vec<String>,
+    used_names: HashSet<&'static str>,
     made: usize,
     most_at_once: usize,
     keys: HashMap<String, (Instant, Started)>,
@@ -233,6 +242,9 @@ impl Cloud {
             } else if traits.has_busy_zones && all.iter().any(|it| it.phase == Phase::Creating) {
                 return Err(ApiError::ZoneBusy);
             }
+            if !world.used_names.insert(spec.name) && traits.reserves_names {
+                return Err(ApiError::NameTaken);
+            }
             world.made += 1;
             world.most_at_once = world.most_at_once.max(all.len() + 1);
             let made = Item {
@@ -246,8 +258,12 @@ impl Cloud {
                 size: spec.size,
                 wanted_size: spec.size,
                 label,
-                phase: Phase::Running,
+                phase: match spec.size {
+                    DOOMED => Phase::Failed,
+                    _ => Phase::Running,
+                },
                 has_backups: false,
+                is_stopped: false,
             };
             let started = world.work(in_phase(Phase::Creating, &made), made, traits.work);
             let remembered = key.map(|key| (key, (Instant::now(), started.clone())));
@@ -255,6 +271,20 @@ impl Cloud {
             Ok(started)
         })
         .await
+    }
+
+    /// The kind of helper that generated clients offer.
+    pub async fn create_and_wait(&self, spec: &Spec) -> Result<Started, ApiError> {
+        let started = self.create(spec, None, None).await?;
+        while !self.operation(&started.operation).await?.0 {
+            sleep(Duration::from_secs(2)).await;
+        }
+        Ok(started)
+    }
+
+    /// Reads something other than an object.
+    pub async fn look_up(&self, what: &'static str) -> Result<&'static str, ApiError> {
+        self.serve(|_| Ok(what)).await
     }
 
     pub async fn get(&self, id: &str) -> Result<Item, ApiError> {
@@ -320,7 +350,7 @@ impl Cloud {
         self.serve(|world| match world.living(id)? {
             item if item.size == PROTECTED => Err(ApiError::Protected),
             item if item.phase == Phase::Deleting => Err(ApiError::AlreadyDeleting),
-            item if item.phase != Phase::Running => Err(ApiError::Busy),
+            item if !matches!(item.phase, Phase::Running | Phase::Failed) => Err(ApiError::Busy),
             item => {
                 let [during, after] =
                     [Phase::Deleting, Phase::Deleted].map(|it| in_phase(it, &item));
@@ -360,7 +390,9 @@ impl Cloud {
 
     pub fn matches(&self, id: &str, spec: &Spec) -> bool {
         let item = self.world().living(id);
-        item.is_ok_and(|item| item.phase == Phase::Running && item.size == spec.size)
+        item.is_ok_and(|item| {
+            item.phase == Phase::Running && !item.is_stopped && item.size == spec.size
+        })
     }
 
     pub fn remove(&self, id: &str) {

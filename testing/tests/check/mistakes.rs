@@ -7,7 +7,7 @@ use crudline_test::{Check, Report};
 
 use crate::cloud::{Cloud, Traits, spec};
 use crate::resources::unusual::Bulky;
-use crate::resources::{clusters, disks, keys, roles, small_and_large};
+use crate::resources::{clusters, databases, disks, keys, roles, small_and_large};
 use crate::snapshot;
 
 /// Also checks that the case that the finding names shows the same on its own, and that nothing is
@@ -52,6 +52,10 @@ fn cluster() -> Traits {
     Traits::new("cluster")
 }
 
+fn database() -> Traits {
+    Traits::new("db")
+}
+
 fn disk() -> Traits {
     Traits::new("disk")
 }
@@ -69,6 +73,7 @@ const fn minutes(count: u64) -> Duration {
 }
 
 use clusters::Mistake::*;
+use databases::Mistake::*;
 use disks::Mistake::*;
 use keys::Mistake::*;
 use roles::Mistake::*;
@@ -84,12 +89,16 @@ mistakes! {
     a_create_that_ignores_a_field: Create, disk(), |api| disks::check(api, Some(CreateIgnoresName));
     a_create_that_panics_on_its_reply: Create, disk(), |api| disks::check(api, Some(CreatePanics));
     a_create_that_reuses_a_namesake: Create, vault(), |api| keys::check(api, Some(CreateReusesNamesake));
+    a_create_that_waits: Create, database(), |api| databases::check(api, Some(CreateWaits));
+    a_lookups_error_passed_on_as_the_creates: Create, database(),
+        |api| databases::check(api, Some(LookupErrorIsReclassified));
     a_taken_name_called_fatal: Create, role(), |api| roles::check(api, Some(TakenNameIsFatal));
 
     a_find_by_name: Find, disk(), |api| disks::check(api, Some(FindByName));
     a_find_by_another_label: Find, disk(), |api| disks::check(api, Some(FindByAnotherLabel));
     a_find_of_running_objects_only: Find, Traits { work: minutes(2), ..disk() },
         |api| disks::check(api, Some(FindOnlyRunning));
+    a_find_that_reads_one_page: Find, disk(), |api| disks::check(api, Some(FindReadsOnePage));
     an_id_that_the_api_spells_otherwise: Id, role(), |api| roles::check(api, Some(IdKeepsCapitals));
     the_name_as_the_uid: Uid, role(), |api| roles::check(api, Some(NameAsUid)).skip("update-2");
     the_version_as_the_uid: Uid, role(), |api| roles::check(api, Some(VersionAsUid));
@@ -105,6 +114,13 @@ mistakes! {
     not_found_called_transient: Read, role(), |api| roles::check(api, Some(NotFoundIsTransient));
     a_read_that_drops_what_finish_added: Read, cluster(), |api| clusters::check(api, Some(ReadDropsCertificate));
     a_read_that_needs_a_last_state: Read, cluster(), |api| clusters::check(api, Some(ReadNeedsLastState));
+    a_read_that_drops_the_creates_secret: Read, database(), |api| databases::check(api, Some(ReadDropsPassword));
+    state_that_lives_only_in_the_resource: Read, database(), |api| databases::check(api, Some(ReadNeedsOwnFields));
+    a_missing_part_read_as_gone: Read, database(), |api| databases::check(api, Some(MissingPartIsGone));
+    a_lookup_that_blocks_a_delete: Read, role(), |api| roles::check(api, Some(LookupOfAPartThatGoesFirst));
+    failed_read_as_gone: Read, database(), |api| databases::check(api, Some(FailedIsGone));
+    failed_read_as_pending: Read, database(), |api| databases::check(api, Some(FailedIsPending));
+    failed_read_as_ready: Read, database(), |api| databases::check(api, Some(FailedIsReady));
     read_many_pairing_by_place: ReadMany, disk(), |api| disks::check(api, Some(ReadManyPairsByPlace));
     read_many_always_ready: ReadMany, disk(), |api| disks::check(api, Some(ReadManyIsAlwaysReady));
 
@@ -120,6 +136,11 @@ mistakes! {
     an_update_that_omits_a_field: Update, disk(), |api| disks::check(api, Some(UpdateOmitsSize));
     an_update_that_fails_with_no_change: Update, disk(), |api| disks::check(api, Some(NoChangeIsFatal));
     an_update_done_too_soon: Update, vault(), |api| keys::check(api, Some(UpdateIsDoneTooSoon));
+    a_done_state_that_no_read_shows: Update, database(), |api| databases::check(api, Some(DoneWithOldSize));
+    a_done_state_that_contradicts_the_spec: Update, database(),
+        |api| databases::check(api, Some(DoneWithOldSize)).compare(|spec, seen| spec.size == seen.size);
+    a_last_step_that_is_not_asked_for: Update, database(),
+        |api| databases::inspected(api, Some(LastStepIsNotAskedFor));
     settled_ignoring_a_field: Settled, disk(), |api| disks::check(api, Some(SettledIgnoresSize));
     settled_always_true_of_a_state_without_partial_eq: Settled, disk(),
         |api| Check::new(Bulky { api: api.clone(), is_always_settled: true })

@@ -7,7 +7,7 @@ use crudline_test::{Check, Report};
 
 use crate::cloud::{Cloud, PROTECTED, Spec, Traits, spec};
 use crate::resources::unusual::{Bulky, Logins, Revisions, Settings, Tokens};
-use crate::resources::{clusters, disks, keys, roles, small_and_large};
+use crate::resources::{clusters, databases, disks, keys, roles, small_and_large};
 use crate::snapshot;
 
 /// Runs the check on a quick, a slow and two lagging APIs. Returns the report on the first.
@@ -104,6 +104,76 @@ async fn a_create_that_leaves_a_field_to_update() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn each_lookup_and_each_step_is_struck() {
+    let report = assert_passes(Traits::new("db"), |api| databases::inspected(api, None)).await;
+    assert_notes(&report, &["a create whose reply is lost"]);
+    assert_eq!(report.blind_spots(), [""; 0]);
+    let cases = [
+        "restart",
+        "create/create/lookup/request-lost",
+        "create/create/lookup/hang-before",
+        "create/create/lookup/throttle",
+        "refresh/read/lookup/not-found",
+        "update/update/crash-after",
+        "update/update-2/reply-lost",
+        "update/update-3/cancel",
+        "claims/failure",
+        "claims/secret",
+        "claims/done",
+    ];
+    assert_ran(&report, &cases);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_api_that_reserves_deleted_names_passes_with_a_name_for_each_case() {
+    let traits = Traits {
+        reserves_names: true,
+        ..Traits::new("disk")
+    };
+    let api = Cloud::new(traits);
+    let report = disks::check(&api, None).run().await.unwrap_err();
+    assert!(report.to_string().contains(".vary("), "{report}");
+
+    let api = Cloud::new(traits);
+    let check = disks::check(&api, None)
+        .strangers([spec("logs", 10)])
+        .vary(|spec, number| Spec {
+            name: format!("{}-{number}", spec.name).leak(),
+            ..spec.clone()
+        });
+    let name_of = |id: &String| {
+        api.items()
+            .into_iter()
+            .find(|it| it.id == *id)
+            .unwrap()
+            .name
+    };
+    let report = check.import_text(name_of).run().await.unwrap();
+    assert_notes(&report, &[]);
+    assert_ran(&report, &["claims/uid", "claims/lock", "claims/paging"]);
+    assert_eq!(api.ids().await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_report_says_which_mistakes_it_could_not_have_seen() {
+    let api = Cloud::new(Traits::new("disk"));
+    let check = disks::check(&api, None).only("claims/paging");
+    let report = check.max_at_once(3).run().await.unwrap();
+    snapshot::assert_matches("blind_spots", &snapshot::text_of(&report));
+
+    let slow = Cloud::new(Traits {
+        work: Duration::from_secs(1),
+        ..Traits::new("db")
+    });
+    let check = databases::inspected(&slow, Some(databases::Mistake::CreateWaits));
+    let report = check.only("claims").run().await.unwrap();
+    assert!(
+        matches!(report.blind_spots(), [it] if it.contains("whether `create` waits")),
+        "{report}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_resource_that_goes_by_name() {
     let report = assert_passes(Traits::new(None), |api| roles::check(api, None)).await;
     assert_notes(&report, &[]);
@@ -192,6 +262,7 @@ async fn an_object_that_is_protected_for_part_of_its_life() {
         };
         Check::new(resource)
             .specs([spec("web", PROTECTED), spec("web", 10)])
+            .page_size(3)
             .census(async || api.ids().await)
     })
     .await;

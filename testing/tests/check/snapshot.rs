@@ -18,7 +18,7 @@ pub fn assert_matches(name: &str, text: &str) {
 /// The report, with IDs numbered as they appear, so that it doesn't depend on earlier cases.
 pub fn text_of(report: &Report) -> String {
     let mut text = format!("{report}\n");
-    for prefix in ["cluster-", "disk-", "vault-", "op-"] {
+    for prefix in ["cluster-", "db-", "disk-", "vault-", "op-"] {
         let mut numbers = Vec::new();
         let mut parts = text.split(prefix);
         let mut renumbered = parts.next().unwrap().to_owned();

@@ -48,7 +48,13 @@ impl<R: Resource> Session<'_, R> {
             return Ok(());
         }
         let mark = self.mark();
-        let mut namesake = self.created().await?;
+        let mut namesake = Owner::new(Role::Host, 0);
+        if self.check.vary.is_none() {
+            self.step_to(&mut namesake, Step::Create).await?;
+        } else if !self.can_create(&mut namesake).await? {
+            // The API reserves the name, so there can be no namesake.
+            return Ok(());
+        }
         for step in self.updates() {
             self.step_to(&mut namesake, step).await?;
         }

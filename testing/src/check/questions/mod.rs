@@ -2,10 +2,14 @@
 
 mod create;
 mod delete;
+mod failure;
+mod paging;
 mod read;
+mod reply;
 mod update;
 
 use crudline::{Op, Resource, Status};
+use futures_util::future::LocalBoxFuture;
 
 use super::host::Owner;
 use super::ledger::Object;
@@ -25,6 +29,11 @@ pub(super) enum Question {
     Finish,
     ReadMany,
     Lock,
+    Failure,
+    NoWait,
+    Secret,
+    Done,
+    Paging,
 }
 
 impl Question {
@@ -41,6 +50,11 @@ impl Question {
             Self::Finish => "finish",
             Self::ReadMany => "read_many",
             Self::Lock => "lock",
+            Self::Failure => "failure",
+            Self::NoWait => "no-wait",
+            Self::Secret => "secret",
+            Self::Done => "done",
+            Self::Paging => "paging",
         };
         format!("claims/{name}")
     }
@@ -48,20 +62,25 @@ impl Question {
     /// The operation that it is about. Once that has a finding, it is not asked.
     pub(super) fn op(self) -> Op {
         match self {
-            Self::Spec(_) | Self::IdempotentCreate | Self::Find | Self::Id | Self::Lock => {
-                Op::Create
-            }
-            Self::Finish | Self::ReadMany => Op::Read,
-            Self::Settled | Self::Update => Op::Update,
+            Self::Spec(_)
+            | Self::IdempotentCreate
+            | Self::Find
+            | Self::Id
+            | Self::Lock
+            | Self::NoWait
+            | Self::Paging => Op::Create,
+            Self::Finish | Self::ReadMany | Self::Failure | Self::Secret => Op::Read,
+            Self::Settled | Self::Update | Self::Done => Op::Update,
             Self::Uid | Self::Delete => Op::Delete,
         }
     }
 }
 
 impl<R: Resource> Session<'_, R> {
-    /// The questions that apply to this resource, but for `Lock`, which needs the strangers gone.
+    /// The questions that apply to this resource, but for `Lock` and `Paging`, which need the
+    /// strangers gone.
     pub(super) fn questions(&self) -> Vec<Question> {
-        let has = R::CAPABILITIES;
+        let (has, gives_state) = (R::CAPABILITIES, self.log().create_gives_state);
         let questions = [
             (Question::Settled, !self.learnt.settled_early.is_empty()),
             (Question::IdempotentCreate, has.is_create_idempotent()),
@@ -72,6 +91,13 @@ impl<R: Resource> Session<'_, R> {
             (Question::Delete, !has.retains()),
             (Question::Finish, has.has_finish()),
             (Question::ReadMany, has.has_read_many()),
+            (Question::Failure, self.check.failing_spec.is_some()),
+            (Question::NoWait, self.is_paused && self.is_create_slow()),
+            (Question::Secret, self.can_compare_replies() && gives_state),
+            (
+                Question::Done,
+                self.can_compare_replies() && self.learnt.has_done_update,
+            ),
         ];
         let applying = questions.into_iter().filter(|(_, applies)| *applies);
         (applying.map(|(question, _)| question))
@@ -79,19 +105,25 @@ impl<R: Resource> Session<'_, R> {
             .collect()
     }
 
-    pub(super) async fn ask(&mut self, question: Question) -> Result<(), Stop> {
+    /// It is not `async`, since a debug build would keep room for every question's future on the stack.
+    pub(super) fn ask(&mut self, question: Question) -> LocalBoxFuture<'_, Result<(), Stop>> {
         match question {
-            Question::Spec(spec) => self.does_create_follow(spec).await,
-            Question::IdempotentCreate => self.is_create_idempotent().await,
-            Question::Find => self.does_find_match_the_key().await,
-            Question::Id => self.is_a_taken_name_a_conflict().await,
-            Question::Uid => self.is_a_namesake_left_alone().await,
-            Question::Settled => self.does_settled_tell_specs_apart().await,
-            Question::Update => self.can_update_change_nothing().await,
-            Question::Delete => self.can_what_is_gone_be_deleted().await,
-            Question::Finish => self.does_finish_only_read().await,
-            Question::ReadMany => self.does_read_many_agree().await,
-            Question::Lock => self.can_two_run_at_once().await,
+            Question::Spec(spec) => Box::pin(self.does_create_follow(spec)),
+            Question::IdempotentCreate => Box::pin(self.is_create_idempotent()),
+            Question::Find => Box::pin(self.does_find_match_the_key()),
+            Question::Id => Box::pin(self.is_a_taken_name_a_conflict()),
+            Question::Uid => Box::pin(self.is_a_namesake_left_alone()),
+            Question::Settled => Box::pin(self.does_settled_tell_specs_apart()),
+            Question::Update => Box::pin(self.can_update_change_nothing()),
+            Question::Delete => Box::pin(self.can_what_is_gone_be_deleted()),
+            Question::Finish => Box::pin(self.does_finish_only_read()),
+            Question::ReadMany => Box::pin(self.does_read_many_agree()),
+            Question::Lock => Box::pin(self.can_two_run_at_once()),
+            Question::Failure => Box::pin(self.is_a_failed_object_kept()),
+            Question::NoWait => Box::pin(self.does_create_return_at_once()),
+            Question::Secret => Box::pin(self.does_read_keep_what_create_gave()),
+            Question::Done => Box::pin(self.is_done_state_true()),
+            Question::Paging => Box::pin(self.does_find_read_every_page()),
         }
     }
 

@@ -74,6 +74,7 @@ impl<R: Resource> Session<'_, R> {
         let mark = self.mark();
         self.clean_up(|maker| maker.role == Role::Host).await;
         self.rewind(mark);
+        self.vary_specs()?;
         self.does_read_many_wait().await
     }
 

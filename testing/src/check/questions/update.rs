@@ -44,6 +44,7 @@ impl<R: Resource> Session<'_, R> {
             }
             self.note(Note::SpecsLookAlike(spec));
             self.clean_up(|maker| maker.role == Role::Host).await;
+            self.vary_specs()?;
         }
         Ok(())
     }

@@ -124,7 +124,10 @@ impl<R: Resource> Spy<'_, R> {
         if log.stop.is_some() {
             log.halt.cancel();
         }
-        if outcome.is_err_and(|e| matches!(e.class(), Class::Ambiguous | Class::Unclassified)) {
+        let may_have_landed = |error: &Error| {
+            matches!(error.class(), Class::Ambiguous | Class::Unclassified) && !error.is_lookup()
+        };
+        if outcome.is_err_and(may_have_landed) {
             return;
         }
         let (Some(mut write), Ok((id, operation))) = (log.ledger.close_latest(key), outcome) else {

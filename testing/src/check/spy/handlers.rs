@@ -9,6 +9,7 @@ use crudline::{
 };
 
 use super::Spy;
+use super::context::Fork;
 use crate::check::hook::catch;
 use crate::check::ledger::{Doubt, Fate};
 use crate::check::problem;
@@ -66,13 +67,14 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         spec: &R::Spec,
         cx: &Cx<R::State>,
     ) -> Result<Accepted<R::Id, R::State>, Error> {
-        let (own, key) = (cx.fork(), cx.request_key());
+        let (own, key) = (Fork::of(cx), cx.request_key());
         let send = async {
             self.admit_create(key)?;
             let outcome = Box::pin(self.resource.create(spec, &own)).await;
             let parts = outcome.as_ref().map(|it| (it.id(), it.operation()));
             self.answered(Handler::Create, key, parts);
             let created = outcome?;
+            self.log.lock().create_gives_state |= created.state().is_some();
             if let Some((id, state)) = created.id().zip(created.state()) {
                 self.sighted(id, state, key);
             }
@@ -81,12 +83,12 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         };
         self.log.lock().keys.insert(key);
         let arguments = format!("{}, {key}", self.spec_name);
-        self.relay(Handler::Create, arguments, Some((cx, &own)), send)
+        self.relay(Handler::Create, arguments, Some(&own), send)
             .await
     }
 
     async fn read(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Status<R::State>, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             let status = Box::pin(self.resource.read(id, &own)).await?;
             if let Status::Ready(state) | Status::Pending(state) | Status::Failed(state, _) =
@@ -97,7 +99,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             let reply = self.describe(&status, cx.op());
             Ok((status, reply))
         };
-        self.relay(Handler::Read, id.to_string(), Some((cx, &own)), send)
+        self.relay(Handler::Read, id.to_string(), Some(&own), send)
             .await
     }
 
@@ -107,7 +109,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         spec: &R::Spec,
         cx: &Cx<R::State>,
     ) -> Result<Updated<R::Id, R::State>, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             let maker = self.admit_write(Handler::Update, id)?;
             let chosen = catch(|| self.resource.id(spec)).unwrap_or_default();
@@ -124,6 +126,10 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
                 Updated::Renamed(it) => (it.id(), it.operation()),
             });
             self.answered(Handler::Update, maker.key, parts);
+            self.log.lock().done_state = match &outcome {
+                Ok(Updated::Done(state)) => Some(state.clone()),
+                _ => None,
+            };
             let reply = match parts {
                 _ if matches!(outcome, Ok(Updated::Done(_))) => Reply::Done,
                 Ok((id, operation)) => accepted(id, operation),
@@ -132,7 +138,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             Ok((outcome?, reply))
         };
         let arguments = format!("{id}, {}", self.spec_name);
-        self.relay(Handler::Update, arguments, Some((cx, &own)), send)
+        self.relay(Handler::Update, arguments, Some(&own), send)
             .await
     }
 
@@ -142,7 +148,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         spec: Option<&R::Spec>,
         cx: &Cx<R::State>,
     ) -> Result<Deleted, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             self.admit_write(Handler::Delete, id)?;
             let deleted = Box::pin(self.resource.delete(id, spec, &own)).await?;
@@ -158,7 +164,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             }
             Ok((deleted, reply))
         };
-        self.relay(Handler::Delete, id.to_string(), Some((cx, &own)), send)
+        self.relay(Handler::Delete, id.to_string(), Some(&own), send)
             .await
     }
 
@@ -167,7 +173,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         operation: &Operation,
         cx: &Cx<R::State>,
     ) -> Result<(OperationStatus, Option<R::Id>), Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             let (status, id) = Box::pin(self.resource.operation(operation, &own)).await?;
             let log = &mut *self.log.lock();
@@ -191,7 +197,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             Ok(((status, id), reply))
         };
         let arguments = operation.to_string();
-        self.relay(Handler::Operation, arguments, Some((cx, &own)), send)
+        self.relay(Handler::Operation, arguments, Some(&own), send)
             .await
     }
 
@@ -201,7 +207,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         spec: Option<&R::Spec>,
         cx: &Cx<R::State>,
     ) -> Result<Vec<R::Id>, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             let ids = Box::pin(self.resource.find(key, spec, &own)).await?;
             let log = &mut *self.log.lock();
@@ -224,7 +230,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             Ok((ids, reply))
         };
         self.log.lock().keys.insert(*key);
-        self.relay(Handler::Find, key.to_string(), Some((cx, &own)), send)
+        self.relay(Handler::Find, key.to_string(), Some(&own), send)
             .await
     }
 
@@ -235,7 +241,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         state: R::State,
         cx: &Cx<R::State>,
     ) -> Result<Option<Operation>, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             self.admit_write(Handler::Configure, id)?;
             let operation = Box::pin(self.resource.configure(id, spec, state, &own)).await?;
@@ -243,7 +249,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             Ok((operation, reply))
         };
         let arguments = format!("{id}, {}", self.spec_name);
-        self.relay(Handler::Configure, arguments, Some((cx, &own)), send)
+        self.relay(Handler::Configure, arguments, Some(&own), send)
             .await
     }
 
@@ -253,24 +259,24 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         state: R::State,
         cx: &Cx<R::State>,
     ) -> Result<R::State, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             self.log.lock().unfinished_state = Some(state.clone());
             let state = Box::pin(self.resource.finish(id, state, &own)).await?;
             Ok((state, Reply::Other("Ok".to_owned())))
         };
-        self.relay(Handler::Finish, id.to_string(), Some((cx, &own)), send)
+        self.relay(Handler::Finish, id.to_string(), Some(&own), send)
             .await
     }
 
     async fn import(&self, text: &str, cx: &Cx<R::State>) -> Result<R::Id, Error> {
-        let own = cx.fork();
+        let own = Fork::of(cx);
         let send = async {
             let id = Box::pin(self.resource.import(text, &own)).await?;
             let reply = Reply::Other(id.to_string());
             Ok((id, reply))
         };
-        self.relay(Handler::Import, format!("{text:?}"), Some((cx, &own)), send)
+        self.relay(Handler::Import, format!("{text:?}"), Some(&own), send)
             .await
     }
 

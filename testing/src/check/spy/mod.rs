@@ -2,15 +2,18 @@
 //! the ledger, and lets no write through to an object that the caller didn't make.
 
 mod bookkeeping;
+mod context;
 mod handlers;
 
 use std::future::pending;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::{Cx, Error, Handler, Resource};
-use tokio::time::sleep;
+use crudline::{Error, Handler, Resource};
+use tokio::time::{Instant, sleep};
 
-use super::fault::{Fault, Site, Step};
+use self::context::Fork;
+use super::fault::{Fault, STEPPING, Site, Step};
 use super::hook::caught;
 use super::ledger::Role;
 use super::problem;
@@ -18,7 +21,7 @@ use super::session::SharedLog;
 use super::trace::{Call, Reply};
 
 pub(super) struct Spy<'s, R: Resource> {
-    pub(super) resource: &'s R,
+    pub(super) resource: Arc<R>,
     pub(super) log: &'s SharedLog<R>,
     pub(super) role: Role,
     pub(super) spec: usize,
@@ -33,33 +36,37 @@ pub(super) struct Spy<'s, R: Resource> {
     pub(super) max_at_once: usize,
 }
 
-/// The runner's context, and the copy that the handler gets. What a handler saves in the copy is
-/// lost with its reply.
-type Contexts<'c, State> = Option<(&'c Cx<State>, &'c Cx<State>)>;
-
 impl<R: Resource> Spy<'_, R> {
     async fn relay<T: Send>(
         &self,
         handler: Handler,
         arguments: String,
-        contexts: Contexts<'_, R::State>,
+        fork: Option<&Fork<'_, R::State>>,
         send: impl Future<Output = Result<(T, Reply), Error>> + Send,
     ) -> Result<T, Error> {
         if self.log.lock().halt.is_cancelled() {
             return pending().await;
         }
-        let fault = self.fault_at(handler);
+        let site = (!self.is_probe).then(|| self.count_call(handler));
+        let fault = site.and_then(|site| self.fault_at(site));
         let is_sent = fault.is_none_or(Fault::delivers);
         let line = self.log.lock().trace.call(Call {
             handler,
             arguments,
             reply: if is_sent { Reply::None } else { Reply::NotSent },
             fault,
+            lookup: None,
         });
         if let Some(fault) = fault.filter(|_| !is_sent) {
             return Err(self.suffer(fault).await);
         }
-        let (outcome, reply) = match caught(send).await {
+        let began = Instant::now();
+        let ending = tokio::select! {
+            biased;
+            ending = caught(send) => ending,
+            never = self.serve_lookups(fork, site, line) => match never {},
+        };
+        let (outcome, reply) = match ending {
             Ok(Ok((value, reply))) => (Some(Ok(value)), reply),
             Ok(Err(error)) => {
                 let reply = Reply::error(&error);
@@ -70,6 +77,11 @@ impl<R: Resource> Spy<'_, R> {
                 (None, Reply::Panic)
             }
         };
+        let error = outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
+        self.judge_lookup(handler, line, &reply, error);
+        if reply.is_success() {
+            self.note_success(handler, began.elapsed());
+        }
         self.log.lock().trace.answer(line, reply);
         let Some(outcome) = outcome else {
             return pending().await;
@@ -82,39 +94,56 @@ impl<R: Resource> Spy<'_, R> {
                 sleep(Duration::from_millis(1)).await;
             }
             Some(fault) => {
-                if let (Fault::HangAfter, None, Some((_, cx))) = (fault, self.hang, contexts) {
-                    self.follow_operation(cx).await;
+                if let Some(fork) = fork {
+                    fork.lose_reply();
+                    if (fault, self.hang) == (Fault::HangAfter, None) {
+                        self.follow_operation(fork.original).await;
+                    }
                 }
                 return Err(self.suffer(fault).await);
             }
         }
-        if let Some((runners, handlers)) = contexts {
-            runners.join(handlers);
+        if let Some(fork) = fork {
+            fork.deliver();
         }
         outcome
     }
 
-    /// Counts the call, and returns the fault that strikes it.
-    fn fault_at(&self, handler: Handler) -> Option<Fault> {
-        if self.is_probe {
-            return None;
+    fn count_call(&self, handler: Handler) -> Site {
+        let current = &mut self.log.lock().step;
+        if let Some(site) = current.open_site.filter(|site| site.handler == handler) {
+            return site;
         }
+        let is_earlier = |site: &&Site| site.handler == handler && site.lookup.is_none();
+        let site = Site {
+            handler,
+            visit: current.sites.iter().filter(is_earlier).count() + 1,
+            lookup: None,
+        };
+        current.sites.push(site);
+        *current.open_site.insert(site)
+    }
+
+    fn note_success(&self, handler: Handler, took: Duration) {
         let log = &mut *self.log.lock();
-        let current = &mut log.step;
-        if current.sites.last().map(|site| site.handler) != Some(handler) {
-            let earlier = current.sites.iter().filter(|site| site.handler == handler);
-            let visit = earlier.count() + 1;
-            current.sites.push(Site { handler, visit });
+        match handler {
+            Handler::Create => log.slowest_create = log.slowest_create.max(took),
+            Handler::Read => log.slowest_read = log.slowest_read.max(took),
+            // Its next call is another step, also with no read between them.
+            _ if STEPPING.contains(&handler) => log.step.open_site = None,
+            _ => {}
         }
-        let here = (current.step, current.sites.last().copied());
-        match (log.armed).take_if(|armed| (armed.step, Some(armed.site)) == here) {
-            Some(injection) => Some(*current.fired.insert(injection.fault)),
-            None if (current.step, handler, current.fired)
-                == (Step::Recover, Handler::Create, None) =>
-            {
+    }
+
+    fn fault_at(&self, site: Site) -> Option<Fault> {
+        let log = &mut *self.log.lock();
+        let (armed, current) = (log.fire_at(site), &mut log.step);
+        match (armed, current.step, site.handler, current.fired) {
+            (Some(fault), ..) => Some(fault),
+            (_, Step::Recover, Handler::Create, None) => {
                 Some(*current.fired.insert(Fault::CrashAfter))
             }
-            None => std::mem::take(&mut current.pretends_expiry).then_some(Fault::Unauthenticated),
+            _ => std::mem::take(&mut current.pretends_expiry).then_some(Fault::Unauthenticated),
         }
     }
 
@@ -123,6 +152,7 @@ impl<R: Resource> Spy<'_, R> {
         match (fault, self.hang) {
             (Fault::RequestLost | Fault::ReplyLost, _) => Error::ambiguous("connection reset"),
             (Fault::Throttle, _) => Error::throttled("too many requests"),
+            (Fault::NotFound, _) => Error::not_found("not found"),
             (Fault::Unauthenticated, _) => Error::unauthenticated("the credentials have expired"),
             (Fault::HangBefore | Fault::HangAfter, None) => pending().await,
             (Fault::HangBefore | Fault::HangAfter, Some(hang)) => {

@@ -44,7 +44,7 @@ impl Disks {
 #[tokio::test(start_paused = true)]
 async fn disks_survive_faults() {
     let api = Api::default();
-    let report = crudline_test::Check::new(Disks { api: api.clone() })
+    let report = crudline_test::Check::from_fn(|| Disks { api: api.clone() })
         .specs([10, 20])
         .census(async || api.ids().await) // the IDs of all that exists, from outside the resource
         .run()

@@ -17,6 +17,7 @@ pub enum Mistake {
     FindByName,
     FindByAnotherLabel,
     FindOnlyRunning,
+    FindReadsOnePage,
     CreatingIsReady,
     DeletingIsGone,
     RunningIsPending,
@@ -52,10 +53,15 @@ pub fn check(api: &Cloud, mistake: Option<Mistake>) -> Check<'_, Disks> {
         api: api.clone(),
         mistake,
     };
-    Check::new(disks)
+    let check = Check::new(disks)
         .specs(small_and_large())
         .census(async || api.ids().await)
-        .import_text(|_| "web".to_owned())
+        .import_text(|_| "web".to_owned());
+    // A small crowd keeps the other tests quick.
+    match mistake {
+        Some(FindReadsOnePage) => check,
+        _ => check.page_size(3),
+    }
 }
 
 #[resource(timeouts(default = "10m"), batch = 50)]
@@ -88,7 +94,9 @@ impl Disks {
 
     async fn find(&self, key: &RequestKey, spec: Option<&Spec>) -> Result<Vec<String>, Error> {
         let has_label = |item: &Item, name| item.label == Some(format!("{name}={key}"));
+        let first_page: Vec<_> = self.api.items().into_iter().take(50).collect();
         let found = self.api.search(|item| match self.mistake {
+            Some(FindReadsOnePage) => has_label(item, "key") && first_page.contains(item),
             Some(FindByName) => {
                 has_label(item, "key") || spec.is_some_and(|it| it.name == item.name)
             }

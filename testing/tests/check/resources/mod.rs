@@ -1,6 +1,7 @@
 //! One resource for each kind of API. Each is right, until it is told to make one of its mistakes.
 
 pub mod clusters;
+pub mod databases;
 pub mod disks;
 pub mod keys;
 pub mod roles;
@@ -17,6 +18,7 @@ pub fn small_and_large() -> [Spec; 2] {
 fn status(item: Item) -> Status<Item> {
     match item.phase {
         Phase::Running => Status::Ready(item),
+        Phase::Failed => Status::Failed(item, "no capacity".into()),
         Phase::Deleted => Status::Gone,
         _ => Status::Pending(item),
     }

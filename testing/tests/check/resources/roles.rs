@@ -1,11 +1,11 @@
 //! Names that the client chooses, and that an update can change.
 
-use crudline::{Error, Status, resource};
+use crudline::{Cx, Error, Status, resource};
 use crudline_test::Check;
 
 use self::Mistake::*;
 use super::{delete, status};
-use crate::cloud::{ApiError, Cloud, Item, Spec, spec};
+use crate::cloud::{ApiError, Cloud, Item, Phase, Spec, spec};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mistake {
@@ -14,6 +14,7 @@ pub enum Mistake {
     NameAsUid,
     VersionAsUid,
     NotFoundIsTransient,
+    LookupOfAPartThatGoesFirst,
     DeleteHidesRefusal,
 }
 
@@ -58,10 +59,17 @@ impl Roles {
         }
     }
 
-    async fn read(&self, name: &str) -> Result<Status<Item>, Error> {
+    async fn read(&self, name: &str, cx: &Cx<Item>) -> Result<Status<Item>, Error> {
         match self.api.get(name).await {
             // It was added to ride out the lag after a create.
             Err(error) if self.mistake == Some(NotFoundIsTransient) => Err(Error::transient(error)),
+            Ok(item)
+                if self.mistake == Some(LookupOfAPartThatGoesFirst)
+                    && item.phase == Phase::Deleting =>
+            {
+                cx.lookup(self.api.get("its policy")).await?;
+                Ok(status(item))
+            }
             item => Ok(status(item?)),
         }
     }
