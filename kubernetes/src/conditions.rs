@@ -104,9 +104,11 @@ pub(crate) fn report(
     };
     let work = record.and_then(PublicRecord::unfinished).map(activity);
     let is_gone = matches!(verdict, Verdict::Stuck(problem) if problem.reason == Reason::Failure(FailureKind::Gone));
+    let has_diverged =
+        matches!(verdict, Verdict::Stuck(problem) if problem.reason == Reason::Diverged);
     match (record.map(PublicRecord::condition), work) {
         _ if *verdict == Verdict::Open => {}
-        (Some(Some(Seen::Ready)), _) if *verdict == Verdict::Done => {
+        (Some(Some(Seen::Ready)), _) if *verdict == Verdict::Done || has_diverged => {
             set(READY, "True", "Available", "")
         }
         (_, Some(work @ "Deleting")) => set(READY, "False", work, ""),

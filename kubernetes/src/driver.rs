@@ -6,10 +6,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::host::{self, Need};
+use crudline::host::{self, Need, Wrapped};
 use crudline::{
     BoxError, CancellationToken, Event, Failure, Op, Record, Resource, Runner, Store, Wanted,
 };
+use crudline_schema::host::agreement::{Compared, Convergence};
 use crudline_schema::{Attribute, Schema, Value};
 use futures_util::future::BoxFuture;
 
@@ -61,6 +62,8 @@ pub(crate) struct Job {
     pub hooks: Arc<dyn Hooks>,
     pub cancel: CancellationToken,
     pub timeouts: Vec<(Op, Duration)>,
+    /// Only a job that manages the object has one.
+    pub convergence: Option<Arc<Convergence>>,
 }
 
 pub(crate) enum Stop {
@@ -92,7 +95,7 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Erasing {
     }
 }
 
-impl<R> Driver for Runner<R>
+impl<R> Driver for Runner<Wrapped<Compared<R>>>
 where
     R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send + Sized, State: Schema> + 'static,
 {
@@ -166,18 +169,20 @@ where
 }
 
 /// It has the same type with and without a store, so that the runtime is compiled only once.
-fn runner<R: Resource<State: Schema>>(
-    shared: &Runner<R>,
+fn runner<R: Resource<Spec: Schema + Send, State: Schema>>(
+    shared: &Runner<Wrapped<Compared<R>>>,
     job: Job,
     stores: bool,
-) -> Runner<R, Erasing> {
+) -> Runner<Wrapped<Compared<R>>, Erasing> {
     let Job {
         hooks,
         cancel,
         timeouts,
+        convergence,
     } = job;
     let runner = shared
         .clone()
+        .with_resource(shared.resource().0.during(convergence))
         .with_store(Erasing(stores.then(|| hooks.clone())));
     (timeouts.into_iter())
         .fold(runner, |runner, (op, timeout)| {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crudline::{BoxError, CancellationToken, Resource, Runner, Traffic};
 use crudline_schema::host::Type;
+use crudline_schema::host::agreement::Compared;
 use crudline_schema::{Schema, Value};
 use futures_util::future::BoxFuture;
 use tokio_util::task::TaskTracker;
@@ -114,7 +115,7 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
                 self.catalog.kinds.push(Arc::new(described));
                 self.makers.push(Box::new(move |client, traffic| {
                     Box::new(
-                        Runner::new(make(client))
+                        Runner::new(Compared::new(make(client)))
                             .with_name(kind)
                             .with_traffic(traffic),
                     )

@@ -21,6 +21,8 @@ pub(crate) enum Reason {
     OutputSecretRefused,
     AlreadyManaged,
     ImportMismatch,
+    /// The object is usable, but no update can take it back to the spec.
+    Diverged,
     UnreadableRecord,
     OutdatedCrd,
     ReferenceMissing,
@@ -74,6 +76,7 @@ impl Problem {
                 "A failed object is never replaced. Correct the spec, or delete this resource and apply it again.".into()
             }
             FailureKind::Immutable => "The object differs from the spec. To replace it, delete this resource and apply it again.".into(),
+            FailureKind::NotApplied => "If the API will never show the spec's value, give the spec the one in status.atProvider. If the two mean the same, the operator's author can declare that with `same`.".into(),
             FailureKind::TimedOut => format!("It is tried again. If it needs longer, raise spec.timeouts.{}.", failure.op()),
             _ => "It is tried again.".into(),
         };
@@ -95,6 +98,7 @@ impl Problem {
                 | Reason::ReferenceInvalid
                 | Reason::ReferenceCircular
                 | Reason::SecretLost
+                | Reason::Diverged
                 | Reason::Failure(FailureKind::ObjectFailed | FailureKind::Immutable)
         )
     }

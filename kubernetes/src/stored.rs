@@ -63,6 +63,9 @@ pub(crate) struct Entry {
     pub issued: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spec: Option<SpecDigest>,
+    /// What writes have shown about how the API shows the arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<String>,
 }
 
 /// `forProvider` as it was at one generation. An earlier release's CRD drops the newer names from
@@ -98,6 +101,11 @@ impl Entry {
         })
     }
 
+    /// A large one is left out. A restored object then learns from its next write, as an import does.
+    pub fn agreement_for_backup(&self) -> Option<&String> {
+        (self.agreement.as_ref()).filter(|text| text.len() <= LARGEST_BACKUP / 4)
+    }
+
     pub fn backup(&self, kind: &str, name: &Name) -> String {
         self.backup_within(LARGEST_BACKUP, kind, name)
     }
@@ -109,7 +117,10 @@ impl Entry {
             kind: kind.to_owned(),
             namespace: name.namespace.clone(),
             name: name.name.clone(),
-            entry: self.clone(),
+            entry: Self {
+                agreement: self.agreement_for_backup().cloned(),
+                ..self.clone()
+            },
         };
         let whole = serde_json::to_string(&backup).unwrap_or_default();
         match self.open() {

@@ -115,6 +115,7 @@ pub trait Attribute: Sized {
 /// | `exactly_one_of(a, b)`, `at_least_one_of(a, b)` | So many of these fields are set. |
 /// | `validate = f(a, b)` | `f` is given these fields as soon as they are known. |
 /// | `replace_failed` | An object that has failed is replaced. |
+/// | `disposable` | An object holds nothing of value, so it is replaced even over a change that nobody configured. |
 /// | `deprecated = "advice"` | Using the type draws a warning. |
 ///
 /// # Versions
@@ -150,6 +151,8 @@ pub trait Schema: Attribute {
     const DEPRECATED: Option<&'static str> = None;
     /// For hosts: the struct's `replace_failed`.
     const REPLACE_FAILED: bool = false;
+    /// For hosts: the struct's `disposable`.
+    const DISPOSABLE: bool = false;
     /// For hosts: each field's description.
     fn fields() -> Vec<Field>;
     /// For hosts: the struct's `upgrade` hook.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crudline::{Class, Failure, FailureKind, Op};
+use crudline::{Class, Condition, Failure, FailureKind, Op};
 
 use crate::diagnostic::{Diagnostic, Path};
 use crate::timeouts::{self, Limits, Source};
@@ -48,6 +48,7 @@ pub(crate) fn failure(
     let paragraphs = [
         Some(facts),
         aftermath(type_name, failure, kept),
+        never_shown(failure),
         remedy(type_name, failure, limits, kept),
     ];
     Diagnostic::error(
@@ -163,6 +164,19 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         (Kept::Undeleted, _) => {
             "The object stays in state, so the delete can be tried again.".to_owned()
         }
+    })
+}
+
+/// For a write whose object was ready, but never as configured.
+fn never_shown(failure: &Failure) -> Option<String> {
+    let was_ready = matches!(failure.op(), Op::Create | Op::Update)
+        && failure.last_status() == Some(&Condition::Ready);
+    let is_unmatched = failure.kind() == FailureKind::NotApplied
+        || (failure.kind() == FailureKind::TimedOut && was_ready);
+    is_unmatched.then(|| {
+        "If the API will never show the configured value, configure the one that it shows, which \
+         is in state. If the two mean the same, the provider can declare that with `same`."
+            .to_owned()
     })
 }
 

@@ -11,14 +11,13 @@ use crate::isolate::{self, in_place, on_own_thread};
 use crate::resource::Settling;
 use crate::schema::{Attribute, Schema};
 use crate::trail::Trail;
-use crate::value::Value;
 
-/// Passes each call on to [a thread of its own](isolate), and shows the states that come back to
-/// the operation's [`Trail`] and [`Settling`].
+/// Passes each call on to [a thread of its own](isolate), shows the states that come back to
+/// the operation's [`Trail`], and has its [`Settling`] judge them.
 pub(crate) struct Served<R> {
     resource: Arc<R>,
     trail: Arc<Trail>,
-    /// Only an update has one.
+    /// Only a create or an update has one.
     settling: Option<Arc<Settling>>,
 }
 
@@ -48,14 +47,6 @@ impl<R: Resource<State: Schema> + 'static> Served<R> {
         let _until_the_call_ends = self.trail.follow(cx);
         isolate::with_cx(cx, |cx| handler(self.resource.clone(), cx)).await
     }
-
-    fn saw(&self, state: &R::State, tell: fn(&Settling, &Value)) {
-        let state = state.to_value();
-        self.trail.mask(&state);
-        if let Some(settling) = &self.settling {
-            tell(settling, &state);
-        }
-    }
 }
 
 impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Served<R> {
@@ -73,6 +64,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         let create =
             |inner: Arc<R>, cx: Arc<Cx<R::State>>| async move { inner.create(&spec, &cx).await };
         let accepted = self.call(cx, create).await?;
+        self.settling.iter().for_each(|it| it.write.note_reply());
         // The polls that follow may all be another operation's `read_many`.
         if let Some(state) = accepted.state() {
             self.trail.try_add(state);
@@ -85,10 +77,9 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         let status = self
             .call(cx, |inner, cx| async move { inner.read(&id, &cx).await })
             .await?;
-        match &status {
-            Status::Ready(state) | Status::Pending(state) => self.saw(state, Settling::saw_read),
-            Status::Failed(state, _) => self.trail.mask(&state.to_value()),
-            Status::Gone => {}
+        if let Status::Ready(state) | Status::Pending(state) | Status::Failed(state, _) = &status {
+            // A warning, or the reason for a failure, may quote the state, and is logged at once.
+            self.trail.mask(&state.to_value());
         }
         Ok(status)
     }
@@ -113,7 +104,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         };
         let updated = self.call(cx, update).await?;
         if let Updated::Done(state) = &updated {
-            self.saw(state, Settling::saw_reply);
+            self.trail.mask(&state.to_value());
         }
         Ok(updated)
     }
@@ -225,16 +216,19 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         in_place(|| self.resource.check(spec, seen))
     }
 
-    fn differences(&self, spec: &Self::Spec, seen: &R::State) -> Vec<String> {
-        in_place(|| self.resource.differences(spec, seen))
+    fn differences(&self, _: &Self::Spec, seen: &R::State) -> Vec<String> {
+        let of = |settling: &Arc<Settling>| settling.differences(&seen.to_value());
+        self.settling.as_ref().map(of).unwrap_or_default()
     }
 
     fn same_arguments(&self, one: &R::State, other: &R::State) -> Option<bool> {
-        in_place(|| self.resource.same_arguments(one, other))
+        let write = &self.settling.as_ref()?.write;
+        Some(write.same_arguments(&one.to_value(), &other.to_value()))
     }
 
-    fn unchanged_arguments(&self, spec: &Self::Spec, before: &R::State) -> Vec<&'static str> {
-        in_place(|| self.resource.unchanged_arguments(spec, before))
+    fn unchanged_arguments(&self, _: &Self::Spec, before: &R::State) -> Vec<&'static str> {
+        let of = |settling: &Arc<Settling>| settling.unchanged_arguments(&before.to_value());
+        self.settling.as_ref().map(of).unwrap_or_default()
     }
 
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {

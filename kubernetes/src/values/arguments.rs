@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crudline_schema::Value;
-use crudline_schema::host::{Field, Kind, Path, Step, Type, json, layout};
+use crudline_schema::host::agreement::Difference;
+use crudline_schema::host::{Field, Kind, Path, Step, Type, change, json, layout};
 use ring::digest::{Context, SHA256};
 use ring::hmac;
 use serde_json::Value as Json;
@@ -27,6 +28,8 @@ pub(crate) struct Arguments {
     /// Changes whenever an argument does, and gives no secret away. Unlike a generation, it
     /// survives a restore, and an edit of a timeout or a policy leaves it alone.
     pub revision: String,
+    /// The same, except that an argument with its default counts as left out.
+    pub revision_without_defaults: String,
     /// The first Secret that is missing or unusable. Its argument is null in `value`.
     pub missing: Option<Problem>,
 }
@@ -94,13 +97,17 @@ pub(crate) fn resolve(ty: &Type, json: &Json, sources: &Sources) -> Arguments {
             }
         },
     );
-    let mut digest = Context::new(&SHA256);
+    let revision = |public: &Value| {
+        let mut digest = Context::new(&SHA256);
+        digest.update(in_order(super::shown(ty, public)).to_string().as_bytes());
+        tags.iter().for_each(|tag| digest.update(tag.as_ref()));
+        hex(&digest.finish().as_ref()[..12])
+    };
     let public = ty.conform(value.clone()).unwrap_or_default();
-    digest.update(in_order(super::shown(ty, &public)).to_string().as_bytes());
-    tags.iter().for_each(|tag| digest.update(tag.as_ref()));
     Arguments {
         value,
-        revision: hex(&digest.finish().as_ref()[..12]),
+        revision: revision(&public),
+        revision_without_defaults: revision(&change::without_defaults(ty, &public)),
         missing,
     }
 }
@@ -127,6 +134,11 @@ pub(crate) fn check(ty: &Type, value: &Value, root: &str) -> Result<(), String> 
         true => Ok(()),
         false => Err(sentences.collect::<Vec<_>>().join(" ")),
     }
+}
+
+pub(crate) fn word_difference(ty: &Type, difference: &Difference) -> String {
+    let place = place(ty, &difference.path);
+    format!("{} {}", place.trim_start_matches('.'), difference.mismatch)
 }
 
 fn place(ty: &Type, path: &Path) -> String {

@@ -1,6 +1,7 @@
 //! One visit to one custom resource: read it live, do what it asks, and store what came of that.
 
 mod action;
+mod comparison;
 mod course;
 mod events;
 mod failing;

@@ -106,6 +106,7 @@ async fn try_to_delete(
 
     let hooks = Arc::new(Counting(host.metrics.clone()));
     let job = Job {
+        convergence: None,
         hooks,
         cancel: leader.term.work.child_token(),
         timeouts: inputs.timeouts.clone(),

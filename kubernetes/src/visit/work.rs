@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crudline::{FailureKind, Op, Phase, Wanted};
-use crudline_schema::Value;
-use crudline_schema::host::compare::View;
-use crudline_schema::host::{Field, change};
+use crudline_schema::host::Field;
 
 use super::action::Action;
+use super::comparison::Comparison;
 use super::inputs::Inputs;
 use super::recorder::Recorder;
 use super::{fence, gone};
@@ -19,7 +18,7 @@ use crate::driver::{Driver, FullRecord, Job, Objection, Stop};
 use crate::leader::{Identity, Leader};
 use crate::problem::{Problem, Reason, Setback};
 use crate::util::locked;
-use crate::values::{argument_name, arguments, written};
+use crate::values::{argument_name, arguments};
 
 pub(super) struct Work<'a> {
     pub leader: &'a Leader,
@@ -98,40 +97,47 @@ impl Work<'_> {
             Box::pin(self.look_before_an_edit_in_doubt(record)).await;
         }
         let is_new = makes_anew(record.as_ref());
+        let comparison;
         let immutable = {
             let mut storage = self.recorder.storage.lock().await;
+            comparison = Comparison::new(
+                self.kind,
+                arguments,
+                storage.agreement.as_deref(),
+                record.as_ref(),
+            );
+            storage.comparison = Some(comparison.clone());
             storage.keeps_gone = !(is_new || *recreates);
             storage.fixed.first_change(fixed).map(|place| Reason::Failure(FailureKind::Immutable).because(format!(
             "spec.forProvider{place} now has another value than the object was made with, and no update can change it. Undo that, or delete this resource and apply it again."
         )))
         };
-        let veto = |op, record: Option<&FullRecord>| {
-            let Some(record) = record.filter(|record| !fence::has_made_nothing(record)) else {
-                return (!is_new).then_some(Objection::StartOver);
-            };
-            // A create that is carried on may pass an edit to `configure`.
-            let may_send_edit =
-                op == Op::Update || record.progress().revision() != Some(&arguments.revision);
-            let forbidden = || self.check_update(record).err().filter(|_| may_send_edit);
-            immutable
-                .clone()
-                .or_else(forbidden)
-                .filter(|_| op != Op::Delete)
-                .map(Objection::Problem)
+        let convergence = &comparison.convergence;
+        let veto = |op, record: Option<&FullRecord>| match makes_anew(record) {
+            true if !is_new => Some(Objection::StartOver),
+            false if op != Op::Delete && immutable.is_some() => {
+                immutable.clone().map(Objection::Problem)
+            }
+            _ => (convergence.begin(op, record).err())
+                .map(|field| Objection::Problem(needs_new_object(field))),
         };
         let wanted = Wanted::Present {
             spec: &arguments.value,
-            revision: &arguments.revision,
+            revision: &comparison.revision,
         };
-        let outcome = self
-            .driver()
-            .converge(self.job(), wanted, record, &veto)
-            .await;
+        let job = Job {
+            convergence: Some(convergence.clone()),
+            ..self.job()
+        };
+        let outcome = self.driver().converge(job, wanted, record, &veto).await;
         if let Some(kept) = self.recorder.storage.lock().await.gone.take() {
             return Err(gone::absence(record.insert(kept), self.inputs).into());
         }
         outcome.map_err(|stop| self.halt(stop, false))?;
-        immutable.map_or(Ok(()), |problem| Err(problem.into()))
+        let held = || comparison.held(self.kind, record.as_ref()?);
+        immutable
+            .or_else(held)
+            .map_or(Ok(()), |problem| Err(problem.into()))
     }
 
     /// `replace_if` needs the object's state, and a create that finds its object goes straight on to
@@ -187,6 +193,7 @@ impl Work<'_> {
             hooks: self.recorder.clone(),
             cancel: self.recorder.cancel.clone(),
             timeouts: self.inputs.timeouts.clone(),
+            convergence: None,
         }
     }
 
@@ -278,24 +285,9 @@ impl Work<'_> {
         Ok(())
     }
 
-    /// No CEL rule can ask an author's `replace_if`, so an update that it forbids is refused here.
-    fn check_update(&self, record: &FullRecord) -> Result<(), Problem> {
-        let (ty, arguments) = (&self.kind.arguments, &self.inputs.arguments);
-        let is_conditional = |field: &Field| field.replace_if.is_some();
-        let fields = written(ty.fields())
-            .filter(|field| is_conditional(field) || field.ty.any_field(is_conditional));
-        match needing_replacement(fields, record, &arguments.value) {
-            Some(field) => Err(Reason::Failure(FailureKind::Immutable).because(format!(
-                "Only a new object can go from its {} to the spec's. Edit the spec, or delete this resource and apply it again.",
-                argument_name(field)
-            ))),
-            None => Ok(()),
-        }
-    }
-
     /// Refuses an object that is not the one that the spec describes, or that another resource manages.
     fn take_charge(&self, record: &FullRecord) -> Result<(), Problem> {
-        let (kind, wanted) = (&self.kind, &self.inputs.arguments.value);
+        let kind = self.kind;
         let id = record.id().cloned().unwrap_or_default();
         let identity = Identity {
             id: id.clone(),
@@ -311,7 +303,8 @@ impl Work<'_> {
                 "{id} is managed by {holder}. Delete that with deletionPolicy: Orphan first, or set managementPolicy: Observe here."
             ))
         })?;
-        match needing_replacement(written(kind.arguments.fields()), record, wanted) {
+        let comparison = Comparison::new(kind, &self.inputs.arguments, None, None);
+        match record.state().and_then(|state| comparison.convergence.mismatch(state)) {
             Some(field) => Err(Reason::ImportMismatch.because(format!(
                 "{id} has another {}, which no update can change. Correct spec.importId, or delete this resource and apply it with the object's value.",
                 argument_name(field)
@@ -351,17 +344,10 @@ fn makes_anew(record: Option<&FullRecord>) -> bool {
     record.is_none_or(fence::has_made_nothing)
 }
 
-/// The first of these fields in which no update can take the object to what is `wanted`.
-fn needing_replacement<'a>(
-    mut fields: impl Iterator<Item = &'a Field>,
-    record: &FullRecord,
-    wanted: &Value,
-) -> Option<&'a Field> {
-    let state = record.state()?;
-    fields.find(|field| {
-        let (seen, wanted) = (state.get(field.name), wanted.get(field.name));
-        let is_same = View::Reported.field_agrees(field, wanted, seen)
-            || change::may_be_respelling(wanted, seen);
-        !is_same && change::forces_replacement(field, seen, wanted, true)
-    })
+/// No CEL rule can ask an author's `replace_if`, so an edit that it forbids is refused here.
+fn needs_new_object(field: &Field) -> Problem {
+    Reason::Failure(FailureKind::Immutable).because(format!(
+        "Only a new object can go from its {} to the spec's. Edit the spec, or delete this resource and apply it again.",
+        argument_name(field)
+    ))
 }

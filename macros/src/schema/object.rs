@@ -65,6 +65,7 @@ pub(super) fn expand(
     .map(|(field, relations)| field.descriptor(&relations, &fields, root));
     let deprecated = container.deprecated.iter().map(|Advice(advice)| advice);
     let replace_failed = container.replace_failed.is_present();
+    let disposable = container.disposable.is_present();
     let about = description(&input.attrs);
     let version = container.version.map_or(0, |version| *version);
     let upgrade = container.upgrade.iter().map(|hook| {
@@ -81,6 +82,7 @@ pub(super) fn expand(
             const DESCRIPTION: &'static ::core::primitive::str = #about;
             const VERSION: ::core::primitive::u32 = #version;
             const REPLACE_FAILED: ::core::primitive::bool = #replace_failed;
+            const DISPOSABLE: ::core::primitive::bool = #disposable;
             #(const DEPRECATED: ::core::option::Option<&'static ::core::primitive::str> =
                 ::core::option::Option::Some(#deprecated);)*
             #(#upgrade)*

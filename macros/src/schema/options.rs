@@ -19,6 +19,7 @@ pub(super) struct Container {
     pub text: Flag,
     pub deprecated: Option<Advice>,
     pub replace_failed: Flag,
+    pub disposable: Flag,
     #[darling(multiple)]
     pub exactly_one_of: Vec<Names>,
     #[darling(multiple)]
@@ -35,12 +36,17 @@ impl Container {
             .deprecated
             .iter()
             .map(|advice| Ident::new("deprecated", advice.0.span()));
-        let replace_failed = (self.replace_failed.is_present())
-            .then(|| Ident::new("replace_failed", self.replace_failed.span()));
+        let flags = [
+            ("replace_failed", self.replace_failed),
+            ("disposable", self.disposable),
+        ];
+        let flags = (flags.into_iter())
+            .filter(|(_, flag)| flag.is_present())
+            .map(|(name, flag)| Ident::new(name, flag.span()));
         groups
             .map(|names| names.option.clone())
             .chain(deprecated)
-            .chain(replace_failed)
+            .chain(flags)
     }
 }
 

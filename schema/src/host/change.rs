@@ -48,13 +48,26 @@ pub fn spelt_as_before(ty: &Type, wanted: &Value, prior: &Value) -> Value {
     }
 }
 
+/// `value` with null for each field that has its default.
+pub fn without_defaults(ty: &Type, value: &Value) -> Value {
+    match (&ty.kind, value) {
+        (Kind::Object(fields), Value::Map(_)) => {
+            object(fields, |field| match value.get(field.name) {
+                value if field.default.as_ref() == Some(value) => Value::Null,
+                value => without_defaults(&field.ty, value),
+            })
+        }
+        _ => ty.map_elements(value, without_defaults),
+    }
+}
+
 /// Whether the API would be told anything new.
 pub fn differs(field: &Field, before: &Value, after: &Value) -> bool {
     before != after && meaning(field, before) != meaning(field, after)
 }
 
 /// A field's arguments in their usual spelling.
-fn meaning(field: &Field, value: &Value) -> Value {
+pub(super) fn meaning(field: &Field, value: &Value) -> Value {
     // To an API that doesn't report it, an empty value may mean "clear" and none "leave it".
     let unset = !field.may_be_omitted() && !field.ty.always_reported && is_blank(&field.ty, value);
     if unset || field.role == Role::Computed {
@@ -82,51 +95,6 @@ fn in_order(ty: &Type, mut value: Value) -> Value {
     value
 }
 
-/// Whether an update can hand this argument back to the API, by leaving it out.
-fn is_clearable(field: &Field) -> bool {
-    field.role == Role::Either && !field.is_pinned()
-}
-
-/// Whether `written` gives a value that the API would otherwise choose.
-pub fn sets_clearable(ty: &Type, written: &Value) -> bool {
-    match (&ty.kind, written) {
-        _ if !ty.any_field(is_clearable) => false,
-        (Kind::Object(fields), _) => fields.iter().any(|field| {
-            let written = written.get(field.name);
-            (is_clearable(field) && !written.is_null()) || sets_clearable(&field.ty, written)
-        }),
-        _ => (ty.element().into_iter()).any(|element| {
-            let values = written.entries().map(|(_, value)| value);
-            values
-                .chain(written.elements())
-                .any(|value| sets_clearable(element, value))
-        }),
-    }
-}
-
-/// Whether `config` leaves out such a value. State can't tell, since it looks the same whoever
-/// chose the value.
-pub fn clears(ty: &Type, config: &Value, written: &Value) -> bool {
-    match (&ty.kind, config) {
-        _ if written.is_null() || !ty.any_field(is_clearable) => false,
-        (Kind::Object(fields), Value::Map(_)) => fields.iter().any(|field| {
-            let (config, written) = (config.get(field.name), written.get(field.name));
-            (is_clearable(field) && config.is_null() && !written.is_null())
-                || (!field.replace
-                    && field.replace_if.is_none()
-                    && clears(&field.ty, config, written))
-        }),
-        (Kind::List(element) | Kind::Set(element), Value::List(configs)) => {
-            let mut pairs = configs.iter().zip(predecessors(ty, configs, written));
-            pairs.any(|(config, written)| clears(element, config, written))
-        }
-        (Kind::Map(element), Value::Map(configs)) => {
-            (configs.iter()).any(|(key, config)| clears(element, config, written.get(key)))
-        }
-        _ => false,
-    }
-}
-
 /// Whether a change needs a new object, or may once it is known, by `replace` or by `replace_if`.
 ///
 /// With `imported`, what the API omits is left out of the comparison.
@@ -135,12 +103,6 @@ pub fn forces_replacement(field: &Field, before: &Value, after: &Value, imported
     let essence = |value| essence(field, value, false, imported);
     (before != after && !unread && essence(before) != essence(after))
         || replace_if(field, before, after, imported) != Replaces::No
-}
-
-/// Whether an API with a common habit, such as lower-casing, would show `wanted` as `shown`.
-pub fn may_be_respelling(wanted: &Value, shown: &Value) -> bool {
-    let texts = wanted.as_str().zip(shown.as_str());
-    texts.is_some_and(|(wanted, shown)| spelling::one_habit_explains(&[wanted], shown))
 }
 
 /// The part of a field's value that only a replacement can change, in its usual spelling.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::spelling::{self, is_blank};
+use super::spelling::{self, is_blank, is_unset};
 use super::{Field, Kind, Role, Type, object, pairing};
 use crate::value::{Attributes, Value};
 
@@ -28,7 +28,7 @@ impl View {
         if ours == theirs || *ours == Value::Unknown {
             return true;
         }
-        if self != View::Earlier && both_unset(ty, ours, theirs) {
+        if self.both_unset(ty, ours, theirs) {
             return true;
         }
         match (&ty.kind, ours, theirs) {
@@ -84,7 +84,7 @@ impl View {
             return true;
         }
         let ours = field.or_default(ours);
-        if both_unset(&field.ty, ours, theirs) {
+        if self.both_unset(&field.ty, ours, theirs) {
             return true;
         }
         let theirs = field.or_default(theirs);
@@ -97,10 +97,14 @@ impl View {
             same(ours, theirs) && (self == View::Reported || same(theirs, ours))
         })
     }
-}
 
-fn both_unset(ty: &Type, ours: &Value, theirs: &Value) -> bool {
-    is_blank(ty, ours) && is_blank(ty, theirs)
+    fn both_unset(self, ty: &Type, ours: &Value, theirs: &Value) -> bool {
+        match self {
+            View::Reported => is_unset(ty, ours) && is_unset(ty, theirs),
+            View::Arguments => is_blank(ty, ours) && is_blank(ty, theirs),
+            View::Earlier => false,
+        }
+    }
 }
 
 fn members(element: &Type, values: &[Value]) -> BTreeSet<Value> {
@@ -124,23 +128,19 @@ pub fn refresh(ty: &Type, stored: &Value, seen: &Value) -> Value {
     match (&ty.kind, seen) {
         _ if stored.is_null() && ty.nullable && is_blank(ty, seen) => Value::Null,
         (Kind::Object(fields), Value::Map(_)) => object(fields, |field| {
-            refresh_field(field, stored.get(field.name), seen.get(field.name))
+            let (was, seen) = (stored.get(field.name), seen.get(field.name));
+            // Where nothing was stored, as in an import, nobody has said that `false` is unset.
+            let stays_unset = !stored.is_null() && was.is_null() && !field.is_computed();
+            match stays_unset && field.ty.nullable && is_unset(&field.ty, seen) {
+                true => Value::Null,
+                false => refresh_field(field, was, seen),
+            }
         }),
         _ if ty.fields().is_empty() && !stored.is_null() && agrees(ty, stored, seen) => {
             stored.clone()
         }
         (Kind::List(element) | Kind::Set(element), Value::List(seen)) => {
-            let mut before = vec![&Value::Null; seen.len()];
-            for (stored, place) in stored.elements().iter().zip(pairing::closest_places(
-                ty,
-                View::Reported,
-                stored.elements(),
-                seen,
-            )) {
-                if let Some(place) = place {
-                    before[place] = stored;
-                }
-            }
+            let before = pairing::closest_to_theirs(ty, View::Reported, stored.elements(), seen);
             let refreshed = before.into_iter().zip(seen).map(|(stored, seen)| {
                 // A set member that has changed may be another one, with one-time secrets of its own.
                 if matches!(ty.kind, Kind::Set(_)) && !agrees(element, stored, seen) {
@@ -174,7 +174,7 @@ fn refresh_field(field: &Field, stored: &Value, seen: &Value) -> Value {
     if field.role == Role::Computed {
         return carry_over(&field.ty, stored, seen);
     }
-    if seen.is_null() && !stored.is_null() && is_blank(&field.ty, stored) {
+    if seen.is_null() && !stored.is_null() && is_unset(&field.ty, stored) {
         return stored.clone();
     }
     // Null isn't what the user wrote here, but only what is not known yet.
@@ -227,7 +227,8 @@ fn carry_over(ty: &Type, earlier: &Value, seen: &Value) -> Value {
     }
 }
 
-fn arguments(ty: &Type, value: &Value) -> Value {
+/// `value` without its computed attributes.
+pub(super) fn arguments(ty: &Type, value: &Value) -> Value {
     blank_computed(ty, value, &Value::Null)
 }
 

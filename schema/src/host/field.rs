@@ -224,6 +224,12 @@ impl Field {
         !self.reported || self.keep
     }
 
+    /// Whether every read tells all of its value.
+    pub fn is_always_shown(&self) -> bool {
+        let may_lack = |field: &Self| field.role != Role::Computed && field.may_be_omitted();
+        !may_lack(self) && !self.ty.any_field(may_lack)
+    }
+
     /// Whether a read that gave `seen` has left its value untold.
     pub fn is_omitted(&self, seen: &Value) -> bool {
         !self.reported || (self.keep && seen.is_null())

@@ -49,6 +49,9 @@ pub fn refuse_unused<Spec: Schema, State: Schema>() -> Result<(), String> {
     if State::REPLACE_FAILED && !Spec::REPLACE_FAILED {
         return unused("`replace_failed`");
     }
+    if State::DISPOSABLE && !Spec::DISPOSABLE {
+        return unused("`disposable`");
+    }
     if State::DEPRECATED.is_some() && Spec::DEPRECATED.is_none() {
         return unused("A struct's `deprecated`");
     }

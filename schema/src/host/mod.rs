@@ -10,7 +10,7 @@
 //! | publish those checks | each [`Rule`] and [`Relation`], or [`Field::constraints`] |
 //! | fill arguments from variables | [`environment`] |
 //! | get the author's struct, or its value | [`Attribute`](trait@crate::Attribute) |
-//! | tell drift from another spelling | [`compare`] and [`echo`] |
+//! | tell whether a write has landed, and drift from another spelling | [`agreement`] |
 //! | tell an update from a replacement | [`change`] |
 //! | keep secrets out of messages | [`secrets`] |
 //! | keep write-only arguments out of what is stored | [`write_only`] |
@@ -32,10 +32,10 @@
 //! A host that re-exports the derives takes its own pair from `crudline-macros`, and re-exports
 //! [`traits`] and this crate's `__private` module, which their code names.
 
+pub mod agreement;
 pub mod change;
 pub mod compare;
 mod cycles;
-pub mod echo;
 pub mod environment;
 mod field;
 pub mod json;

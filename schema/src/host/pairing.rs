@@ -34,6 +34,25 @@ pub fn closest<'a>(
         .collect()
 }
 
+/// The [`closest`] pairs from the other side: for each of `theirs`, one of `ours` or null.
+pub(super) fn closest_to_theirs<'a>(
+    collection: &Type,
+    view: View,
+    ours: &'a [Value],
+    theirs: &[Value],
+) -> Vec<&'a Value> {
+    let mut partners = vec![&Value::Null; theirs.len()];
+    for (our, place) in ours
+        .iter()
+        .zip(closest_places(collection, view, ours, theirs))
+    {
+        if let Some(place) = place {
+            partners[place] = our;
+        }
+    }
+    partners
+}
+
 /// Where in `theirs` the [`closest`] are.
 pub(super) fn closest_places(
     collection: &Type,
@@ -223,13 +242,17 @@ impl Walk {
         match (&ty.kind, value) {
             (Kind::Object(fields), Value::Map(_)) => {
                 for field in fields {
-                    if let Some(tie) = self.tie(field) {
+                    let value = field.or_default(value.get(field.name));
+                    // An API may show `false` as null.
+                    let is_unset =
+                        self.view == View::Reported && spelling::is_unset(&field.ty, value);
+                    if let Some(tie) = self.tie(field).filter(|_| !is_unset) {
                         let place = Leaf {
                             hash: hash((place.hash, field.name)),
                             tie: if tie > place.tie { tie } else { place.tie },
                             replace: place.replace || field.replace,
                         };
-                        self.visit(&field.ty, field.or_default(value.get(field.name)), place);
+                        self.visit(&field.ty, value, place);
                     }
                 }
             }

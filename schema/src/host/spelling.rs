@@ -21,46 +21,53 @@ pub(super) fn composed(text: &str) -> String {
     text.nfc().collect()
 }
 
-/// Whether this is one of the values that APIs give for "not set". Zero and `false` are not, since
-/// they so often mean something else.
+/// Whether this is null, `""` or an empty collection, which say the same to an API.
 pub(super) fn is_blank(ty: &Type, value: &Value) -> bool {
+    is_all(ty, value, |value| {
+        value.is_vacant() || value.as_str() == Some("")
+    })
+}
+
+/// Whether this is one of the values that APIs show for "not set": a blank, `0` or `false`. A user
+/// who writes one of the last two still means it, so that is an edit.
+pub(super) fn is_unset(ty: &Type, value: &Value) -> bool {
+    is_all(ty, value, |value| match value {
+        Value::Bool(value) => !value,
+        Value::Number(number) => number.as_str() == "0",
+        _ => value.is_vacant() || value.as_str() == Some(""),
+    })
+}
+
+fn is_all(ty: &Type, value: &Value, test: fn(&Value) -> bool) -> bool {
     match (&ty.kind, value) {
         // Otherwise an empty object may be there to switch something on.
         (Kind::Object(fields), Value::Map(_)) => {
             let mut arguments = fields.iter().filter(|field| field.role != Role::Computed);
-            ty.always_reported && arguments.all(|field| is_blank(&field.ty, value.get(field.name)))
+            ty.always_reported
+                && arguments.all(|field| is_all(&field.ty, value.get(field.name), test))
         }
-        _ => value.is_vacant() || value.as_str() == Some(""),
+        _ => test(value),
     }
 }
 
-/// Each says whether an API with one common habit would turn the first text into the second.
-const HABITS: [fn(&str, &str) -> bool; 5] = [
-    |sent, shown| sent.to_lowercase() == shown,
-    |sent, shown| sent.to_uppercase() == shown,
-    |sent, shown| sent.trim() == shown,
-    |sent, shown| sent.trim_end_matches(ENDINGS) == shown.trim_end_matches(ENDINGS),
-    |sent, shown| document(sent).is_some_and(|sent| Some(sent) == document(shown)),
-];
-
 /// What APIs add to the end of a host name or a URL, or take from it.
-const ENDINGS: [char; 2] = ['.', '/'];
-
-/// Whether one common habit would turn each of `sent` into `shown`.
-pub(super) fn one_habit_explains(sent: &[&str], shown: &str) -> bool {
-    (HABITS.iter()).any(|habit| sent.iter().all(|sent| habit(sent, shown)))
-}
+pub(super) const ENDINGS: [char; 2] = ['.', '/'];
 
 /// What is left of a text when every common habit is disregarded. It only tells which values
 /// belong together, never that they are the same.
 pub(super) fn gist(text: &str) -> String {
+    gist_with_case(text).to_lowercase()
+}
+
+/// The same, for every habit but letter case.
+pub(super) fn gist_with_case(text: &str) -> String {
     match document(text) {
         Some(document) => format!("{document:?}"),
-        None => composed(&text.trim().trim_end_matches(ENDINGS).to_lowercase()),
+        None => composed(text.trim().trim_end_matches(ENDINGS)),
     }
 }
 
-fn document(text: &str) -> Option<Value> {
+pub(super) fn document(text: &str) -> Option<Value> {
     let structured = text.trim_start().starts_with(['{', '[']);
     structured.then(|| json::decode(text.as_bytes()).ok())?
 }

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
 use crudline_schema::Schema;
-use crudline_schema::host::change::{Replaces, clears, forces_replacement, replace_if};
+use crudline_schema::host::agreement::Write;
+use crudline_schema::host::change::{Replaces, forces_replacement, replace_if};
 use crudline_schema::host::{Field, Type, layout};
 
 use crate::value;
@@ -162,5 +163,7 @@ fn removing_an_argument_that_the_api_would_choose_is_no_update_that_nobody_asked
         key: Option<String>,
     }
     let ty = Type::object(Spec::fields());
-    assert!(!clears(&ty, &value("{}"), &value(r#"{"key": "k"}"#)));
+    let written = value(r#"{"key": "k"}"#);
+    let memory = Write::create(&ty, &written).succeeded(&written);
+    assert!(!memory.is_cleared(&ty.fields()[0], &value("null")));
 }

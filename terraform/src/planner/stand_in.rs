@@ -89,12 +89,16 @@ where
     const NAME: &'static str = R::NAME;
     const SETTINGS: Settings = Settings::new()
         .with_poll_min(Duration::from_millis(1))
-        .with_consistency(Duration::from_millis(1));
-    /// Only those that shape the schema.
+        .with_consistency(Duration::from_millis(1))
+        .with_key_lifetime(R::SETTINGS.key_lifetime());
+    /// Only those that shape the schema or a plan.
     const CAPABILITIES: Capabilities = {
         let mut capabilities = Capabilities::new();
         if R::CAPABILITIES.has_update() {
             capabilities = capabilities.update();
+        }
+        if R::CAPABILITIES.is_create_idempotent() {
+            capabilities = capabilities.idempotent_create();
         }
         if R::CAPABILITIES.retains() {
             capabilities = capabilities.retain();

@@ -177,7 +177,7 @@ async fn a_spec_serves_as_configuration_also_in_an_async_test() {
 }
 
 #[test]
-fn an_echo_is_no_change_and_drift_is() {
+fn a_known_spelling_is_no_change_and_drift_is() {
     let config = || config(json!({ "name": "Data" }));
     let disk = Planner::<Disks>::created(config(), shown()).unwrap();
     let same = disk.refreshed(shown()).unwrap();

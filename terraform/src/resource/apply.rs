@@ -1,18 +1,15 @@
 //! Carries a plan out, and decides what state holds afterwards.
 
-use std::sync::Arc;
-
-use crudline::{Condition, Failure, FailureKind};
+use crudline::Failure;
 use tokio_util::sync::CancellationToken;
 
 use super::lifecycle::Work;
 use super::notes::{self, Notes};
-use super::{ID, Instance, Settling, plan};
+use super::{ID, Instance, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
-use crate::schema::compare::{self, View};
-use crate::schema::echo::Echoes;
-use crate::schema::write_only;
+use crate::schema::agreement::Write;
+use crate::schema::{compare, write_only};
 use crate::timeouts;
 use crate::value::Value;
 
@@ -27,20 +24,12 @@ impl Instance<'_> {
         hung_up: &CancellationToken,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let known = match state {
-            Value::Null => Echoes::default(),
-            _ => self.memory.get(),
-        };
         let applied = match (state.is_null(), planned.is_null()) {
             (true, true) => return Ok(()),
-            (true, false) => {
-                self.memory.set(Echoes::none(self.arguments_of(planned)));
-                self.create(state, planned, config, hung_up, warnings).await
-            }
+            (true, false) => self.create(state, planned, config, hung_up, warnings).await,
             (false, false) => self.change(state, planned, config, warnings).await,
             (false, true) => return self.delete(state).await,
         };
-        warnings.extend(self.schema.new_echoes(&known, &self.memory.get()));
         if applied.is_ok() && Notes::of(state)?.is_creating() {
             let id = notes::id_of(state).unwrap_or_default();
             self.lifecycle.unfinished_create().set(id);
@@ -59,7 +48,7 @@ impl Instance<'_> {
         let ty = &self.schema.ty;
         let public = write_only::without(ty, config);
         let mut spec = self.arguments_of(planned);
-        let updating = self.schema.needs_update(state, &spec, &self.memory.get())?;
+        let updating = self.schema.needs_update(state, &spec, &self.memory())?;
         // The new timeouts hold from now on, also for the destroy that may follow a failure.
         state.set(timeouts::BLOCK, planned.get(timeouts::BLOCK).clone());
 
@@ -70,15 +59,21 @@ impl Instance<'_> {
             }
         }
 
-        let sent = write_only::restore(ty, &spec, config, Some(state));
         let notes = Notes::of(state)?;
         if notes.is_creating() {
-            let stored = &state.clone();
+            let write = Write::resume_create(ty, self.memory(), &public);
+            let settling = Settling::new(ty, write, Vec::new());
             let resume = Work::Resume {
-                stored,
+                stored: state,
                 planned: &write_only::restore(ty, &spec, config, None),
+                settling: &settling,
             };
-            match self.attempt(state, resume).await? {
+            let outcome = self
+                .lifecycle
+                .run(resume, &self.limits.for_object(state))
+                .await?;
+            *state = self.absorb_write(state, &spec, &settling.write, &outcome)?;
+            match outcome.failure {
                 // Without an error, core would store the changed arguments as if they were applied.
                 Some(failure) if !updating && timeouts::is_tolerated(planned, &failure) => {
                     warnings.push(explain::unfinished(&self.schema.name, &failure));
@@ -88,9 +83,11 @@ impl Instance<'_> {
             }
         }
         if updating {
-            self.update(state, &sent).await?;
+            let (held, _) = self.schema.hold(&spec, state, &self.memory());
+            let sent = write_only::restore(ty, &held, config, Some(state));
+            self.update(state, &public, &sent).await?;
         } else {
-            self.remember_respelling(state, &spec, &public);
+            self.private().memory.accept(ty, &public, state);
         }
 
         state.set(
@@ -111,74 +108,42 @@ impl Instance<'_> {
         Ok(())
     }
 
-    /// `sent` has the arguments, with the write-only ones that are due.
-    pub(super) async fn update(&self, state: &mut Value, sent: &Value) -> Result<(), Diagnostic> {
-        let ty = &self.schema.ty;
+    /// `sent` has the arguments, with the write-only ones that are due. `configured` has none of those.
+    pub(super) async fn update(
+        &self,
+        state: &mut Value,
+        configured: &Value,
+        sent: &Value,
+    ) -> Result<(), Diagnostic> {
+        let (ty, memory) = (&self.schema.ty, self.memory());
         let spec = &write_only::without(ty, sent);
-        let earlier = self.memory.get();
-        let settling = Arc::new(Settling::new(ty, state, &earlier, spec));
+        let edited = self.schema.edited(state, sent, &memory);
+        // State has our spelling of the old values. Only by the API's can they be told from new ones.
+        let shown = match edited.iter().any(|field| memory.has_other_spelling(field)) {
+            true => self.shown(state).await?,
+            false => Value::Null,
+        };
+        let write = Write::update(ty, memory, [configured, spec], [state, &shown]);
+        let settling = Settling::new(ty, write, edited.iter().map(|field| field.name).collect());
         let work = Work::Update {
             stored: state,
             planned: sent,
             settling: &settling,
         };
-        let limits = self.limits.for_object(state);
-        let outcome = self.lifecycle.run(work, &limits).await?;
-        if let Some(object) = &outcome.object {
-            let seen = self.seen(object)?;
-            let mut echoes = settling.echoes(&earlier, &seen);
-            let mut respelt = echoes.as_written(ty, &seen);
-            if outcome.failure.is_some() {
-                // What the update didn't reach still has the echoes of the write before.
-                respelt = earlier.as_written(ty, &respelt);
-                *state = self.schema.tidy(self.absorb_as(state, object, &respelt)?);
-                echoes = earlier.learn(ty, state.clone(), &seen, |_| true);
-            } else {
-                *state = self.absorb_as(state, object, &respelt)?;
-            }
-            self.memory.set(echoes);
-        }
-        let Some(failure) = outcome.failure else {
-            return Ok(());
-        };
-        let mut error = explain::failure(&self.schema.name, &failure, &limits, Kept::Observed);
-        if failure.kind() == FailureKind::TimedOut
-            && failure.last_status() == Some(&Condition::Ready)
-        {
-            error.detail.extend(self.unsettled(spec, state));
-        }
-        Err(error)
+        let outcome = self
+            .lifecycle
+            .run(work, &self.limits.for_object(state))
+            .await?;
+        *state = self.absorb_write(state, spec, &settling.write, &outcome)?;
+        self.verdict(state, outcome.failure, Kept::Observed)
     }
 
-    /// A paragraph that names the arguments that `state` doesn't show as wanted.
-    fn unsettled(&self, spec: &Value, state: &Value) -> Option<String> {
-        let differing = self.schema.arguments().filter(|field| {
-            !View::Reported.field_agrees(field, spec.get(field.name), state.get(field.name))
-        });
-        let names = Vec::from_iter(differing.map(|field| field.name)).join(", ");
-        (!names.is_empty()).then(|| {
-            format!(
-                "\n\nThe API still shows other values for: {names}. If it will never take yours, \
-                 configure the ones that the next plan shows, or use ignore_changes."
-            )
-        })
-    }
-
-    /// After a change that needed no call, the API shows what it did before.
-    fn remember_respelling(&self, state: &Value, spec: &Value, config: &Value) {
-        let ty = &self.schema.ty;
-        // Such a plan holds the values that the API chose, which only the configuration tells from
-        // the user's. But where `ignore_changes` applies, only the plan holds what was written.
-        let configured = self.arguments_of(&plan::for_create(ty, config));
-        let mut written = spec.clone();
-        for field in self.schema.arguments() {
-            let configured = configured.get(field.name);
-            if View::Arguments.field_agrees(field, configured, spec.get(field.name)) {
-                written.set(field.name, configured.clone());
-            }
-        }
-        self.memory
-            .set(self.memory.get().learn(ty, written, state, |_| true));
+    /// The object as the API shows it now, or null.
+    async fn shown(&self, stored: &Value) -> Result<Value, Diagnostic> {
+        let limits = self.limits.for_object(stored);
+        let outcome = self.lifecycle.run(Work::Read { stored }, &limits).await?;
+        self.verdict(stored, outcome.failure, Kept::Unchanged)?;
+        (outcome.object).map_or(Ok(Value::Null), |object| self.seen(&object))
     }
 
     /// A plan, with null for whatever the API is to decide.
@@ -191,23 +156,12 @@ impl Instance<'_> {
         self.lifecycle
             .unfinished_create()
             .allow_delete(&self.schema.name, &id)?;
-        let stored = &state.clone();
-        let failure = self.attempt(state, Work::Delete { stored }).await?;
-        self.verdict(state, failure, Kept::Undeleted)?;
+        let (stored, limits) = (&*state, self.limits.for_object(state));
+        let outcome = self.lifecycle.run(Work::Delete { stored }, &limits).await?;
+        *state = self.absorb_outcome(state, &outcome)?;
+        self.verdict(state, outcome.failure, Kept::Undeleted)?;
         *state = Value::Null;
         Ok(())
-    }
-
-    /// Runs one operation on a stored object, and absorbs what it observed however it ends.
-    async fn attempt(
-        &self,
-        state: &mut Value,
-        work: Work<'_>,
-    ) -> Result<Option<Failure>, Diagnostic> {
-        let limits = self.limits.for_object(state);
-        let outcome = self.lifecycle.run(work, &limits).await?;
-        *state = self.absorb_outcome(state, &outcome)?;
-        Ok(outcome.failure)
     }
 
     fn verdict(

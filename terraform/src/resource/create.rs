@@ -1,15 +1,18 @@
 //! Creates an object, or picks up a create that an earlier run didn't live to finish.
 
+use std::sync::Arc;
+
 use crudline::{Failure, FailureKind};
 use tokio_util::sync::CancellationToken;
 
 use super::lifecycle::Work;
 use super::notes::{self, Notes};
 use super::outcome::{Observed, Outcome};
-use super::{ID, Instance, Live};
+use super::{ID, Instance, Live, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
 use crate::journal::Ticket;
+use crate::schema::agreement::Write;
 use crate::schema::{compare, write_only};
 use crate::timeouts::{self, Limits};
 use crate::value::Value;
@@ -24,21 +27,24 @@ impl Instance<'_> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         let ty = &self.schema.ty;
-        let create = self.schema.create_of(&write_only::without(ty, config));
+        let public = write_only::without(ty, config);
+        let create = self.schema.create_of(&public);
+        let settling = Settling::new(ty, Write::create(ty, &public), Vec::new());
         let sent = write_only::restore(ty, planned, config, None);
         let mut limits = self.limits.for_object(planned);
-        let picked_up = self.pick_up(&create, &sent, &mut limits, warnings);
+        let picked_up = self.pick_up(&create, &sent, &settling, &mut limits, warnings);
         let (ticket, outcome) = match picked_up.await? {
             Some(picked_up) => picked_up,
             None => {
                 let ticket = Ticket::new(self.journal, &create, None);
-                let outcome = self.run_create(&sent, &ticket, &limits).await?;
+                let outcome = self.run_create(&sent, &settling, &ticket, &limits).await?;
                 (ticket, outcome)
             }
         };
 
+        let seen = self.learn(&public, &settling.write, &outcome);
         let mut stored = match (&outcome.object, &outcome.unidentified, &outcome.failure) {
-            (Some(object), ..) => self.store(state, planned, object),
+            (Some(object), ..) => self.store(state, planned, object, seen),
             // State keeps the operation as it would an ID.
             (_, Some(record), _) if record.operation().is_some() => {
                 let shown = record.state().cloned().unwrap_or_default();
@@ -67,7 +73,7 @@ impl Instance<'_> {
             warnings.push(explain::unfinished(name, failure));
             return Ok(());
         }
-        *state = self.absorb_outcome(state, &outcome)?;
+        *state = self.absorb_write(state, &public, &settling.write, &outcome)?;
         let kept = Kept::Tainted {
             retained: self.schema.retained,
         };
@@ -100,7 +106,9 @@ impl Instance<'_> {
             return Ok(());
         }
         let sent = write_only::restore(ty, &self.arguments_of(planned), config, None);
-        let updated = self.update(state, &sent).await;
+        let updated = self
+            .update(state, &write_only::without(ty, config), &sent)
+            .await;
         *state = compare::resolve(ty, planned, state);
         updated.map_err(|mut error| {
             error.detail += &format!(
@@ -117,8 +125,8 @@ impl Instance<'_> {
         state: &mut Value,
         planned: &Value,
         object: &Observed,
+        seen: Result<Value, Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let seen = self.seen_after_create(object);
         *state = compare::resolve(
             &self.schema.ty,
             planned,
@@ -146,6 +154,7 @@ impl Live<'_> {
     pub(super) async fn run_create(
         &self,
         planned: &Value,
+        settling: &Arc<Settling>,
         ticket: &Ticket<'_>,
         limits: &Limits,
     ) -> Result<Outcome, Diagnostic> {
@@ -154,6 +163,7 @@ impl Live<'_> {
             planned,
             ty,
             ticket,
+            settling,
         };
         self.lifecycle.run(work, limits).await
     }

@@ -28,6 +28,7 @@ pub(crate) enum Work<'a> {
         planned: &'a Value,
         ty: &'a Type,
         ticket: &'a Ticket<'a>,
+        settling: &'a Arc<Settling>,
     },
     /// Reads what a create in the journal has made, if anything.
     Look {
@@ -44,6 +45,7 @@ pub(crate) enum Work<'a> {
     Resume {
         stored: &'a Value,
         planned: &'a Value,
+        settling: &'a Arc<Settling>,
     },
     Update {
         stored: &'a Value,
@@ -92,17 +94,17 @@ where
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
             let trail = Trail::new(&self.state_type);
-            let served = |settling| Served::wrap(&self.resource, &trail, settling);
-            let runner = match work {
-                // To tell an echo from a lagging value, an update must see each of its own reads.
-                Work::Update { settling, .. } => Runner::new(served(Some(settling))),
-                // So must a create, if any one of them may be the only one to show a value.
-                Work::Create { .. } | Work::Resume { .. }
-                    if self.state_type.any_field(is_shown_once) =>
-                {
-                    Runner::new(served(None))
-                }
-                _ => self.batching.clone().with_resource(served(None)),
+            let settling = match work {
+                Work::Create { settling, .. }
+                | Work::Resume { settling, .. }
+                | Work::Update { settling, .. } => Some(settling),
+                _ => None,
+            };
+            let served = Served::wrap(&self.resource, &trail, settling);
+            // A write must see each of its own reads, if any one may be the only one to show a value.
+            let runner = match settling.is_some() && self.state_type.any_field(is_shown_once) {
+                true => Runner::new(served),
+                false => self.batching.clone().with_resource(served),
             };
             let runner = limits.bound(self.name, runner);
             let outcome = |record, failure| self.outcome(record, failure, &trail);
@@ -111,6 +113,7 @@ where
                     planned,
                     ty,
                     ticket,
+                    ..
                 } => {
                     let spec = spec(planned)?;
                     let store = ticket.store(ty, runner.settings());

@@ -2,10 +2,10 @@
 
 mod apply;
 mod create;
+mod hold;
 mod identity;
 mod lifecycle;
 mod look;
-mod memory;
 mod moves;
 mod notes;
 mod outcome;
@@ -13,6 +13,7 @@ mod pick_up;
 pub(crate) mod plan;
 #[cfg(test)]
 mod plan_tests;
+mod private_state;
 mod refresh;
 mod rename;
 mod settling;
@@ -20,15 +21,17 @@ mod unfinished;
 mod upgrade;
 
 use std::ops::Deref;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use crudline::{Capabilities, Resource};
+use crudline::{Capabilities, Resource, Settings};
 
 use crate::BoxError;
 use crate::journal::Journal;
 use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
 use crate::timeouts::{self, Limits};
 use crate::value::Attributes;
-use memory::Memory;
+use private_state::PrivateState;
 
 pub(crate) use lifecycle::{Lifecycle, TypedLifecycle, parse_id};
 pub use moves::MovedState;
@@ -64,6 +67,10 @@ pub(crate) struct ResourceType {
     retained: bool,
     /// Whether an object that a refresh finds failed is planned for replacement.
     pub replace_failed: bool,
+    /// Whether an object holds nothing of value, so that it may be replaced though nobody edited it.
+    disposable: bool,
+    /// How long after a write reads may still show the object as it was.
+    consistency: Duration,
     upgrade: fn(u32, &mut Attributes) -> Result<(), BoxError>,
 }
 
@@ -79,7 +86,7 @@ pub(crate) struct Live<'a> {
 /// One object of that type, for the length of one call.
 pub(crate) struct Instance<'a> {
     live: Live<'a>,
-    memory: Memory,
+    private: Mutex<PrivateState>,
 }
 
 impl<'a> Deref for Instance<'a> {
@@ -112,6 +119,8 @@ impl ResourceType {
             capabilities: R::CAPABILITIES,
             retained: R::CAPABILITIES.retains(),
             replace_failed: R::Spec::REPLACE_FAILED,
+            disposable: R::Spec::DISPOSABLE || is_keyless::<R>(),
+            consistency: R::SETTINGS.consistency(),
             upgrade: R::Spec::upgrade,
         })
     }
@@ -124,10 +133,16 @@ impl ResourceType {
 
     /// Whether a read can leave untold an argument that only a new object can be given.
     fn may_omit_what_replaces(&self) -> bool {
-        let unread = |field: &Field| field.role != Role::Computed && field.may_be_omitted();
-        self.arguments()
-            .any(|field| field.may_replace() && (unread(field) || field.ty.any_field(unread)))
+        (self.arguments()).any(|field| field.may_replace() && !field.is_always_shown())
     }
+}
+
+/// `idempotent_create(keyless)` is a key that never expires.
+fn is_keyless<R: Resource>() -> bool {
+    let never = Settings::new()
+        .with_key_lifetime(Duration::MAX)
+        .key_lifetime();
+    R::CAPABILITIES.is_create_idempotent() && R::SETTINGS.key_lifetime() == never
 }
 
 fn fields(

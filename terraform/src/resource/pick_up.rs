@@ -2,14 +2,15 @@
 //! certain to be right, and otherwise stops. `docs/journal.md` has the rule as a table.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crudline::{Condition, Failure, FailureKind, Progress};
 use tokio::time::{Instant, sleep};
 
-use super::Live;
 use super::look::Sight;
 use super::outcome::{Observed, Outcome};
+use super::{Live, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trace, Trouble};
 use crate::schema::{self, Role, compare};
@@ -45,6 +46,7 @@ impl<'a> Live<'a> {
         &self,
         create: &'a Create,
         planned: &Value,
+        settling: &Arc<Settling>,
         limits: &mut Limits,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Option<(Ticket<'a>, Outcome)>, Diagnostic> {
@@ -83,7 +85,7 @@ impl<'a> Live<'a> {
             };
 
             let ticket = Ticket::new(self.journal, create, Some(&earlier));
-            let outcome = self.run_create(planned, &ticket, limits).await?;
+            let outcome = self.run_create(planned, settling, &ticket, limits).await?;
             let ending = outcome.failure.as_ref().map(Failure::kind);
             let Some(object) = &outcome.object else {
                 return Ok(Some((ticket, outcome)));

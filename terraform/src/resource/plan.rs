@@ -2,12 +2,12 @@
 
 use crudline::Op;
 
-use super::ResourceType;
 use super::notes::{self, Notes};
+use super::{ResourceType, hold};
 use crate::diagnostic::{Diagnostic, Path};
+use crate::schema::agreement::Memory;
 use crate::schema::change::Replaces;
 use crate::schema::compare::View;
-use crate::schema::echo::Echoes;
 use crate::schema::{Field, Kind, Type, change, object, pairing, write_only};
 use crate::timeouts;
 use crate::value::Value;
@@ -33,16 +33,30 @@ enum Trust {
 struct Request<'a> {
     prior: &'a Value,
     config: &'a Value,
-    /// The last write's arguments.
-    written: &'a Value,
-    /// What the configuration may be taken to say. An argument is unchanged if one has it so.
-    readings: Vec<Value>,
+    memory: &'a Memory,
+    /// The configuration as it would be stored if it changed nothing.
+    proposed: Value,
 }
 
 impl Request<'_> {
+    /// Whether an argument differs from its stored value, in more than a spelling that the API ignores.
     fn changes(&self, field: &Field, differs: impl Fn(&Value, &Value) -> bool) -> bool {
-        let before = self.prior.get(field.name);
-        (self.readings.iter()).all(|reading| differs(before, reading.get(field.name)))
+        let (before, after) = (self.prior.get(field.name), self.proposed.get(field.name));
+        differs(before, after) && differs(&self.memory.respelt(field, after, before), after)
+    }
+
+    /// Whether an update has something to send for this argument.
+    fn edits(&self, field: &Field) -> bool {
+        !field.replace
+            && (self.changes(field, |before, after| change::differs(field, before, after))
+                || self.memory.is_cleared(field, self.config.get(field.name)))
+    }
+
+    /// Whether a change that needs a new object may be only another spelling, as after an import.
+    fn may_be_spelling(&self, field: &Field, imported: bool) -> bool {
+        let (before, after) = (self.prior.get(field.name), self.proposed.get(field.name));
+        let before = self.memory.respelt_on_trust(field, after, before);
+        !change::forces_replacement(field, &before, after, imported)
     }
 }
 
@@ -51,7 +65,7 @@ impl ResourceType {
         &self,
         prior: &Value,
         config: &Value,
-        echoes: &Echoes,
+        memory: &Memory,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Plan, Diagnostic> {
         let config = &write_only::without(&self.ty, config);
@@ -63,7 +77,8 @@ impl ResourceType {
         }
         let notes = Notes::of(prior)?;
         let resuming = notes.is_creating();
-        let request = self.request(prior, config, echoes);
+        let (held, held_names) = self.hold(config, prior, memory);
+        let request = self.request(prior, &held, memory);
 
         let mut replace = Vec::new();
         for field in self.arguments() {
@@ -75,13 +90,9 @@ impl ResourceType {
             if !forces_replacement(false) {
                 continue;
             }
-            // No write of ours has shown how the API spells an imported object's values.
-            let may_be_echo = notes.is_adopted()
-                && echoes.written.is_null()
-                && change::may_be_respelling(config.get(field.name), prior.get(field.name));
             if notes.imported && !forces_replacement(true) {
                 warnings.push(taken_on_trust(field, "doesn't report all of"));
-            } else if may_be_echo {
+            } else if notes.is_adopted() && request.may_be_spelling(field, notes.imported) {
                 warnings.push(taken_on_trust(field, "shows another spelling of"));
             } else {
                 let is_open = |before: &Value, after: &Value| {
@@ -99,6 +110,16 @@ impl ResourceType {
         if replacing_failed {
             replace.push(Path::name(notes::ATTRIBUTE));
         }
+
+        // An unfinished create has yet to show its arguments, and still waits for the configured ones.
+        let config = &match replace.is_empty() && !resuming {
+            true => {
+                let id = notes::id_of(prior).unwrap_or_default();
+                warnings.extend(held_names.iter().map(|name| self.held_warning(name, &id)));
+                hold::plannable(&self.ty, config, &held, prior)
+            }
+            false => config.clone(),
+        };
 
         let unfinished = notes.unfinished().is_some();
         let updating = self.calls_update(&request, &notes);
@@ -122,36 +143,37 @@ impl ResourceType {
     pub(super) fn needs_update(
         &self,
         prior: &Value,
-        config: &Value,
-        echoes: &Echoes,
+        wanted: &Value,
+        memory: &Memory,
     ) -> Result<bool, Diagnostic> {
-        Ok(self.calls_update(&self.request(prior, config, echoes), &Notes::of(prior)?))
+        let (held, _) = self.hold(wanted, prior, memory);
+        Ok(self.calls_update(&self.request(prior, &held, memory), &Notes::of(prior)?))
+    }
+
+    /// The arguments that an update from `prior` to `sent` changes.
+    pub(super) fn edited(&self, prior: &Value, sent: &Value, memory: &Memory) -> Vec<&Field> {
+        let public = write_only::without(&self.ty, sent);
+        let request = self.request(prior, &public, memory);
+        let sends_secret = |field: &Field| sent.get(field.name) != public.get(field.name);
+        let arguments = self.arguments();
+        arguments
+            .filter(|field| request.edits(field) || sends_secret(field))
+            .collect()
     }
 
     fn calls_update(&self, request: &Request<'_>, notes: &Notes) -> bool {
-        let mut changeable = self.arguments().filter(|field| !field.replace).peekable();
         // An object may show an update's values and yet not have finished it.
-        (changeable.peek().is_some() && notes.unfinished() == Some(Op::Update))
-            || changeable.any(|field| {
-                request.changes(field, |before, after| change::differs(field, before, after))
-            })
-            || change::clears(&self.ty, request.config, request.written)
+        let is_unfinished = notes.unfinished() == Some(Op::Update);
+        (self.arguments()).any(|field| (is_unfinished && !field.replace) || request.edits(field))
     }
 
-    fn request<'a>(&self, prior: &'a Value, config: &'a Value, echoes: &'a Echoes) -> Request<'a> {
-        let ty = &self.ty;
-        let reading = |config: &Value| {
-            change::spelt_as_before(ty, &propose(ty, config, prior, Trust::All), prior)
-        };
-        let mut readings = vec![reading(config)];
-        if !echoes.is_empty() {
-            readings.push(reading(&echoes.as_configured_before(ty, config)));
-        }
+    fn request<'a>(&self, prior: &'a Value, config: &'a Value, memory: &'a Memory) -> Request<'a> {
+        let proposed = propose(&self.ty, config, prior, Trust::All);
         Request {
             prior,
             config,
-            written: &echoes.written,
-            readings,
+            memory,
+            proposed: change::spelt_as_before(&self.ty, &proposed, prior),
         }
     }
 

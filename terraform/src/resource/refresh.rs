@@ -1,6 +1,7 @@
 //! Brings what the API shows into state: refresh and import.
 
 use crudline::Condition;
+use tokio::time::{Instant, sleep_until};
 
 use super::lifecycle::Work;
 use super::notes::{self, Notes};
@@ -8,9 +9,14 @@ use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
+use crate::schema::agreement::Write;
 use crate::schema::{compare, object};
 use crate::secrets;
+use crate::timeouts::Limits;
 use crate::value::Value;
+
+/// How often a refresh reads again, at most, while it may be seeing the past.
+const READS_WHILE_LAGGING: u32 = 10;
 
 impl Instance<'_> {
     /// The new state, which is null once absence is established.
@@ -19,8 +25,8 @@ impl Instance<'_> {
         stored: &Value,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Value, Diagnostic> {
-        let (limits, known) = (self.limits.for_object(stored), self.memory.get());
-        let outcome = self.lifecycle.run(Work::Read { stored }, &limits).await?;
+        let limits = self.limits.for_object(stored);
+        let outcome = self.read_past_lag(stored, &limits).await?;
         let state = self.absorb_outcome(stored, &outcome)?;
         if let Some(failure) = outcome.failure {
             return Err(explain::failure(
@@ -47,11 +53,36 @@ impl Instance<'_> {
             }
             _ => {}
         }
-        warnings.extend(self.schema.new_echoes(&known, &self.memory.get()));
         Ok(state)
     }
 
-    /// `stored`, brought up to date with whatever an operation has left.
+    /// Soon after a write, a read may still show the old values. Taken for drift, they would make
+    /// a change back to them look applied. So only a read after `consistency` may differ from state.
+    async fn read_past_lag(&self, stored: &Value, limits: &Limits) -> Result<Outcome, Diagnostic> {
+        let consistency = self.schema.consistency;
+        let lag_ends = Instant::now() + self.private().lag_left(consistency);
+        loop {
+            let began = Instant::now();
+            let outcome = self.lifecycle.run(Work::Read { stored }, limits).await?;
+            let may_lag = began < lag_ends && outcome.failure.is_none();
+            let is_ready = |object: &&Observed| object.condition == Some(Condition::Ready);
+            let Some(object) = outcome.object.as_ref().filter(|it| may_lag && is_ready(it)) else {
+                return Ok(outcome);
+            };
+            let seen = self.seen(object)?;
+            if self
+                .memory()
+                .differences(&self.schema.ty, stored, &seen)
+                .is_empty()
+            {
+                return Ok(outcome);
+            }
+            let next = lag_ends.min(began + consistency / READS_WHILE_LAGGING);
+            limits.stop.run_until_cancelled(sleep_until(next)).await;
+        }
+    }
+
+    /// `stored`, brought up to date with whatever a read or a delete has left.
     pub(super) fn absorb_outcome(
         &self,
         stored: &Value,
@@ -68,30 +99,75 @@ impl Instance<'_> {
     }
 
     /// `stored`, brought up to date with a record that has an ID.
-    pub(super) fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
-        let notes = Notes::of(stored)?;
-        let seen = if notes.is_creating() && !notes.is_adopted() {
-            self.seen_after_create(object)?
-        } else {
-            self.memory
-                .get()
-                .as_written(&self.schema.ty, &self.seen(object)?)
-        };
-        Ok(self.schema.tidy(self.absorb_as(stored, object, &seen)?))
+    fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
+        let (ty, seen) = (&self.schema.ty, self.seen(object)?);
+        let mut state = stored.clone();
+        if !seen.is_null() {
+            let memory = &mut self.private().memory;
+            if !Notes::of(stored)?.is_adopted() {
+                memory.vouch_for(ty, stored, &seen);
+            }
+            state = memory.read(ty, stored, &seen);
+        }
+        Ok(self.schema.tidy(self.with_notes(state, stored, object)?))
     }
 
-    /// The same, given the record's state in the user's spelling. Set members that look alike
-    /// all stay, as they may stand for planned ones that differ in what the API omits.
-    pub(super) fn absorb_as(
+    /// Learns from a write of `sent`, however it has ended, and gives its last state in the user's
+    /// spelling, or null.
+    pub(super) fn learn(
+        &self,
+        sent: &Value,
+        write: &Write,
+        outcome: &Outcome,
+    ) -> Result<Value, Diagnostic> {
+        let seen = outcome.object.as_ref().map(|object| self.seen(object));
+        let (seen, mut private) = (seen.transpose()?.unwrap_or_default(), self.private());
+        private.memory = match outcome.failure {
+            Some(_) => write.unfinished(&seen),
+            None => {
+                private.note_write();
+                write.succeeded(&seen)
+            }
+        };
+        Ok(private.memory.as_written(&self.schema.ty, sent, &seen))
+    }
+
+    /// `stored`, brought up to date with whatever a write of `sent` has left.
+    pub(super) fn absorb_write(
         &self,
         stored: &Value,
-        object: &Observed,
-        seen: &Value,
+        sent: &Value,
+        write: &Write,
+        outcome: &Outcome,
     ) -> Result<Value, Diagnostic> {
-        let mut state = match seen {
-            Value::Null => stored.clone(),
-            seen => compare::refresh(&self.schema.ty, stored, seen),
+        let (ty, seen) = (&self.schema.ty, self.learn(sent, write, outcome)?);
+        let Some(object) = &outcome.object else {
+            return self.absorb_outcome(stored, outcome);
         };
+        let state = match &outcome.failure {
+            _ if seen.is_null() => stored.clone(),
+            // Set members that look alike all stay, as they may stand for planned ones that differ
+            // in what the API omits.
+            None => compare::refresh(ty, stored, &seen),
+            // What the write didn't reach is still spelt as after the one before.
+            Some(_) => {
+                let seen = self.memory().as_written(ty, stored, &seen);
+                self.schema.tidy(compare::refresh(ty, stored, &seen))
+            }
+        };
+        self.with_notes(state, stored, object)
+    }
+}
+
+impl Live<'_> {
+    /// `state` with the ID and the notes that follow from `stored` and the record.
+    fn with_notes(
+        &self,
+        mut state: Value,
+        stored: &Value,
+        object: &Observed,
+    ) -> Result<Value, Diagnostic> {
+        let is_seen = !object.state.is_null();
         let mut notes = Notes::of(stored)?;
         let renamed = notes::id_of(stored).as_ref() != Some(&object.id);
         if renamed {
@@ -111,31 +187,16 @@ impl Instance<'_> {
             notes.tentative_id.clone_from(&object.tentative_id);
             notes.failed = failed;
         }
-        if at_work || (!seen.is_null() && notes.state_id != object.state_id) {
+        if at_work || (is_seen && notes.state_id != object.state_id) {
             notes.state_id = object
                 .state_id
                 .clone()
-                .or(notes.state_id.filter(|_| seen.is_null()));
+                .or(notes.state_id.filter(|_| !is_seen));
             state.set(notes::ATTRIBUTE, notes.to_value());
         }
         Ok(state)
     }
 
-    /// A record's state in the user's spelling. A new object has no earlier values for a read to
-    /// lag behind, so whatever text differs is remembered as an echo.
-    pub(super) fn seen_after_create(&self, object: &Observed) -> Result<Value, Diagnostic> {
-        let (ty, seen, earlier) = (&self.schema.ty, self.seen(object)?, self.memory.get());
-        if seen.is_null() {
-            return Ok(seen);
-        }
-        let echoes = earlier.learn(ty, earlier.written.clone(), &seen, |_| true);
-        let respelt = echoes.as_written(ty, &seen);
-        self.memory.set(echoes);
-        Ok(respelt)
-    }
-}
-
-impl Live<'_> {
     pub async fn import(&self, id: &str) -> Result<Value, Diagnostic> {
         let outcome = self
             .lifecycle
@@ -155,7 +216,15 @@ impl Live<'_> {
 
         let state = outcome
             .object
-            .map(|object| self.instance(&[]).absorb(&blank, &object))
+            .map(|object| {
+                let mut state = match self.seen(&object)? {
+                    Value::Null => blank.clone(),
+                    seen => compare::refresh(&self.schema.ty, &Value::Null, &seen),
+                };
+                state.set(notes::ATTRIBUTE, blank.get(notes::ATTRIBUTE).clone());
+                let state = self.with_notes(state, &blank, &object)?;
+                Ok::<_, Diagnostic>(self.schema.tidy(state))
+            })
             .transpose()?;
         match outcome.failure {
             Some(failure) => Err(explain::failure(

@@ -4,7 +4,7 @@ use super::lifecycle::Lifecycle;
 use super::notes::{self, Notes, id_of};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
-use crate::schema::echo::Echoes;
+use crate::schema::agreement::Memory;
 use crate::schema::{Field, compare};
 use crate::value::Value;
 
@@ -16,7 +16,7 @@ impl ResourceType {
         &self,
         prior: &Value,
         planned: &mut Value,
-        echoes: &Echoes,
+        memory: &Memory,
         lifecycle: Option<&dyn Lifecycle>,
     ) -> Result<(), Diagnostic> {
         let can_rename = self.capabilities.has_id() || self.capabilities.renames();
@@ -27,7 +27,7 @@ impl ResourceType {
         let are_known = self
             .arguments()
             .all(|field| planned.get(field.name).is_known());
-        if are_known && !self.needs_update(prior, &arguments, echoes)? {
+        if are_known && !self.needs_update(prior, &arguments, memory)? {
             return Ok(());
         }
         let chosen = |object: &Value| lifecycle?.chosen_id(object);

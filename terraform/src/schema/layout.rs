@@ -39,6 +39,7 @@ pub(crate) fn refuse_replacement<Arguments: Schema>() -> Result<(), String> {
     {
         Some(field) => format!("The `replace_if` of `{}`", field.name),
         None if Arguments::REPLACE_FAILED => "`replace_failed`".to_owned(),
+        None if Arguments::DISPOSABLE => "`disposable`".to_owned(),
         None => return Ok(()),
     };
     Err(format!(

@@ -7,5 +7,5 @@ pub(crate) mod write_only;
 
 pub(crate) use crate::{Attribute, Schema};
 pub(crate) use crudline_schema::host::{
-    Field, Kind, Primitive, Role, Type, change, compare, echo, object, pairing,
+    Field, Kind, Primitive, Role, Type, agreement, change, compare, object, pairing,
 };

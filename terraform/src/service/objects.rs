@@ -104,15 +104,15 @@ impl Service {
             self.allow_write_only(resource, &config, |_| true)?;
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
-            let echoes = resource.recall(&call.private);
-            let mut plan = resource.plan(&prior, &config, &echoes, &mut diagnostics)?;
+            let memory = resource.recall(&call.private).memory;
+            let mut plan = resource.plan(&prior, &config, &memory, &mut diagnostics)?;
             let session = self.session();
             let lifecycle = (session.as_ref())
                 .and_then(|session| session.handlers.resources.get(&resource.name));
             resource.plan_id(
                 &prior,
                 &mut plan.planned,
-                &echoes,
+                &memory,
                 lifecycle.map(|lifecycle| &**lifecycle),
             )?;
             diagnostics.extend(self.leftovers().await);
@@ -150,7 +150,7 @@ impl Service {
             let journal = self.journal();
             let instance = session.live(resource, &journal)?.instance(&private);
             let state = instance.refresh(&stored, &mut warnings).await?;
-            private = instance.private_state(&state);
+            private = instance.into_private_state();
             Ok(state)
         };
         let (state, said) = warnings::during(state).await;
@@ -180,7 +180,7 @@ impl Service {
             let applied = instance
                 .apply(&mut state, &planned, &config, &hung_up, &mut warnings)
                 .await;
-            private = instance.private_state(&state);
+            private = instance.into_private_state();
             applied
         };
         let (applied, said) = warnings::during(applied).await;

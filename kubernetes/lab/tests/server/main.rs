@@ -3,6 +3,7 @@
 mod buckets;
 mod lab;
 mod releases;
+mod roles;
 
 use serde_json::{Value, json};
 
@@ -321,7 +322,7 @@ async fn an_object_stops_if_its_config_leads_to_another_account(lab: &mut Lab) {
 }
 
 async fn drift_that_replace_if_forbids_undoing_is_reported_until_it_ends(lab: &Lab) {
-    for (quota, reason) in [(100, "Immutable"), (20, "Synced")] {
+    for (quota, reason) in [(100, "Diverged"), (20, "Synced")] {
         lab.cloud().quotas.insert("logs".into(), quota);
         assert_eq!(
             lab.synced("logs", reason).await["status"]["atProvider"]["quotaGb"],

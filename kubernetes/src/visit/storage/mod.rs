@@ -13,6 +13,7 @@ use crudline_schema::host::{Role, secrets};
 
 use self::draft::Draft;
 pub(super) use self::draft::put_together;
+use super::comparison::Comparison;
 use super::output::Output;
 use super::writer::{TRIES, Writer};
 use super::{fence, gone};
@@ -45,6 +46,9 @@ pub(super) struct Storage {
     is_behind: bool,
     pub fixed: FixedArguments,
     pub spec: Option<SpecDigest>,
+    /// As the entry had it, until the visit begins its `comparison`.
+    pub agreement: Option<String>,
+    pub comparison: Option<Comparison>,
     /// Keys that the output Secret has lost, and that no read has given again.
     lost: BTreeSet<String>,
     /// The largest state that the resource can hold.
@@ -78,6 +82,8 @@ impl Storage {
             is_behind: false,
             fixed: entry.fixed,
             spec: entry.spec,
+            agreement: entry.agreement,
+            comparison: None,
             lost: BTreeSet::new(),
             is_state_left_out: false,
             keeps_gone: true,
@@ -122,6 +128,10 @@ impl Storage {
         draft.entry.account.clone_from(&self.account);
         draft.entry.observed = self.observed;
         draft.entry.spec.clone_from(&self.spec);
+        draft.entry.agreement = match &self.comparison {
+            Some(comparison) => comparison.to_store(record),
+            None => self.agreement.clone(),
+        };
         self.last_state = draft.state.clone().map(|state| (record.key(), state));
         draft
     }

@@ -3,7 +3,7 @@
 use crate::lab::Lab;
 
 with_both_clis!(
-    a_renamed_type_keeps_its_object_and_its_echoes,
+    a_renamed_type_keeps_its_object_and_what_it_remembers,
     another_providers_object_moves_only_where_it_may,
 );
 
@@ -11,8 +11,8 @@ fn moved(from: &str, to: &str) -> String {
     format!("\nmoved {{\n from = {from}.it\n to = {to}.it\n}}")
 }
 
-fn a_renamed_type_keeps_its_object_and_its_echoes(lab: Lab) {
-    // The API lower-cases the name, so without the echo in private state this would be replaced.
+fn a_renamed_type_keeps_its_object_and_what_it_remembers(lab: Lab) {
+    // The API lower-cases the name, so without its private state this would be replaced.
     let site = "resource \"lab_site\" \"it\" {\n name = \"Web\"\n}";
     lab.configure(site);
     lab.apply().succeeded();

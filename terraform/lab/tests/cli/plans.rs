@@ -5,7 +5,8 @@ use serde_json::json;
 use crate::lab::Lab;
 
 with_both_clis!(
-    echoes_are_warned_of_once_and_are_no_drift,
+    known_spellings_and_additions_are_silent_and_no_drift,
+    a_fixed_argument_that_the_api_changes_is_kept_with_a_warning,
     an_update_that_does_not_land_names_its_attributes_and_stays_planned,
     what_the_api_omits_fills_in_or_reorders_is_no_drift,
     an_unknown_element_may_turn_out_like_another,
@@ -22,25 +23,16 @@ fn edit(lab: &Lab, attribute: &str, value: serde_json::Value) {
     lab.write("cloud/web.json", &object.to_string());
 }
 
-fn echoes_are_warned_of_once_and_are_no_drift(lab: Lab) {
+fn known_spellings_and_additions_are_silent_and_no_drift(lab: Lab) {
     let body = r#"
         name   = "Web"
         region = "EU"
         policy = "{ \"allow\": 1 }"
         key    = "Correct-Horse""#;
     site(&lab, body);
-    let applied = lab.apply();
-    // Unlike `says`, this heeds case.
-    assert!(
-        applied
-            .text
-            .contains(r#"name was set to "Web", and reads back as "web"."#)
-    );
-    applied
+    lab.apply()
         .succeeded()
-        .says(r#"labels has gained the key "owner"."#)
-        .says("A sensitive value in key reads back differently.")
-        .never_says("region differently")
+        .never_says("differently")
         .never_says("orse");
     lab.assert_converged();
 
@@ -48,10 +40,7 @@ fn echoes_are_warned_of_once_and_are_no_drift(lab: Lab) {
     lab.run("plan -out=saved")
         .succeeded()
         .never_says("crudline_progress");
-    lab.run("apply saved")
-        .succeeded()
-        .says("policy differently")
-        .never_says("name differently");
+    lab.run("apply saved").succeeded();
     lab.assert_converged();
     assert_eq!(lab.take_calls(), ["create", "update"]);
 
@@ -77,15 +66,40 @@ fn echoes_are_warned_of_once_and_are_no_drift(lab: Lab) {
     lab.assert_converged();
 }
 
+fn a_fixed_argument_that_the_api_changes_is_kept_with_a_warning(lab: Lab) {
+    let body = "name = \"web\"\n region = \"eu\"";
+    site(&lab, body);
+    lab.apply().succeeded();
+    edit(&lab, "region", json!("us"));
+    lab.run("plan -detailed-exitcode")
+        .succeeded()
+        .says("The API shows another region");
+
+    site(&lab, &format!("{body}\n note = \"edited\""));
+    lab.apply()
+        .succeeded()
+        .says("0 added, 1 changed, 0 destroyed");
+    assert_eq!(lab.json("cloud/web.json")["region"], "us");
+    assert_eq!(lab.attributes("lab_site")["region"], "us");
+
+    // Core lets no plan keep null in place of a configured value.
+    edit(&lab, "region", json!(null));
+    lab.apply().succeeded().says("The API shows another region");
+    assert_eq!(lab.take_calls(), ["create", "update"]);
+
+    lab.run("apply -auto-approve -replace=lab_site.it")
+        .succeeded();
+    assert_eq!(lab.json("cloud/web.json")["region"], "eu");
+    lab.assert_converged();
+}
+
 fn an_update_that_does_not_land_names_its_attributes_and_stays_planned(mut lab: Lab) {
     site(&lab, "name = \"Web\"\n policy = \"[ 1 ]\"");
     lab.apply().succeeded();
     site(&lab, "name = \"Web\"\n policy = \"[ 2 ]\"");
     lab.env.insert("CRUDLINE_TIMEOUT_UPDATE", "2s".into());
     lab.flag("update.is-lost");
-    lab.apply()
-        .failed()
-        .says("still shows other values for: policy.");
+    lab.apply().failed().says("`policy` has another value");
     lab.unflag("update.is-lost");
 
     lab.flag("pending");

@@ -57,11 +57,15 @@ fn assert_no_file_has_a_secret(folder: &Path) {
 /// Gives the private state.
 fn assert_nothing_is_stored(lab: &Lab) -> String {
     assert_no_file_has_a_secret(&lab.path(""));
-    let instance = &lab.json("terraform.tfstate")["resources"][0]["instances"][0];
+    let state = lab.json("terraform.tfstate");
+    let mut resources = state["resources"].as_array().unwrap().iter();
+    let instance = &resources.find(|it| it["mode"] == "managed").unwrap()["instances"][0];
     let private = STANDARD.decode(instance["private"].as_str().unwrap_or_default());
-    let private = String::from_utf8_lossy(&private.unwrap()).into_owned();
+    let envelope: serde_json::Value = serde_json::from_slice(&private.unwrap()).unwrap();
+    let private = STANDARD.decode(envelope["crudline"].as_str().unwrap());
+    let private = String::from_utf8(private.unwrap()).unwrap();
     assert!(!private.contains(MARK), "{private}");
-    assert!(!format!("{instance} {private}").contains("192.0.2.77"));
+    assert!(!format!("{state} {private}").contains("192.0.2.77"));
     private
 }
 
@@ -73,19 +77,13 @@ fn only_the_api_gets_the_values(mut lab: Lab) {
     lab.run("plan -out=saved").succeeded().never_says(MARK);
     lab.run("show -json saved").succeeded().never_says(MARK);
     let applied = lab.run("apply saved");
-    applied
-        .succeeded()
-        .says("name differently")
-        .never_says(MARK);
+    applied.succeeded().never_says(MARK);
     let sent = [
         r#"create Some("s3cret-1")"#,
         r#"configure Some("s3cret-1")"#,
     ];
     assert_eq!(lab.take_calls(), sent);
-    assert!(
-        assert_nothing_is_stored(&lab).contains("Safe"),
-        "no echo was learnt"
-    );
+    assert!(assert_nothing_is_stored(&lab).contains("lower_case"));
     assert!(lab.read("trace.log").contains("create sends"));
 
     // Neither another value nor another update sends a password whose version is the same.
@@ -132,7 +130,7 @@ fn a_resumed_create_gets_the_values(mut lab: Lab) {
     lab.flag("pending");
     lab.apply().succeeded().never_says(MARK);
     assert!(
-        assert_nothing_is_stored(&lab).contains("safe"),
+        assert_nothing_is_stored(&lab).contains("unfinished"),
         "the create has finished"
     );
 

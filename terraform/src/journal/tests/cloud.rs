@@ -22,6 +22,7 @@ pub struct Disk {
     name: String,
     size: i64,
     /// No read shows it.
+    #[terraform(keep)]
     password: Option<String>,
 }
 

@@ -11,9 +11,8 @@ use std::collections::BTreeMap;
 use crudline::host::with_sources;
 
 use super::notes::{self, Notes};
-use super::{ID, ResourceType, memory};
+use super::{ID, ResourceType, private_state};
 use crate::diagnostic::Diagnostic;
-use crate::schema::echo::Echoes;
 use crate::schema::{Kind, Type, write_only};
 use crate::value::{Attributes, Value, json};
 use crate::{secrets, timeouts};
@@ -35,8 +34,8 @@ pub(crate) struct Arrival<'a> {
 struct Stored {
     version: u32,
     attributes: Attributes,
-    /// With the schema version that they are in.
-    echoes: Option<(u32, Echoes)>,
+    /// `None` if it has none, or another provider's.
+    private: Option<private_state::Stored>,
 }
 
 impl ResourceType {
@@ -90,7 +89,7 @@ impl ResourceType {
             None => Stored {
                 version: arrival.version.try_into().unwrap_or(u32::MAX),
                 attributes,
-                echoes: memory::decode(arrival.private),
+                private: private_state::Stored::decode(arrival.private),
             },
         };
         self.convert(arrival, stored, convert)
@@ -105,8 +104,8 @@ impl ResourceType {
         Ok(Stored {
             version: self.version,
             attributes: attributes.collect(),
-            echoes: memory::decode(arrival.private)
-                .map(|_| (self.version, self.recall(arrival.private))),
+            private: private_state::Stored::decode(arrival.private)
+                .map(|_| private_state::Stored::Current(self.recall(arrival.private))),
         })
     }
 
@@ -122,7 +121,7 @@ impl ResourceType {
         secrets::learn(&self.ty, &before);
         let notes = Notes::of(&before)?;
         stored.attributes.remove(notes::ATTRIBUTE);
-        let private = match stored.echoes {
+        let private = match stored.private {
             Some(_) => &[],
             None => arrival.private,
         };
@@ -145,26 +144,15 @@ impl ResourceType {
         let notes = self.carried(notes, before.get(ID), state.get(ID));
         state.set(notes::ATTRIBUTE, notes.map_err(refusal)?.to_value());
 
-        let Some((version, echoes)) = stored.echoes else {
-            return Ok((state, Vec::new()));
+        // The next refresh sees to any argument that the conversion has renamed.
+        let private = match stored.private {
+            Some(private_state::Stored::Current(private)) => Some(private),
+            Some(private_state::Stored::Version1(version, values)) => {
+                self.migrate(values, |arguments| run(version, arguments).ok())
+            }
+            None => None,
         };
-        let arguments = |remembered: Value| {
-            let Value::Map(arguments) = remembered else {
-                return Ok(Value::Null);
-            };
-            run(version, arguments.clone()).or_else(|_| {
-                // They lack what the API chose, such as the ID, which the conversion may need.
-                let mut whole = stored.attributes.clone();
-                whole.extend(arguments.into_iter().filter(|(_, value)| !value.is_null()));
-                run(version, whole).map_err(refusal)
-            })
-        };
-        let echoes = Echoes {
-            written: arguments(echoes.written)?,
-            shown: arguments(echoes.shown)?,
-        };
-        let private = self.private_state(echoes, &state);
-        Ok((state, private))
+        Ok((state, private.unwrap_or_default().encode()))
     }
 
     /// Converted attributes as an object of this type.

@@ -3,7 +3,7 @@ use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use super::MovedState;
-use crate::plugin::messages::{Apply, Move, Plan, PlanReply, StoredState};
+use crate::plugin::messages::{Apply, Move, Plan, PlanReply, Refresh, StoredState};
 use crate::service::Service;
 use crate::service::testing::{configured, decoded, encoded, said};
 use crate::{Attributes, BoxError, Provider, Schema};
@@ -85,8 +85,9 @@ impl Volumes {
         Err(Error::fatal("no volume is made in these tests"))
     }
 
-    async fn read(&self, _: &str) -> Result<Status<Volume>, Error> {
-        Ok(Status::Gone)
+    async fn read(&self, id: &str) -> Result<Status<Volume>, Error> {
+        let name = id.trim_start_matches("volumes/").to_owned();
+        Ok(Status::Ready(Volume { name, key: None }))
     }
 }
 
@@ -151,6 +152,19 @@ impl Core {
             private: prior.private.clone(),
         };
         self.0.plan(call).await
+    }
+
+    async fn refresh(&self, type_name: &str, object: Object) -> Object {
+        let call = Refresh {
+            type_name: type_name.to_owned(),
+            state: Some(encoded(&object.state)),
+            private: object.private,
+        };
+        let reply = self.0.refresh(call).await;
+        Object {
+            state: decoded(reply.state.as_ref()),
+            private: reply.private,
+        }
     }
 
     async fn create_disk(&self, label: &str) -> Object {
@@ -229,7 +243,7 @@ async fn a_source_of_an_earlier_version_is_upgraded_first() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_conversion_keeps_the_secret_the_progress_and_the_echoes() {
+async fn a_conversion_keeps_the_secret_the_progress_and_the_habits() {
     let core = Core::new().await;
     let disk = core.create_disk("Data").await;
     let volume = core.moved((OWN, "t_disk", 1), "t_volume", &disk).await;
@@ -237,7 +251,8 @@ async fn a_conversion_keeps_the_secret_the_progress_and_the_echoes() {
     assert_eq!(volume.state["id"], "volumes/data");
     assert_eq!(volume.state["key"], "shown-only-once");
     assert_eq!(volume.notes()["progress"], disk.notes()["progress"]);
-    // Only the remembered echo says that the API's spelling is no change.
+    let volume = core.refresh("t_volume", volume).await;
+    assert_eq!(volume.state["name"], "Data");
     let plan = core
         .plan("t_volume", &volume, &json!({"name": "data"}))
         .await;

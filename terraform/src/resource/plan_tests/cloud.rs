@@ -20,6 +20,8 @@ pub struct Cloud {
     /// How many reads miss each update.
     pub lag: usize,
     pub pending: bool,
+    /// Whether an update replies with the object, as `Done`.
+    pub replies: bool,
     /// Whether the last read was given a last state.
     pub had_last_state: bool,
 }
@@ -39,6 +41,7 @@ impl<Spec, State> Objects<Spec, State> {
             stale: Vec::new(),
             lag: 0,
             pending: false,
+            replies: false,
             had_last_state: false,
         }));
         let types = PhantomData;
@@ -67,10 +70,7 @@ impl<Spec: Schema + Sync, State: Schema + Clone + Send + Sync> Resource for Obje
 
     const NAME: &'static str = "Objects";
     const CAPABILITIES: Capabilities = Capabilities::new().update();
-    const SETTINGS: Settings = Settings::new()
-        .with_default_timeout(Duration::from_secs(30))
-        .with_consistency(Duration::from_millis(1))
-        .with_poll_min(Duration::from_millis(1));
+    const SETTINGS: Settings = Settings::new().with_default_timeout(Duration::from_secs(90));
 
     async fn create(&self, spec: &Spec, _: &Cx<State>) -> Result<Accepted<String, State>, Error> {
         drop(self.write("create", spec.to_value()));
@@ -99,7 +99,10 @@ impl<Spec: Schema + Sync, State: Schema + Clone + Send + Sync> Resource for Obje
         let mut cloud = self.write("update", spec.to_value());
         let lagging = vec![before; cloud.lag];
         cloud.stale.extend(lagging);
-        Ok(Updated::Accepted(None))
+        Ok(match cloud.replies {
+            true => Updated::Done(State::from_value(&cloud.object).map_err(Error::fatal)?),
+            false => Updated::Accepted(None),
+        })
     }
 
     fn settled(&self, spec: &Spec, seen: &State) -> bool {

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::cloud::{Cloud, Objects};
 use crate::diagnostic::Diagnostic;
+use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::Journal;
 use crate::resource::{Instance, Lifecycle, Live, ResourceType, TypedLifecycle};
 use crate::schema::{Kind, Type};
@@ -77,6 +78,7 @@ impl Core {
         Spec: Schema + Send + Sync + 'static,
         State: Schema + Clone + Send + Sync + 'static,
     {
+        RUNS_IN_PLACE.set(true);
         let (objects, cloud) = Objects::<Spec, State>::new(store);
         Self {
             schema: ResourceType::of::<Objects<Spec, State>>("test_it").unwrap(),
@@ -109,8 +111,29 @@ impl Core {
         if !self.state.is_null() {
             let (live, mut warnings) = (self.live(), Vec::new());
             let state = live.refresh(&self.state, &mut warnings).await.unwrap();
-            self.keep(&state, live.private_state(&state), warnings);
+            self.keep(&state, live.into_private_state(), warnings);
         }
+    }
+
+    pub async fn import(&mut self, object: Value) {
+        self.cloud().object = object;
+        self.state = self.live().import("zone/42").await.unwrap();
+        self.private.clear();
+    }
+
+    pub async fn destroy(&mut self) {
+        self.send(&Value::Null, &Value::Null).await.unwrap();
+    }
+
+    /// Takes over another's object and state, as a later release of its provider would.
+    pub fn succeed(&mut self, earlier: &Core, schema_version: i64) {
+        let stored = json::to_json(&earlier.state).to_string();
+        self.state = self
+            .schema
+            .upgrade(schema_version, stored.as_bytes())
+            .unwrap();
+        self.private.clone_from(&earlier.private);
+        self.cloud().object = earlier.cloud().object.clone();
     }
 
     pub async fn plan(&mut self, config: &Value) -> Action {
@@ -148,14 +171,14 @@ impl Core {
     }
 
     fn plan_once(&mut self, config: &Value) -> (Action, Value) {
-        let (config, echoes) = (self.conform(config), self.schema.recall(&self.private));
+        let (config, private) = (self.conform(config), self.schema.recall(&self.private));
         let plan = self
             .schema
-            .plan(&self.state, &config, &echoes, &mut self.warnings)
+            .plan(&self.state, &config, &private.memory, &mut self.warnings)
             .unwrap();
         let planned = self.conform(&plan.planned);
         assert!(
-            follows(&self.schema.ty, &config, &planned),
+            follows(&self.schema.ty, &self.state, &config, &planned),
             "invalid plan:\n{config:?}\n{planned:?}"
         );
         let action = match &self.state {
@@ -173,7 +196,7 @@ impl Core {
         let applied = live
             .apply(&mut state, planned, config, &hung_up, &mut warnings)
             .await;
-        self.keep(&state, live.private_state(&state), warnings);
+        self.keep(&state, live.into_private_state(), warnings);
         applied
     }
 
@@ -198,21 +221,31 @@ impl Core {
     }
 }
 
-/// Whether a plan has the configuration's values, and others only for computed attributes.
-fn follows(ty: &Type, config: &Value, planned: &Value) -> bool {
+/// Whether a plan has the configuration's values or else the prior ones, and others only for
+/// computed attributes.
+fn follows(ty: &Type, prior: &Value, config: &Value, planned: &Value) -> bool {
     config == planned
         || match (&ty.kind, config, planned) {
+            _ if !ty.is_nested() => planned == prior && !prior.is_null() && !config.is_null(),
             (Kind::Object(fields), Value::Map(_), Value::Map(_)) => fields.iter().all(|field| {
-                let config = config.get(field.name);
+                let [prior, config, planned] =
+                    [prior, config, planned].map(|it| it.get(field.name));
                 (config.is_null() && field.is_computed())
-                    || follows(&field.ty, config, planned.get(field.name))
+                    || follows(&field.ty, prior, config, planned)
             }),
-            (Kind::Set(_), Value::List(a), Value::List(b))
-                if config.is_known() && a.len() != b.len() =>
-            {
-                false
+            (Kind::Set(_), Value::List(a), Value::List(b)) => {
+                !config.is_known() || a.len() == b.len()
             }
-            _ => elements_fit(ty, config, planned, follows),
+            (Kind::List(element), Value::List(a), Value::List(b)) => {
+                let prior = |index| prior.elements().get(index).unwrap_or(&Value::Null);
+                a.len() == b.len() && (0..a.len()).all(|i| follows(element, prior(i), &a[i], &b[i]))
+            }
+            (Kind::Map(element), Value::Map(a), Value::Map(b)) => {
+                a.keys().eq(b.keys())
+                    && a.keys()
+                        .all(|key| follows(element, prior.get(key), &a[key], &b[key]))
+            }
+            _ => false,
         }
 }
 

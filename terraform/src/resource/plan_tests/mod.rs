@@ -3,6 +3,8 @@
 mod cases;
 mod cloud;
 mod core;
-mod echoes;
+mod held;
+mod operator;
 mod property;
 mod random;
+mod shown;

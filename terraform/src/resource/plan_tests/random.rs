@@ -1,4 +1,5 @@
-//! Random schemas and configurations, and an API that reorders, respells, omits and adds.
+//! Random schemas and configurations, an API that reorders, respells, omits and adds, and the ways
+//! in which an object can differ from what was written.
 //!
 //! Nothing here uses the comparisons that it is there to test.
 
@@ -12,17 +13,23 @@ use crate::{Attribute, Value};
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 /// Few, so that elements often look alike.
 const WORDS: [&str; 5] = ["web", "Web", "DB", "cache", "queue"];
+const KEYS: [&str; 3] = ["team", "stage", "tier"];
 const ADDRESSES: [&str; 3] = ["::1", "0:0::1", "2001:DB8::1"];
 const CHOSEN_TEXT: &str = "chosen";
 const CHOSEN_NUMBER: i64 = 200;
+/// The API's own label, member or default.
+const OWN_TEXT: &str = "the-apis";
+const OTHER_TEXT: &str = "by-hand";
 
 #[derive(Debug, Clone)]
 pub enum Shape {
     Text(Habit),
     Number,
     Address,
-    List(Box<Shape>),
-    Set(Box<Shape>),
+    /// The API may sort it.
+    List(Box<Shape>, bool),
+    /// The API may add a member of its own.
+    Set(Box<Shape>, bool),
     /// The API may add a key of its own.
     Map(Box<Shape>, bool),
     /// The API may add a stable `handle` and a `revision`.
@@ -34,6 +41,16 @@ pub enum Habit {
     None,
     LowerCase,
     Prefix,
+    Dot,
+}
+
+/// An object with one value changed.
+pub struct Drift {
+    pub object: Value,
+    /// Whether that touches a `replace` argument.
+    pub replace: bool,
+    /// Whether it is no spelling and no addition, so that not even a write may show it.
+    pub is_wrong: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -52,6 +69,10 @@ enum Presence {
     Optional,
     /// Unset, it reads back empty.
     Blank,
+    /// Unset, it reads back with a value, though the schema doesn't say so.
+    Filled,
+    /// Zero reads back as absent.
+    Sparse,
     /// Unset, the API chooses it.
     Chosen,
     Defaulted,
@@ -78,13 +99,16 @@ impl Shape {
         match rng.u8(..6) {
             0 | 1 => Self::Number,
             2 => Self::Address,
-            _ => Self::Text(pick(rng, &[Habit::None, Habit::LowerCase, Habit::Prefix])),
+            _ => Self::Text(pick(
+                rng,
+                &[Habit::None, Habit::LowerCase, Habit::Prefix, Habit::Dot],
+            )),
         }
     }
 
     fn element(&self) -> Option<&Self> {
         match self {
-            Self::List(element) | Self::Set(element) | Self::Map(element, _) => Some(element),
+            Self::List(element, _) | Self::Set(element, _) | Self::Map(element, _) => Some(element),
             _ => None,
         }
     }
@@ -104,8 +128,10 @@ impl Shape {
             Self::Text(_) => return String::ty(),
             Self::Number => return u8::ty(),
             Self::Address => return IpAddr::ty(),
-            Self::Set(element) if !state => Kind::Set(Box::new(element.ty(state))),
-            Self::List(element) | Self::Set(element) => Kind::List(Box::new(element.ty(state))),
+            Self::Set(element, _) if !state => Kind::Set(Box::new(element.ty(state))),
+            Self::List(element, _) | Self::Set(element, _) => {
+                Kind::List(Box::new(element.ty(state)))
+            }
             Self::Map(element, _) => Kind::Map(Box::new(element.ty(state))),
             Self::Object(arguments, computed) => {
                 let arguments = arguments
@@ -126,12 +152,12 @@ impl Shape {
             Self::Text(_) => pick(rng, &WORDS).into(),
             Self::Number => rng.i64(..).rem_euclid(3).into(),
             Self::Address => pick(rng, &ADDRESSES).into(),
-            Self::List(element) | Self::Set(element) => self.tidy(Value::List(
+            Self::List(element, _) | Self::Set(element, _) => self.tidy(Value::List(
                 (0..rng.u8(..4)).map(|_| element.value(rng)).collect(),
             )),
             Self::Map(element, _) => Value::Map(
                 (0..rng.u8(..3))
-                    .map(|_| (pick(rng, &NAMES).to_owned(), element.value(rng)))
+                    .map(|_| (pick(rng, &KEYS).to_owned(), element.value(rng)))
                     .collect(),
             ),
             Self::Object(arguments, _) => Value::Map(
@@ -145,7 +171,7 @@ impl Shape {
 
     /// Drops the objects of a set that are spellings of another, which no API could tell apart.
     fn tidy(&self, mut value: Value) -> Value {
-        if let (Self::Set(element), Value::List(members)) = (self, &mut value) {
+        if let (Self::Set(element, _), Value::List(members)) = (self, &mut value) {
             let mut meanings = Vec::new();
             members.retain(|member| {
                 let meaning = match **element {
@@ -167,7 +193,7 @@ impl Shape {
         mut change: impl FnMut(&Self, Option<&Argument>, &Value) -> Value,
     ) -> Value {
         match (self, value) {
-            (Self::List(element) | Self::Set(element), Value::List(values)) => Value::List(
+            (Self::List(element, _) | Self::Set(element, _), Value::List(values)) => Value::List(
                 values
                     .iter()
                     .map(|value| change(element, None, value))
@@ -253,7 +279,13 @@ impl Shape {
             }),
         };
         match self.sorted(meaning) {
-            Value::List(mut members) if matches!(self, Self::Set(_)) && !members.is_empty() => {
+            Value::List(mut values)
+                if matches!(self, Self::List(_, true)) && !values.is_empty() =>
+            {
+                values.sort();
+                Value::List(values)
+            }
+            Value::List(mut members) if matches!(self, Self::Set(..)) && !members.is_empty() => {
                 members.dedup();
                 Value::List(members)
             }
@@ -263,10 +295,17 @@ impl Shape {
     }
 
     fn sorted(&self, mut value: Value) -> Value {
-        if let (Self::Set(_), Value::List(members)) = (self, &mut value) {
+        if let (Self::Set(..), Value::List(members)) = (self, &mut value) {
             members.sort();
         }
         value
+    }
+
+    pub fn with_defaults(&self, config: &Value) -> Value {
+        self.each_part(config, |shape, argument, part| match argument {
+            Some(it) if it.presence == Presence::Defaulted && part.is_null() => shape.default(),
+            _ => shape.with_defaults(part),
+        })
     }
 
     fn default(&self) -> Value {
@@ -291,6 +330,9 @@ impl Shape {
                 (Presence::Chosen, Self::Number, Value::Null) => CHOSEN_NUMBER.into(),
                 (Presence::Chosen, _, Value::Null) => CHOSEN_TEXT.into(),
                 (Presence::Chosen, _, Value::String(text)) if text == CHOSEN_TEXT => part.clone(),
+                (Presence::Filled, _, Value::Null) => OWN_TEXT.into(),
+                (_, _, Value::String(text)) if text == OWN_TEXT => part.clone(),
+                (Presence::Sparse, ..) if *part == 0.into() => Value::Null,
                 (Presence::Blank, Self::Text(_), Value::Null) => "".into(),
                 (Presence::Blank, Self::Map(..), Value::Null) => {
                     shape.store(rng, &Value::Map([].into()), handle, revision)
@@ -308,7 +350,10 @@ impl Shape {
                 *text = format!("projects/7/{text}")
             }
             (Self::Address, Value::String(_)) => stored = self.meaning(spec, false),
-            (Self::Set(element), Value::List(members)) => {
+            (Self::Text(Habit::Dot), Value::String(text)) => text.push('.'),
+            (Self::List(_, true), Value::List(values)) => values.sort(),
+            (Self::Set(element, adds), Value::List(members)) => {
+                members.extend(adds.then(|| OWN_TEXT.into()));
                 if !matches!(**element, Self::Object(..)) {
                     members.sort();
                     members.dedup();
@@ -316,7 +361,7 @@ impl Shape {
                 rng.shuffle(members);
             }
             (Self::Map(_, true), Value::Map(entries)) => {
-                drop(entries.insert("owner".to_owned(), "api".into()))
+                drop(entries.insert("owner".to_owned(), OWN_TEXT.into()))
             }
             (Self::Object(_, true), Value::Map(entries)) => {
                 entries.insert("handle".to_owned(), handle.into());
@@ -342,33 +387,81 @@ impl Shape {
         )
     }
 
-    /// Every way in which someone could change one configured value of an object by hand, and
-    /// whether that touches a `replace` argument.
-    pub fn drifts(&self, object: &Value, replace: bool) -> Vec<(Value, bool)> {
+    /// What an object shows of the arguments that are not the API's to choose.
+    pub fn visible(&self, object: &Value) -> Value {
+        let mut visible = self.each_part(object, |shape, argument, part| match argument {
+            Some(argument) if argument.presence == Presence::Chosen => Value::Null,
+            _ => shape.visible(part),
+        });
+        if let (Self::Object(..), Value::Map(entries)) = (self, &mut visible) {
+            entries.retain(|name, _| NAMES.contains(&name.as_str()));
+        }
+        match self.sorted(visible) {
+            nothing if nothing.is_vacant() || [0.into(), "".into()].contains(&nothing) => {
+                Value::Null
+            }
+            visible => visible,
+        }
+    }
+
+    /// Every way in which one value of an object could come to differ from what was configured: by
+    /// someone's edit, or because the API truncates, falls back, rounds or grows.
+    pub fn drifts(&self, object: &Value, replace: bool) -> Vec<Drift> {
         let mut drifts = Vec::new();
+        let is_set = !object.is_null() && *object != "".into();
+        let mut add = |object, replace, is_wrong| {
+            drifts.push(Drift {
+                object,
+                replace,
+                is_wrong,
+            })
+        };
         match (self, object) {
-            (_, chosen) if [CHOSEN_TEXT.into(), CHOSEN_NUMBER.into()].contains(chosen) => {}
-            (Self::Text(_), _) => drifts.push(("by-hand".into(), replace)),
-            (Self::Number, _) => drifts.push((99.into(), replace)),
-            (Self::Address, _) => drifts.push(("10.9.9.9".into(), replace)),
-            (Self::List(element) | Self::Set(element), Value::List(values)) => {
-                for (index, value) in values.iter().enumerate() {
-                    for (changed, replace) in element.drifts(value, replace) {
-                        let mut values = values.clone();
-                        values[index] = changed;
-                        drifts.push((Value::List(values), replace));
+            _ if [CHOSEN_TEXT.into(), CHOSEN_NUMBER.into(), OWN_TEXT.into()].contains(object) => {}
+            (Self::Text(habit), _) => {
+                add(OTHER_TEXT.into(), replace, is_set);
+                if let Some(text) = object.as_str().filter(|_| is_set) {
+                    add(text[..1].into(), replace, true);
+                    if *habit == Habit::None {
+                        add(format!("{text}/{OTHER_TEXT}").into(), replace, false);
                     }
                 }
-                if let Some((_, rest)) = values.split_first() {
-                    drifts.push((Value::List(rest.to_vec()), replace || element.has_replace()));
+            }
+            (Self::Number, _) => add(99.into(), replace, is_set),
+            (Self::Address, _) => add("10.9.9.9".into(), replace, is_set),
+            (Self::List(element, _) | Self::Set(element, _), Value::List(values)) => {
+                for (index, value) in values.iter().enumerate() {
+                    // Of `web` and `Web` in one set, either may be the API's spelling of both.
+                    let folded = |it: &Value| it.as_str().map(str::to_lowercase);
+                    let is_twin = |it: &Value| {
+                        it != value && folded(it).is_some() && folded(it) == folded(value)
+                    };
+                    let has_twin = values.iter().any(is_twin);
+                    for drift in element.drifts(value, replace) {
+                        let mut values = values.clone();
+                        values[index] = drift.object;
+                        add(
+                            Value::List(values),
+                            drift.replace,
+                            drift.is_wrong && !has_twin,
+                        );
+                    }
+                }
+                if let Some((_, rest)) = values.split_first().filter(|it| *it.0 != OWN_TEXT.into())
+                {
+                    add(
+                        Value::List(rest.to_vec()),
+                        replace || element.has_replace(),
+                        !matches!(**element, Self::Text(_)),
+                    );
                 }
             }
             (_, Value::Map(entries)) => {
                 let mut change = |key: &str, shape: &Self, replace| {
-                    for (changed, replace) in shape.drifts(object.get(key), replace) {
+                    for drift in shape.drifts(object.get(key), replace) {
                         let mut object = object.clone();
-                        object.set(key, changed);
-                        drifts.push((object, replace));
+                        object.set(key, drift.object);
+                        add(object, drift.replace, drift.is_wrong);
                     }
                 };
                 match self {
@@ -396,6 +489,16 @@ impl Shape {
     }
 }
 
+/// Whether a message gives away any value or key.
+pub fn quotes_a_value(message: &str) -> bool {
+    let mut values = WORDS
+        .iter()
+        .chain(&KEYS)
+        .chain(&ADDRESSES)
+        .chain(&[OTHER_TEXT, OWN_TEXT]);
+    values.any(|value| message.contains(value))
+}
+
 impl Argument {
     fn new(rng: &mut Rng, name: &'static str, depth: u8, in_block: bool) -> Self {
         use Presence::*;
@@ -409,17 +512,20 @@ impl Argument {
         };
         let labels = matches!(shape, Shape::Text(_));
         shape = match rng.u8(..if nested { 5 } else { 10 }) {
-            0 => Shape::List(Box::new(shape)),
-            1 | 2 => Shape::Set(Box::new(shape)),
+            0 => Shape::List(Box::new(shape), !nested && rng.bool()),
+            1 | 2 => Shape::Set(Box::new(shape), labels && rng.bool()),
             3 => Shape::Map(Box::new(shape), labels && rng.bool()),
             _ => shape,
         };
         let presences: &[_] = match shape {
-            Shape::Text(_) => &[Required, Required, Optional, Blank, Chosen, Defaulted],
-            Shape::Number => &[Required, Required, Optional, Chosen, Defaulted],
+            Shape::Text(_) => &[
+                Required, Required, Optional, Blank, Filled, Chosen, Defaulted,
+            ],
+            Shape::Number => &[Required, Required, Optional, Sparse, Chosen, Defaulted],
             Shape::Address | Shape::Object(..) => &[Required, Optional],
             _ if block => &[Required],
             Shape::Map(_, true) => &[Required, Blank],
+            Shape::Set(_, true) => &[Required],
             _ => &[Required, Optional, Blank],
         };
         let presence = pick(rng, presences);
@@ -437,7 +543,8 @@ impl Argument {
         let mut field = Field::new(self.name, "", self.shape.ty(state));
         field.ty.nullable = match self.presence {
             Presence::Required | Presence::Defaulted => false,
-            Presence::Optional | Presence::Blank => true,
+            Presence::Optional | Presence::Blank | Presence::Filled => true,
+            Presence::Sparse => state,
             Presence::Chosen => !state,
         };
         if !state {
@@ -448,7 +555,7 @@ impl Argument {
     }
 
     fn value(&self, rng: &mut Rng) -> Value {
-        if self.presence != Presence::Required && rng.bool() {
+        if !matches!(self.presence, Presence::Required | Presence::Sparse) && rng.bool() {
             Value::Null
         } else {
             self.shape.value(rng)
