@@ -8,6 +8,8 @@ mod equality;
 mod parameters;
 #[path = "private/reply.rs"]
 pub mod reply;
+#[path = "private/schemas.rs"]
+pub mod schemas;
 #[path = "private/write_reply.rs"]
 mod write_reply;
 

@@ -213,7 +213,11 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
     }
 
     fn check(&self, spec: &Self::Spec, seen: Option<&R::State>) -> Result<(), Error> {
-        in_place(|| self.resource.check(spec, seen))
+        // The plan has made the schemas' check, and it knew what was edited.
+        match R::schemas() {
+            Some(_) => Ok(()),
+            None => in_place(|| self.resource.check(spec, seen)),
+        }
     }
 
     fn differences(&self, _: &Self::Spec, seen: &R::State) -> Vec<String> {

@@ -172,7 +172,6 @@ impl Clusters {
         Ok(Operation::new(started.operation))
     }
 
-    // Not by schema, which would also wait for the password that no read shows.
     fn settled(spec: &ClusterSpec, seen: &Cluster) -> bool {
         spec.size == seen.size && spec.group == seen.group
     }

@@ -48,6 +48,10 @@ impl ToTokens for Methods<'_> {
             fn states_equal(one: &Self::State, other: &Self::State) -> ::core::option::Option<::core::primitive::bool> {
                 #runtime::__private::Pair(one, other).equal()
             }
+            fn schemas() -> ::core::option::Option<#runtime::host::Schemas<Self::Spec, Self::State>> {
+                use #runtime::__private::schemas::*;
+                (&Types::<Self::Spec, Self::State>::NEW).schemas()
+            }
         });
     }
 }

@@ -13,5 +13,6 @@ pub use self::parts::Parts;
 pub use self::sources::with_sources;
 pub use self::wrapper::{Wrapped, Wrapper};
 pub use crate::cx::intercept_lookups;
+pub use crate::resource::Schemas;
 pub use crate::runner::converge_with_veto;
 pub use crate::store::Need;

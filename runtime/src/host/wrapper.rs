@@ -60,6 +60,11 @@ macro_rules! wrapper {
             fn states_equal(one: &W::State, other: &W::State) -> Option<bool> {
                 W::states_equal(one, other)
             }
+
+            // The wrapper has every method that would use them.
+            fn schemas() -> Option<super::Schemas<W::Spec, W::State>> {
+                None
+            }
         }
 
         // A new handler fails to build here until the list has it, and then in every wrapper.

@@ -5,6 +5,7 @@ use super::{Goal, Run, Start};
 use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
+use crate::resource::is_settled;
 use crate::traffic::Held;
 use crate::{Handler, Op, Resource};
 
@@ -191,7 +192,9 @@ impl<R: Resource> Run<'_, R> {
         let spec = self.job.spec.filter(|_| self.job.goal == Goal::Update);
         spec.zip(self.record.state()).is_some_and(|(spec, state)| {
             // `settled` is written for ready states, so its panic on any other says nothing.
-            let settled = ask(Handler::Settled, || self.job.resource.settled(spec, state));
+            let settled = ask(Handler::Settled, || {
+                is_settled(self.job.resource, spec, state)
+            });
             matches!(settled, Ok(false))
         })
     }

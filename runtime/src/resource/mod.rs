@@ -2,12 +2,14 @@
 
 mod capabilities;
 mod handler;
+mod schemas;
 
 use std::fmt;
 use std::future::ready;
 
 pub use self::capabilities::Capabilities;
 pub use self::handler::Handler;
+pub use self::schemas::Schemas;
 use crate::{
     Accepted, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Settings, Status, Updated,
 };
@@ -271,29 +273,31 @@ pub trait Resource: Send + Sync {
     ///
     /// Whatever is wrong with the spec. The operation fails with that.
     fn check(&self, spec: &Self::Spec, seen: Option<&Self::State>) -> Result<(), Error> {
-        let _ = (spec, seen);
-        Ok(())
+        Self::schemas().map_or(Ok(()), |schemas| (schemas.check)(spec, seen))
     }
 
-    /// How an object that is not [`settled`](Self::settled) differs from the spec, for a failure
-    /// to print. Name each argument and the kind of difference, and never a value.
+    /// How the object differs from the spec. While it does, it isn't [`settled`](Self::settled), and
+    /// a failure prints this. Name each argument and the kind of difference, and never a value.
     fn differences(&self, spec: &Self::Spec, seen: &Self::State) -> Vec<String> {
-        let _ = (spec, seen);
-        Vec::new()
+        Self::schemas().map_or_else(Vec::new, |schemas| (schemas.differences)(spec, seen))
     }
 
     /// Whether two states agree in every argument, if a schema says which those are. Only a change
     /// of an argument then counts as a step's progress, and not, say, an uptime.
     fn same_arguments(&self, one: &Self::State, other: &Self::State) -> Option<bool> {
-        let _ = (one, other);
-        None
+        (Self::schemas()?.same_arguments)(one, other)
     }
 
     /// The arguments that an update from `before` to this spec is known to leave as they are.
     /// [`Cx::changes`] is true of every other name.
     fn unchanged_arguments(&self, spec: &Self::Spec, before: &Self::State) -> Vec<&'static str> {
-        let _ = (spec, before);
-        Vec::new()
+        let of = |schemas: Schemas<_, _>| (schemas.unchanged_arguments)(spec, before);
+        Self::schemas().map_or_else(Vec::new, of)
+    }
+
+    /// What the four methods above do by default. The attribute supplies it.
+    fn schemas() -> Option<Schemas<Self::Spec, Self::State>> {
+        None
     }
 
     /// Whether two states are equal, if they can be compared. It spares the store needless writes.
@@ -301,6 +305,10 @@ pub trait Resource: Send + Sync {
         let _ = (one, other);
         None
     }
+}
+
+pub(crate) fn is_settled<R: Resource>(resource: &R, spec: &R::Spec, seen: &R::State) -> bool {
+    resource.differences(spec, seen).is_empty() && resource.settled(spec, seen)
 }
 
 fn unimplemented<T>(handler: Handler) -> std::future::Ready<Result<T, Error>> {

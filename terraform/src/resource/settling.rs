@@ -19,15 +19,14 @@ impl Settling {
         Arc::new(Self { ty, write, edited })
     }
 
-    /// Whether `seen` shows the write, and passes the author's own `settled`.
+    /// Asks the author's own `settled`, once there are no differences.
     pub fn is_settled<Spec: Schema>(
         &self,
         spec: &Spec,
         seen: &Value,
         settled: impl Fn(&Spec) -> bool,
     ) -> bool {
-        self.write.differences(seen).is_empty()
-            && agreement::is_settled(&self.ty, spec, seen, settled)
+        agreement::is_settled(&self.ty, spec, seen, settled)
     }
 
     pub fn differences(&self, seen: &Value) -> Vec<String> {

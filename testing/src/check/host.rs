@@ -98,6 +98,9 @@ impl<R: Resource> Session<'_, R> {
             spec,
             spec_name: self.spec_name(spec),
             wanted: self.spec(spec),
+            course: (0..self.check.specs.len())
+                .map(|it| self.spec(it))
+                .collect(),
             is_probe: false,
             is_keyless: self.is_keyless(),
             hang: (!self.is_paused).then_some(usual),

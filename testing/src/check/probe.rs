@@ -162,7 +162,10 @@ impl<R: Resource> Session<'_, R> {
     }
 
     pub(super) fn settled(&self, spec: usize, state: &R::State) -> Result<bool, Stop> {
-        let settled = || self.resource().settled(self.spec(spec), state);
+        let settled = || {
+            self.spy(Role::Host, spec)
+                .is_settled(self.spec(spec), state)
+        };
         Ok(catch(settled).map_err(|message| problem::panicked(Handler::Settled, &message))?)
     }
 

@@ -6,4 +6,5 @@ mod mistakes;
 mod pages;
 mod passing;
 mod resources;
+mod schemas;
 mod snapshot;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::Purpose;
 use crate::calls::{Fault, ask};
 use crate::life_cycle::{Goal, Job, RecordOf, Start};
+use crate::resource::is_settled;
 use crate::{
     Accepted, Class, Cx, Deleted, Error, Handler, Operation, OperationStatus, Resource, Status,
     Updated,
@@ -112,7 +113,7 @@ impl<R: Resource> Job<'_, R> {
         record: &RecordOf<R>,
     ) -> Result<Seen<R::State>, Fault> {
         let spec = self.spec.filter(|_| compare);
-        let settled = || spec.is_none_or(|spec| self.resource.settled(spec, &state));
+        let settled = || spec.is_none_or(|spec| is_settled(self.resource, spec, &state));
         Ok(Seen {
             uid: ask(Handler::Uid, || self.resource.uid(&state)).map_err(Fault::Panic)?,
             settled: ask(Handler::Settled, settled).map_err(Fault::Panic)?,

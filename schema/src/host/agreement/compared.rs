@@ -47,9 +47,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
         let Some(convergence) = &self.convergence else {
             return settled(spec);
         };
-        let seen = seen.to_value();
-        convergence.differences(&seen).is_empty()
-            && super::is_settled(&convergence.ty, spec, &seen, settled)
+        super::is_settled(&convergence.ty, spec, &seen.to_value(), settled)
     }
 
     fn differences(&self, _: &R::Spec, seen: &R::State) -> Vec<String> {
@@ -76,7 +74,11 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
     }
 
     fn check(&self, spec: &R::Spec, seen: Option<&R::State>) -> Result<(), Error> {
-        self.resource.check(spec, seen)
+        // The host validates the spec itself, and unlike the schemas' check it knows what was edited.
+        match R::schemas() {
+            Some(_) => Ok(()),
+            None => self.resource.check(spec, seen),
+        }
     }
 
     async fn update(

@@ -17,6 +17,7 @@ mod digest;
 mod fixed;
 mod habit;
 mod lessons;
+mod library;
 mod memory;
 mod partners;
 mod shown;

@@ -17,7 +17,7 @@ use crate::check::trace::Reply;
 
 impl<R: Resource> Spy<'_, R> {
     fn describe(&self, status: &Status<R::State>, op: Op) -> Reply {
-        let is_unsettled = |state| catch(|| self.resource.settled(self.wanted, state)) == Ok(false);
+        let is_unsettled = |state| catch(|| self.is_settled(self.wanted, state)) == Ok(false);
         match status {
             Status::Ready(state)
                 if matches!(op, Op::Create | Op::Update) && is_unsettled(state) =>
@@ -301,7 +301,7 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
     }
 
     fn settled(&self, spec: &R::Spec, seen: &R::State) -> bool {
-        self.ask(Handler::Settled, || self.resource.settled(spec, seen))
+        self.ask(Handler::Settled, || self.is_settled(spec, seen))
     }
 
     fn id(&self, spec: &R::Spec) -> Option<R::Id> {

@@ -27,6 +27,8 @@ pub(super) struct Spy<'s, R: Resource> {
     pub(super) spec: usize,
     pub(super) spec_name: String,
     pub(super) wanted: &'s R::Spec,
+    /// The specs that one object is taken through.
+    pub(super) course: Vec<&'s R::Spec>,
     /// The check itself is calling, so no fault strikes.
     pub(super) is_probe: bool,
     pub(super) is_keyless: bool,
@@ -37,6 +39,17 @@ pub(super) struct Spy<'s, R: Resource> {
 }
 
 impl<R: Resource> Spy<'_, R> {
+    /// Whether a host would end its wait on this state. With a schema, that takes arguments that
+    /// agree, and the author's `settled` need not know how the API spells them.
+    pub(super) fn is_settled(&self, spec: &R::Spec, seen: &R::State) -> bool {
+        let settled = |spec: &R::Spec| self.resource.settled(spec, seen);
+        self.resource.differences(spec, seen).is_empty()
+            && match R::schemas() {
+                Some(schemas) => (schemas.settled_as_shown)(spec, &self.course, seen, &settled),
+                None => settled(spec),
+            }
+    }
+
     async fn relay<T: Send>(
         &self,
         handler: Handler,
