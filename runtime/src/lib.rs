@@ -81,6 +81,7 @@ mod duration;
 mod error;
 mod event;
 mod failure;
+mod holders;
 pub mod host;
 mod key;
 mod life_cycle;

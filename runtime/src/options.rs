@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::holders::Holders;
+use crate::host::Place;
 use crate::record::wall_clock;
 use crate::{CancellationToken, Event, Settings, Traffic};
 
@@ -14,6 +16,8 @@ pub(crate) struct Options {
     pub(crate) name: &'static str,
     pub(crate) settings: Settings,
     pub(crate) traffic: Traffic,
+    pub(crate) holders: Arc<Holders>,
+    pub(crate) place: Option<Arc<Place>>,
     pub(crate) cancellation: Option<CancellationToken>,
     pub(crate) observer: Option<Arc<Observer>>,
     pub(crate) seed: Option<u64>,
@@ -26,6 +30,8 @@ impl Options {
             name,
             settings,
             traffic: Traffic::new(),
+            holders: Arc::default(),
+            place: None,
             cancellation: None,
             observer: None,
             seed: None,

@@ -235,6 +235,18 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         self.settling.as_ref().map(of).unwrap_or_default()
     }
 
+    fn current_id(&self, state: &R::State) -> Option<R::Id> {
+        in_place(|| self.resource.current_id(state))
+    }
+
+    fn has_same_stable_value(&self, one: &R::State, other: &R::State) -> bool {
+        in_place(|| self.resource.has_same_stable_value(one, other))
+    }
+
+    fn missing_secret(&self, state: &R::State) -> Option<String> {
+        in_place(|| self.resource.missing_secret(state))
+    }
+
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
         R::states_equal(one, other).or_else(|| Some(one.to_value() == other.to_value()))
     }

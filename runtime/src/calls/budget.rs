@@ -83,6 +83,11 @@ impl<'a> Budget<'a> {
         self.last_call_at = self.deadline - LAST_CALL_MARGIN.min(time / 4);
     }
 
+    /// There is no deadline until the next [`start`](Self::start).
+    pub(crate) fn suspend(&mut self) {
+        (self.deadline, self.last_call_at) = (Nanos::NEVER, Nanos::NEVER);
+    }
+
     /// The deadline passed while nobody ran the operation. It may have succeeded meanwhile, so it
     /// gets `grace` to look, but doesn't poll or write.
     pub(crate) fn has_expired_unattended(&self) -> bool {

@@ -84,6 +84,10 @@ impl Calls<'_> {
         })
     }
 
+    pub(crate) fn instant(&self, time: Nanos) -> Instant {
+        self.clock.instant(time)
+    }
+
     /// Catches up with the time.
     pub(crate) fn tick(&mut self) {
         let now = Nanos::of(self.clock.began.elapsed());

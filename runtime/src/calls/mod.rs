@@ -33,8 +33,6 @@ pub(crate) struct Calls<'a> {
     pub(crate) span: &'a Span,
     op: Op,
     key: RequestKey,
-    /// The object's ID, if there is an observer to tell it to.
-    id: Option<Box<str>>,
     clock: Clock<'a>,
     pub(crate) budget: Budget<'a>,
     credentials: Credentials,
@@ -52,13 +50,15 @@ pub(crate) struct Calls<'a> {
     pub(crate) waiting_since: Nanos,
     /// When the last reply asked to be polled next.
     pub(crate) next_poll: Option<Nanos>,
-    /// Boxed, since most operations have no remarks and no errors.
+    /// Boxed, since most operations have no observer, no remarks and no errors.
     reported: Option<Box<Reported>>,
 }
 
-/// What an operation has reported of its handlers' remarks and errors, and so won't report again.
+/// What an operation's events have said, so that no remark or lasting error is reported twice.
 #[derive(Default)]
 struct Reported {
+    /// The object's ID, if there is an observer to tell it to.
+    id: Option<Box<str>>,
     progress: Option<Box<str>>,
     warnings: BTreeSet<Box<str>>,
     failing: Failing,
@@ -91,7 +91,6 @@ impl<'a> Calls<'a> {
             span,
             op,
             key,
-            id: None,
             clock: Clock::start(options.cancellation.as_ref()),
             budget: Budget::new(&options.settings, op, seed),
             credentials: Credentials::Trusted,
@@ -107,7 +106,7 @@ impl<'a> Calls<'a> {
             reported: None,
         };
         calls.note_cancel();
-        calls.id = calls.for_observer(id);
+        calls.name_to_observer(id);
         let timeout = options.settings.timeout(op);
         calls.emit(EventKind::Started { timeout });
         calls
@@ -119,15 +118,17 @@ impl<'a> Calls<'a> {
 
     /// Events are about this ID from now on.
     pub(crate) fn set_id(&mut self, id: Option<&impl Display>) {
-        self.id = self.for_observer(id);
+        self.name_to_observer(id);
         if let Some(id) = id {
             let _ = guard::catch(|| self.span.record("id", display(id)));
         }
     }
 
-    fn for_observer(&self, id: Option<&impl Display>) -> Option<Box<str>> {
-        let id = id.filter(|_| self.options.observer.is_some())?;
-        guard::catch(|| id.to_string().into()).ok()
+    fn name_to_observer(&mut self, id: Option<&impl Display>) {
+        if self.options.observer.is_some() {
+            let id = id.and_then(|id| guard::catch(|| id.to_string().into()).ok());
+            self.reported.get_or_insert_default().id = id;
+        }
     }
 
     pub(crate) fn emit(&self, kind: EventKind<'_>) {
@@ -135,7 +136,7 @@ impl<'a> Calls<'a> {
             resource: self.options.name,
             op: self.op,
             key: self.key,
-            id: self.id.as_ref().map(|id| id as _),
+            id: (self.reported.as_ref()).and_then(|said| Some(said.id.as_ref()? as _)),
             elapsed: self.now().duration(),
             kind,
         };
@@ -219,7 +220,7 @@ impl<'a> Calls<'a> {
             attempts: self.total,
             retry_after: (quiet_for > Nanos::ZERO).then(|| quiet_for.duration()),
             queued: self.time_queued.duration(),
-            last_progress: self.reported.take().and_then(|said| said.progress),
+            last_progress: self.reported.as_mut().and_then(|said| said.progress.take()),
             last_error: budget.last_error.take(),
             cause,
             adopting: false,

@@ -80,6 +80,10 @@ pub(crate) enum Cause {
     OperationFailed(Box<str>),
     /// The object is ready but not `settled`, and no further step would help.
     NotApplied,
+    /// The object was made in another place than the runner's.
+    Elsewhere,
+    /// The create's reply was lost, and with it the secret of this name.
+    SecretLost(Box<str>),
     /// The resource's `check` refused the spec.
     Invalid(Error),
     Gone,
@@ -142,6 +146,10 @@ pub enum FailureKind {
     OperationFailed,
     /// The API took the write, but the object doesn't match the spec, and no further step helps.
     NotApplied,
+    /// The object was made in another [place](crate::host::Place), so nothing was done.
+    Elsewhere,
+    /// The object exists, but a secret that only its create's reply had is lost.
+    SecretLost,
     /// The object does not exist.
     Gone,
     /// The resource has no `update`.
@@ -190,6 +198,7 @@ impl Failure {
         match &self.0.cause {
             Cause::SeveralMatches(_) => FailureKind::SeveralMatches,
             Cause::TakenOver => FailureKind::TakenOver,
+            Cause::Elsewhere => FailureKind::Elsewhere,
             _ if self.0.in_doubt => FailureKind::OutcomeUnknown,
             Cause::Unresolved => FailureKind::OutcomeUnknown,
             Cause::TimedOut | Cause::RetryAfterPassesDeadline => FailureKind::TimedOut,
@@ -198,6 +207,7 @@ impl Failure {
             Cause::NameTaken(_) => FailureKind::Conflict,
             Cause::Error(_) | Cause::Invalid(_) => FailureKind::Refused,
             Cause::NotApplied => FailureKind::NotApplied,
+            Cause::SecretLost(_) => FailureKind::SecretLost,
             Cause::Panicked(_) => FailureKind::Panicked,
             Cause::ObjectFailed(_) => FailureKind::ObjectFailed,
             Cause::OperationFailed(_) => FailureKind::OperationFailed,

@@ -27,8 +27,20 @@ impl fmt::Display for Summary<'_> {
             Cause::Cancelled => "was cancelled",
             _ => "failed",
         };
-        if let Cause::Invalid(error) = &facts.cause {
-            return write!(f, " was not sent: {}", WithSources(error));
+        match &facts.cause {
+            Cause::Invalid(error) => return write!(f, " was not sent: {}", WithSources(error)),
+            Cause::Elsewhere => {
+                return f.write_str(
+                    " was stopped: the object was made under another account, region or endpoint",
+                );
+            }
+            Cause::SecretLost(name) => {
+                return write!(
+                    f,
+                    " failed: the create's reply was lost, and only that had `{name}`"
+                );
+            }
+            _ => {}
         }
         write!(f, " {ending} while {}", facts.phase)?;
         if self.0.kind() == FailureKind::OutcomeUnknown {
@@ -43,7 +55,8 @@ impl fmt::Display for Summary<'_> {
                 f.write_str(": the object is ready but doesn't match the spec")?;
                 self.differences(f)
             }
-            Cause::TimedOut | Cause::Cancelled | Cause::Invalid(_) => Ok(()),
+            Cause::TimedOut | Cause::Cancelled => Ok(()),
+            Cause::Invalid(_) | Cause::Elsewhere | Cause::SecretLost(_) => Ok(()),
             Cause::RetryAfterPassesDeadline => {
                 f.write_str(": the server asked for a wait")?;
                 if let Some(wait) = self.0.last_error().and_then(|error| error.requested_wait()) {
@@ -199,6 +212,11 @@ impl Advice<'_> {
                 "Delete all but the one in the record, then resume the record."
             }
             FailureKind::SeveralMatches => "Delete all but one of them, then resume the record.",
+            FailureKind::Elsewhere => {
+                "Nothing was changed. Go back to the earlier settings, confirm that the object has \
+                 moved, or abandon the record."
+            }
+            FailureKind::SecretLost => "Keep the record: delete the object, then create a new one.",
             FailureKind::TakenOver => "Leave the object to its new owner.",
             FailureKind::Conflict if facts.op == Op::Update => {
                 "Nothing was changed. Choose another name, or remove the object that has this one."

@@ -4,12 +4,14 @@
 mod caller;
 mod erase;
 mod parts;
+mod place;
 mod sources;
 mod wrapper;
 
 pub use self::caller::{Caller, Query, no_renewal};
 pub use self::erase::{erase, restore};
 pub use self::parts::Parts;
+pub use self::place::Place;
 pub use self::sources::with_sources;
 pub use self::wrapper::{Wrapped, Wrapper};
 pub use crate::cx::intercept_lookups;

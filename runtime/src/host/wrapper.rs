@@ -165,6 +165,8 @@ wrapper! {
 
         Uid => fn uid(&self, state: &Self::State) -> Option<String>;
 
+        CurrentId => fn current_id(&self, state: &Self::State) -> Option<Self::Id>;
+
         Lock => fn lock(&self, spec: &Self::Spec) -> Option<String>;
 
         => fn check(&self, spec: &Self::Spec, seen: Option<&Self::State>) -> Result<(), Error>;
@@ -172,6 +174,10 @@ wrapper! {
         => fn differences(&self, spec: &Self::Spec, seen: &Self::State) -> Vec<String>;
 
         => fn same_arguments(&self, one: &Self::State, other: &Self::State) -> Option<bool>;
+
+        => fn has_same_stable_value(&self, one: &Self::State, other: &Self::State) -> bool;
+
+        => fn missing_secret(&self, state: &Self::State) -> Option<String>;
 
         => fn unchanged_arguments(&self, spec: &Self::Spec, before: &Self::State) -> Vec<&'static str>;
     }

@@ -5,6 +5,7 @@ use super::{Goal, Run, Start};
 use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
+use crate::holders::Releasing;
 use crate::resource::is_settled;
 use crate::traffic::Held;
 use crate::{Handler, Op, Resource};
@@ -23,10 +24,19 @@ pub(super) enum Earlier {
 }
 
 #[derive(Default)]
-pub(super) struct Locks {
+pub(super) struct Locks<'a> {
+    /// It is dropped first, so that whoever gets the locks next knows what has been freed.
+    pub(super) releasing: Option<Releasing<'a>>,
     held: Vec<Held>,
     /// The spec's lock, which becomes the record's once an update has moved the object.
     pub(super) of_spec: Option<Box<str>>,
+}
+
+impl Locks<'_> {
+    /// Returns the keys, for taking them again.
+    pub(super) fn let_go(&mut self) -> Vec<String> {
+        self.held.drain(..).map(|held| held.key().into()).collect()
+    }
 }
 
 impl<R: Resource> Run<'_, R> {
@@ -42,7 +52,12 @@ impl<R: Resource> Run<'_, R> {
             self.forget();
             return Ok(None);
         }
-
+        if self.is_from_elsewhere() {
+            // The operation's own deadline starts anew once it has its locks.
+            self.calls.budget.start(Nanos::ZERO);
+            Box::pin(self.prove_to_be_here()).await?;
+            self.calls.budget.suspend();
+        }
         self.check_spec()?;
 
         self.chosen_id = chosen_id.filter(|_| matches!(self.job.goal, Goal::Create | Goal::Update));
@@ -52,6 +67,9 @@ impl<R: Resource> Run<'_, R> {
             progress.running = None;
         }
         let keys = self.lock_keys(lock);
+        if self.frees_id() {
+            self.begin_release();
+        }
         let earlier = self.note_intent();
         if !keys.is_empty() {
             Box::pin(self.take_locks(keys)).await?;
@@ -89,14 +107,24 @@ impl<R: Resource> Run<'_, R> {
 
     /// The locks to take, given the spec's own, which the record also learns.
     fn lock_keys(&mut self, lock: Option<String>) -> Vec<String> {
+        let old_name = self
+            .record
+            .id()
+            .filter(|_| R::CAPABILITIES.has_id() && self.frees_id());
+        let old_name = old_name.map(ToString::to_string);
         let (progress, mut keys) = (&mut self.record.progress, Vec::new());
         if self.job.goal.op() != Op::Read {
             // An object that moves to another parent needs the locks of both.
             keys.extend(progress.lock.as_deref().map(Into::into));
             keys.extend(lock.clone());
-            // Otherwise two creates of one name could each take the other's object for its own.
-            let resource = self.job.options.name;
-            keys.extend(self.chosen_id.iter().map(|id| format!("{resource}\0{id}")));
+            // Otherwise two creates of one name could each take the other's object for its own, and
+            // a delete could remove what a create has just made.
+            let names = self
+                .chosen_id
+                .iter()
+                .map(ToString::to_string)
+                .chain(old_name);
+            keys.extend(names.map(|name| format!("{}\0{name}", self.job.options.name)));
             // One order for all, so that no two operations wait for each other.
             keys.sort();
             keys.dedup();
@@ -111,11 +139,16 @@ impl<R: Resource> Run<'_, R> {
         keys
     }
 
-    async fn take_locks(&mut self, keys: Vec<String>) -> Result<(), Cause> {
-        self.keep_up().await?;
+    pub(super) async fn take_locks(&mut self, keys: Vec<String>) -> Result<(), Cause> {
         let traffic = &self.job.options.traffic;
         for key in keys {
-            let held = self.calls.queue(Limit::Deadline, traffic.lock(key)).await?;
+            let held = match traffic.try_lock(&key) {
+                Some(held) => held,
+                None => {
+                    self.keep_up().await?;
+                    self.calls.queue(Limit::Deadline, traffic.lock(key)).await?
+                }
+            };
             self.locks.get_or_insert_default().held.push(held);
         }
         Ok(())

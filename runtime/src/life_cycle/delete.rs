@@ -16,6 +16,7 @@ use crate::{Class, Condition, Deleted, Handler, Op, Phase, Resource};
 impl<R: Resource> Run<'_, R> {
     pub(super) async fn delete(&mut self, earlier: Earlier) -> Result<(), Cause> {
         self.identify().await?;
+        self.refuse_passed_on_id()?;
         if earlier == Earlier::Accepted {
             self.await_gone(false).await?;
             self.prepare_to_delete_again().await?;
@@ -54,7 +55,10 @@ impl<R: Resource> Run<'_, R> {
         loop {
             self.outwait_earlier_rename().await?;
             self.calls.phase = Phase::Sending;
-            let setback = match self.attempt(Delete, Limit::Deadline).await? {
+            let turn = self.await_turn(Handler::Delete, Limit::Deadline).await?;
+            self.refuse_passed_on_id()?;
+            self.note_release_sent();
+            let setback = match self.attempt_in_turn(Delete, Limit::Deadline, turn).await {
                 Ok(reply) => return Ok(reply),
                 Err(setback) => setback,
             };
@@ -98,6 +102,7 @@ impl<R: Resource> Run<'_, R> {
     /// `may_have_failed` says that the object may have been failing, whatever the record says.
     async fn await_gone(&mut self, may_have_failed: bool) -> Result<(), Cause> {
         self.sightings.is_delete_accepted = true;
+        self.note_release_sent();
         self.calls.waiting_since = self.calls.now();
         // A failed object may well read as failed until it is gone.
         let mut excuses_failure =
@@ -107,6 +112,7 @@ impl<R: Resource> Run<'_, R> {
             self.await_operation(Nanos::ZERO).await?;
         }
         while self.record.progress.is_accepted() {
+            self.refuse_passed_on_id()?;
             let before = self.record.condition.clone();
             let reading = match self.look(Purpose::Poll).await? {
                 Look::Present(reading) => reading,

@@ -96,6 +96,9 @@ impl<R: Resource> Run<'_, R> {
     /// object that a refresh or delete is about is gone, or was never made.
     fn note_failure(&mut self, cause: Cause) -> Result<(), Cause> {
         let (goal, progress) = (self.job.goal, &mut self.record.progress);
+        if matches!(cause, Cause::Elsewhere) {
+            return Err(cause);
+        }
         let interrupted = matches!(cause, Cause::Cancelled | Cause::Store(_) | Cause::TakenOver);
         if goal.op() != Op::Read && !interrupted {
             // This failure is reported, so the next try gets a deadline of its own.
@@ -146,6 +149,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     pub(super) fn mark_gone(&mut self) {
+        self.give_up_id();
         (self.record.condition, self.record.tentative_id) = (Some(Condition::Gone), None);
         self.record.conclude();
     }

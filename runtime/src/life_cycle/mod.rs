@@ -102,7 +102,7 @@ struct Run<'a, R: Resource> {
     calls: Calls<'a>,
     epoch: Epoch,
     /// Boxed, since most resources have no locks.
-    locks: Option<Box<Locks>>,
+    locks: Option<Box<Locks<'a>>>,
     /// The ID that the spec chooses, in a create or update.
     chosen_id: Option<R::Id>,
     doubt: Doubt,

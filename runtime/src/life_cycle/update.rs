@@ -116,6 +116,7 @@ impl<R: Resource> Run<'_, R> {
         &mut self,
         mut maybe_sent: MaybeSent,
     ) -> Result<(Answer<R::Id, R::State>, Option<R::State>), Cause> {
+        let mut first_missed = None;
         loop {
             self.outwait_earlier_rename().await?;
             if self.is_renaming() {
@@ -134,6 +135,9 @@ impl<R: Resource> Run<'_, R> {
                 self.record.progress.call_again |= self.sightings.asked_again;
                 self.note_rename_may_land();
             }
+            if class.is_not_found() {
+                first_missed.get_or_insert(self.calls.now());
+            }
             let met_conflict = class == Class::Conflict && may_be_done;
             let due = match self.calls.retry_due(setback) {
                 // A conflict with an object that is idle and as wanted means "nothing to change".
@@ -142,7 +146,9 @@ impl<R: Resource> Run<'_, R> {
                 }
                 Ok(due) => due,
                 // Only `read` can tell where the object is now.
-                Err(cause) if class.is_not_found() && self.may_have_been_renamed(maybe_sent) => {
+                Err(cause)
+                    if class.is_not_found() && self.may_have_moved(maybe_sent, first_missed) =>
+                {
                     self.retry_after_not_found(cause)
                 }
                 Err(cause)
@@ -269,10 +275,15 @@ impl<R: Resource> Run<'_, R> {
         maybe_sent.is_some() && progress.provable && !progress.state_may_lag
     }
 
-    /// Whether an earlier call may have renamed the object, and reads may have yet to show it.
-    fn may_have_been_renamed(&self, maybe_sent: MaybeSent) -> bool {
+    /// Whether the object may have another ID that reads have yet to show: an earlier call may have
+    /// renamed it, or it has moved with its parent, and could be followed.
+    fn may_have_moved(&self, maybe_sent: MaybeSent, first_missed: Option<Nanos>) -> bool {
         let lag = self.settings().consistency;
-        self.record.tentative_id.is_some()
-            && maybe_sent.is_some_and(|ended| self.calls.last_began < ended + lag)
+        let is_recent =
+            |time: Option<Nanos>| time.is_some_and(|time| self.calls.last_began < time + lag);
+        let is_renaming = self.record.tentative_id.is_some();
+        let can_follow =
+            R::CAPABILITIES.has_current_id() || (is_renaming && self.record.progress.uid.is_some());
+        (is_renaming && is_recent(maybe_sent)) || (can_follow && is_recent(first_missed))
     }
 }

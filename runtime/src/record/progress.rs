@@ -37,6 +37,8 @@ pub struct Progress {
     pub(crate) creation: Option<Creation>,
     /// The create was sent again without idempotency, so `find` has yet to count its objects.
     pub(crate) resent: bool,
+    /// The unfinished create has its ID, but not from the reply that made the object.
+    pub(crate) is_reply_lost: bool,
     pub(crate) change: Option<Change>,
     /// The object did not match the unfinished update's spec before, and nothing has refused that
     /// update, so a read that matches proves that it has worked.
@@ -56,6 +58,7 @@ pub struct Progress {
     pub(crate) uid: Option<Box<str>>,
     /// The lock key of the last spec, for a delete that is given none.
     pub(crate) lock: Option<Box<str>>,
+    pub(crate) place: Option<Box<str>>,
 }
 
 /// How far an unfinished create has got.
@@ -139,6 +142,8 @@ impl Progress {
             revision: None,
             uid: None,
             lock: None,
+            place: None,
+            is_reply_lost: false,
         }
     }
 
@@ -179,6 +184,11 @@ impl Progress {
     /// The object's [uid](crate::Resource::uid), once one has been seen.
     pub fn uid(&self) -> Option<&str> {
         self.uid.as_deref()
+    }
+
+    /// The fingerprint of the [place](crate::host::Place) where the object lives.
+    pub fn place(&self) -> Option<&str> {
+        self.place.as_deref()
     }
 
     /// The revision of the spec that [`converge`](crate::Runner::converge) last sent.
@@ -281,7 +291,7 @@ impl Progress {
     pub(crate) fn conclude(&mut self) {
         (self.creation, self.change, self.running) = (None, None, None);
         (self.resent, self.provable, self.call_again) = (false, false, false);
-        (self.began, self.quiet_until) = (None, None);
+        (self.is_reply_lost, self.began, self.quiet_until) = (false, None, None);
     }
 
     /// If the record is from the future, the clock has stepped back or another machine's is ahead.

@@ -59,6 +59,8 @@ capabilities! {
     rename, renames;
     /// The resource has `uid`: the API reuses IDs.
     uid, has_uid;
+    /// The resource has `current_id`: the API may move an object to another ID.
+    current_id, has_current_id;
     /// The resource has `import`.
     import, has_import;
     /// The resource has `lock`.

@@ -38,6 +38,8 @@ pub enum Handler {
     Id,
     /// [`uid`](crate::Resource::uid).
     Uid,
+    /// [`current_id`](crate::Resource::current_id).
+    CurrentId,
     /// [`lock`](crate::Resource::lock).
     Lock,
 }
@@ -69,6 +71,7 @@ impl fmt::Display for Handler {
             Self::Settled => "settled",
             Self::Id => "id",
             Self::Uid => "uid",
+            Self::CurrentId => "current_id",
             Self::Lock => "lock",
         })
     }

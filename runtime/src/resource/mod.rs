@@ -260,6 +260,13 @@ pub trait Resource: Send + Sync {
         None
     }
 
+    /// The ID that the object in this state has now. If that is not the one that was read, as when
+    /// the API redirects from the path under a parent's old name, the record follows it.
+    fn current_id(&self, state: &Self::State) -> Option<Self::Id> {
+        let _ = state;
+        None
+    }
+
     /// The key of a parent that takes one change at a time. It is stored and may be printed.
     fn lock(&self, spec: &Self::Spec) -> Option<String> {
         let _ = spec;
@@ -297,6 +304,21 @@ pub trait Resource: Send + Sync {
 
     /// What the four methods above do by default. The attribute supplies it.
     fn schemas() -> Option<Schemas<Self::Spec, Self::State>> {
+        None
+    }
+
+    /// Whether two states have the same value in a result that never changes and that the API
+    /// makes up for each object, such as its time of creation. Without a [`uid`](Self::uid), that
+    /// is the proof that a change of settings has kept a runner in its [place](crate::host::Place).
+    fn has_same_stable_value(&self, one: &Self::State, other: &Self::State) -> bool {
+        let _ = (one, other);
+        false
+    }
+
+    /// The name of a secret that only a create's reply has, if this state lacks one. It is asked if
+    /// that reply was lost, and the create then fails.
+    fn missing_secret(&self, state: &Self::State) -> Option<String> {
+        let _ = state;
         None
     }
 

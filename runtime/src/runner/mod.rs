@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use self::converge::{Wanted, converge_with_veto};
+use crate::host::Place;
 use crate::options::Options;
 use crate::traffic::Batches;
 use crate::{CancellationToken, Event, NoStore, Op, Resource, Settings, Store, Traffic};
@@ -16,7 +17,8 @@ use crate::{CancellationToken, Event, NoStore, Op, Resource, Settings, Store, Tr
 ///
 /// A runner is cheap to clone and may run any number of operations at once, on different records.
 /// To give one operation a timeout or a token of its own, clone the runner and change the clone.
-/// Clones share their [`Traffic`] and their batches of reads.
+/// Clones share their [`Traffic`] and their batches of reads, and know of each other's creates and
+/// deletes, so that one never undoes another that has the same ID.
 ///
 /// Its futures are `Send`, and need a tokio runtime with the time driver enabled.
 ///
@@ -194,6 +196,14 @@ impl<R: Resource, S> Runner<R, S> {
         self
     }
 
+    /// Says where the runner's objects live, so that none is looked for anywhere else.
+    /// [`Place`] has an example.
+    #[must_use]
+    pub fn with_place(mut self, place: Place) -> Self {
+        self.options.place = Some(Arc::new(place));
+        self
+    }
+
     /// Joins the other runners that have this [`Traffic`], which has an example.
     #[must_use]
     pub fn with_traffic(mut self, traffic: Traffic) -> Self {
@@ -225,8 +235,8 @@ impl<R: Resource, S> Runner<R, S> {
 
     /// Swaps the resource and keeps all else, for a host that wraps it anew for each operation.
     ///
-    /// The runner still shares batches with its clones, and any one's `read_many` may answer for
-    /// them all. So their resources must use the same API and account.
+    /// The runner still shares its IDs and batches with its clones, and any one's `read_many` may
+    /// answer for them all. So their resources must use the same API and account.
     ///
     /// ```
     /// # use crudline::{Resource, Runner};

@@ -23,19 +23,36 @@ impl Locks {
             .contains_key(key)
     }
 
+    pub(crate) fn try_take(&self, key: &str) -> Option<Held> {
+        let (mut held, queue) = self.join(key.into());
+        held.guard = Some(queue.try_lock_owned().ok()?);
+        Some(held)
+    }
+
     pub(crate) async fn take(&self, key: String) -> Held {
-        // Made first, so that a wait that is given up tidies up too.
-        let mut held = Held {
-            guard: None,
-            key,
-            locks: self.clone(),
-        };
-        let queue = {
-            let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(queues.entry(held.key.clone()).or_default())
-        };
+        let (mut held, queue) = self.join(key);
         held.guard = Some(queue.lock_owned().await);
         held
+    }
+
+    /// The `Held` is made first, so that a wait that is given up tidies up too.
+    fn join(&self, key: String) -> (Held, Arc<Queue<()>>) {
+        let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let queue = Arc::clone(queues.entry(key.clone()).or_default());
+        (
+            Held {
+                guard: None,
+                key,
+                locks: self.clone(),
+            },
+            queue,
+        )
+    }
+}
+
+impl Held {
+    pub(crate) fn key(&self) -> &str {
+        &self.key
     }
 }
 

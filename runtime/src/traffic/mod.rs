@@ -82,6 +82,10 @@ impl Traffic {
         self
     }
 
+    pub(crate) fn try_lock(&self, key: &str) -> Option<Held> {
+        self.0.locks.try_take(key)
+    }
+
     pub(crate) async fn lock(&self, key: String) -> Held {
         self.0.locks.take(key).await
     }

@@ -36,7 +36,9 @@ fn version_1_opens_whole() {
     );
     for (field, value) in old["progress"].as_object().unwrap() {
         assert!(
-            field == "version" || new["progress"][field] == *value,
+            field == "version"
+                || new["progress"][field] == *value
+                || (*value == false && new["progress"].get(field).is_none()),
             "{field}"
         );
     }

@@ -7,6 +7,7 @@ mod cloud;
 mod dice;
 mod host;
 mod model;
+mod neighbours;
 mod network;
 mod others;
 mod rules;

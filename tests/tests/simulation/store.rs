@@ -104,7 +104,7 @@ impl Store<Id, State> for Shared {
 
 /// Leaves out what is unset, and the key, which no seed decides.
 pub fn for_the_log(json: Option<&str>) -> String {
-    let noise = ["null", "false", "\"key\"", "\"version\""];
+    let noise = ["null", "\"key\"", "\"version\""];
     let parts = json.unwrap_or("nothing").split(',');
     let parts: Vec<_> = parts
         .filter(|part| !noise.iter().any(|word| part.contains(word)))

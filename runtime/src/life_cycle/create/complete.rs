@@ -1,7 +1,7 @@
 //! What is left of a create once its object is ready: the steps that bring it to its spec, and
 //! `finish`. An update or an adoption that finds a create unfinished does the same.
 
-use crate::calls::Limit;
+use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::life_cycle::primitives::Reading;
@@ -26,6 +26,9 @@ impl<R: Resource> Run<'_, R> {
         if self.record.progress.is_creating() && self.has_follow_up() {
             Box::pin(self.follow_up()).await?;
         }
+        if self.record.progress.is_reply_lost {
+            self.refuse_lost_secret()?;
+        }
         // A create that is finished on its own leaves an unfinished update as it is.
         let change = self.record.progress.change;
         if self.job.goal == Goal::Create && change.is_some() {
@@ -41,6 +44,15 @@ impl<R: Resource> Run<'_, R> {
             progress.lock = moved_to.or(progress.lock.take());
         }
         Ok(())
+    }
+
+    /// Whatever depends on the object would otherwise get a null in place of the secret.
+    fn refuse_lost_secret(&self) -> Result<(), Cause> {
+        let missing = || self.job.resource.missing_secret(self.record.state()?);
+        match ask(Handler::Settled, missing).map_err(Cause::Panicked)? {
+            Some(name) => Err(Cause::SecretLost(name.into())),
+            None => Ok(()),
+        }
     }
 
     fn has_follow_up(&self) -> bool {

@@ -13,8 +13,8 @@ pub enum Doubt {
     Open {
         /// A search that begins at this time or later is sure to show it.
         shows_by: Nanos,
-        /// Until then, a conflict may be with a create of ours that the API is still processing.
-        conflicts_until: Nanos,
+        /// An earlier run sent the create.
+        is_inherited: bool,
     },
     /// The API refused, but may have left a broken object behind.
     Leftover,
@@ -95,7 +95,7 @@ impl<R: Resource> Run<'_, R> {
         let shows_by = self.epoch.after(ended, self.settings().consistency);
         self.doubt = Doubt::Open {
             shows_by,
-            conflicts_until: shows_by,
+            is_inherited: true,
         };
     }
 
@@ -105,7 +105,7 @@ impl<R: Resource> Run<'_, R> {
         self.note_end_of_create(now);
         self.doubt = Doubt::Open {
             shows_by: now + self.settings().consistency,
-            conflicts_until: Nanos::NEVER,
+            is_inherited: false,
         };
         self.calls.waiting_since = now;
     }

@@ -202,7 +202,24 @@ impl<'a, R: Resource> Run<'a, R> {
         let progress = &mut self.record.progress;
         (progress.created, progress.appeared) = (now, now);
         progress.creation = Some(Creation::Accepted);
-        self.set_id(id);
+        progress.is_reply_lost = match by {
+            Handler::Create => self.doubt != Doubt::Nothing && self.doubt != Doubt::RuledOut,
+            Handler::Operation => false,
+            _ => true,
+        };
+        self.take_id(id);
         self.calls.emit(EventKind::Identified { by });
+    }
+
+    /// The object that the record had is not the create's after all, or no longer exists.
+    pub(super) fn forget_id(&mut self, creation: Creation) {
+        self.give_up_id();
+        let record = &mut *self.record;
+        (record.id, record.state, record.condition) = (None, None, None);
+        let progress = &mut record.progress;
+        (progress.creation, progress.running, progress.uid) = (Some(creation), None, None);
+        (progress.created, progress.appeared, progress.sighted) = (None, None, false);
+        self.mark_changed();
+        self.calls.set_id(self.record.id());
     }
 }

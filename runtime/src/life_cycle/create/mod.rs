@@ -22,6 +22,7 @@ use super::Run;
 use crate::Resource;
 use crate::calls::Limit;
 use crate::failure::Cause;
+use crate::record::Creation;
 
 /// Which came first, for an object that was found before its create had replied.
 #[derive(PartialEq, Eq)]
@@ -32,17 +33,40 @@ enum First {
 
 impl<'a, R: Resource> Run<'a, R> {
     pub(super) async fn create(&mut self) -> Result<(), Cause> {
-        let first = match self.identify().await? {
-            Identity::KnownWhileInFlight(create) => {
-                Box::pin(self.await_reply_or_readiness(*create)).await?
+        loop {
+            let deletes = self.holders().endings();
+            let first = match self.identify().await? {
+                Identity::KnownWhileInFlight(create) => {
+                    Box::pin(self.await_reply_or_readiness(*create)).await?
+                }
+                Identity::Known | Identity::OperationRunning => First::Reply,
+            };
+            if first == First::Reply {
+                self.save_id().await?;
             }
-            Identity::Known | Identity::OperationRunning => First::Reply,
-        };
-        if first == First::Reply {
-            self.save_id().await?;
-            self.await_made().await?;
+            if self.may_have_been_deleted(deletes) {
+                if !Box::pin(self.survives_delete()).await? {
+                    continue;
+                }
+            } else if first == First::Reply {
+                self.await_made().await?;
+            }
+            return self.complete().await;
         }
-        self.complete().await
+    }
+
+    /// Another record's delete of the same ID has overlapped this create. If it has removed the
+    /// new object, the record goes back to before the create.
+    async fn survives_delete(&mut self) -> Result<bool, Cause> {
+        self.outwait_overlapping_delete().await?;
+        match self.await_made().await {
+            Err(Cause::Gone) => {
+                self.forget_id(Creation::Unsent);
+                (self.doubt, self.calls.sends) = (Doubt::Nothing, 0);
+                Ok(false)
+            }
+            outcome => outcome.map(|()| true),
+        }
     }
 
     /// No poll may precede the stored ID.

@@ -234,10 +234,13 @@ impl<'a, R: Resource> Run<'a, R> {
             true => self.record.progress.creation = Some(before),
             false => self.note_effect(before, class),
         }
+        // Until then, a conflict may be with a create of ours that the API is still processing.
         let conflicts_until = match self.doubt {
             Doubt::Open {
-                conflicts_until, ..
-            } => conflicts_until,
+                shows_by,
+                is_inherited: true,
+            } => shows_by,
+            Doubt::Open { .. } => Nanos::NEVER,
             _ => Nanos::ZERO,
         };
         let goes_on = match class {
@@ -296,17 +299,16 @@ impl<'a, R: Resource> Run<'a, R> {
             // state and uid are of another object than the record's.
             return Err(Cause::SeveralMatches([found, other_id].into()));
         }
+        self.record.progress.is_reply_lost &= answer.is_err() || self.doubt != Doubt::Nothing;
         match self.take_answer(sent, answer) {
             // The API's own spelling of a chosen ID is the better one.
             Ok(Some(id)) if other_id.is_some() => {
-                self.set_id(id);
+                self.take_id(id);
                 Ok(())
             }
             // Someone else took the name between our check and our create.
             Err(Setback::Error(Class::Conflict, call)) if rests_on_name => {
-                self.record.progress.creation = Some(sent.before);
-                (self.record.id, self.record.state) = (None, None);
-                self.calls.set_id(self.record.id());
+                self.forget_id(sent.before);
                 Err(Cause::Error(call))
             }
             Err(Setback::Error(Class::Fatal, call)) if rests_on_name => Err(Cause::Error(call)),

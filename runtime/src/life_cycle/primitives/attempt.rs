@@ -103,7 +103,7 @@ impl<'a, R: Resource> Run<'a, R> {
         }
     }
 
-    pub(super) async fn attempt_in_turn<C: Call<R>>(
+    pub async fn attempt_in_turn<C: Call<R>>(
         &mut self,
         call: C,
         limit: Limit,

@@ -1,5 +1,6 @@
 //! Polls that share a call to `read_many`.
 
+use std::borrow::Cow;
 use std::pin::pin;
 
 use super::call::Read;
@@ -46,7 +47,9 @@ impl<R: Resource> Run<'_, R> {
 
     async fn attempt_in_batch(&mut self, read: Read) -> Result<InBatch<R>, Cause> {
         self.prepare_to_call(Limit::Deadline).await?;
-        let id = ask(Handler::Read, || read.which.of(self.record).cloned());
+        let id = ask(Handler::Read, || {
+            read.which.of(self.job, self.record).map(Cow::into_owned)
+        });
         let (Ok(Some(id)), Some(batches)) = (id, self.job.batches) else {
             return Ok(InBatch::LeftOut);
         };

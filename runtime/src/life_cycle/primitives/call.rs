@@ -1,6 +1,7 @@
 //! One type for each handler that the life cycle calls: what it is given, and what it replies.
 
-use std::fmt::Display;
+use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 
 use super::Purpose;
 use crate::calls::{Fault, ask};
@@ -123,18 +124,29 @@ impl<R: Resource> Job<'_, R> {
     }
 }
 
-/// Which of a record's IDs to read.
+/// Which ID to read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Which {
     Own,
+    /// The one that a create or rename in doubt may have given the object.
     Tentative,
+    /// The one that the spec chooses.
+    Chosen,
 }
 
 impl Which {
-    pub(super) fn of<Id, State>(self, record: &crate::Record<Id, State>) -> Option<&Id> {
+    /// In the order in which they are tried.
+    pub const ALL: [Self; 3] = [Self::Own, Self::Tentative, Self::Chosen];
+
+    pub(super) fn of<'r, R: Resource>(
+        self,
+        job: &Job<'_, R>,
+        record: &'r RecordOf<R>,
+    ) -> Option<Cow<'r, R::Id>> {
         match self {
-            Self::Own => record.id(),
-            Self::Tentative => record.tentative_id(),
+            Self::Own => record.id().map(Cow::Borrowed),
+            Self::Tentative => record.tentative_id().map(Cow::Borrowed),
+            Self::Chosen => job.resource.id(job.spec?).map(Cow::Owned),
         }
     }
 }
@@ -153,7 +165,8 @@ impl<R: Resource> Call<R> for Read {
 
     async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
         let Args { job, record, cx } = args;
-        let status = job.resource.read(given(self.which.of(record))?, cx).await;
+        let id = given(self.which.of(job, record))?;
+        let status = job.resource.read(&id, cx).await;
         let status = status.map_err(|error| job.limit_retries_of_lookup(error))?;
         job.see_status(status, self.compare, record)
     }
@@ -181,7 +194,7 @@ impl<R: Resource> Call<R> for ReadName {
 
     async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
         let Args { job, record, cx } = args;
-        let name = given(job.resource.id(given(job.spec)?))?;
+        let name = given(Which::Chosen.of(job, record))?;
         let status = job.see_status(job.resource.read(&name, cx).await?, false, record)?;
         Ok(status.split().map(|(_, seen)| seen))
     }
@@ -343,8 +356,21 @@ fn pollable<R: Resource>(operation: Option<Operation>) -> Option<Operation> {
 }
 
 /// An empty ID would be stored, and then address a whole collection.
-fn is_usable(id: &impl Display) -> bool {
-    !id.to_string().trim().is_empty()
+pub fn is_usable(id: &impl Display) -> bool {
+    /// Stops at the first text that isn't blank.
+    struct OnlyBlanks;
+
+    impl Write for OnlyBlanks {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            if text.trim().is_empty() {
+                Ok(())
+            } else {
+                Err(fmt::Error)
+            }
+        }
+    }
+
+    write!(OnlyBlanks, "{id}").is_err()
 }
 
 fn usable<Id: Display>(id: Id) -> Result<Id, Error> {

@@ -1,8 +1,8 @@
 //! Reading the object, and which reads can be believed.
 
 use super::Seen;
-use super::call::{Read, Which};
-use crate::calls::Limit;
+use super::call::{Read, Which, is_usable};
+use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::life_cycle::{Goal, Run, Start};
@@ -104,9 +104,12 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
-    /// Reads the object's ID and, if that gives nothing, the ID that a rename may have given it.
+    /// Reads the object's ID and, if that gives nothing, the IDs that it may have moved to.
     pub async fn read(&mut self, purpose: Purpose) -> Result<Reading, Cause> {
-        for &which in self.ids_to_read() {
+        for which in Which::ALL {
+            if !self.is_worth_reading(which) {
+                continue;
+            }
             let read = self.read_of(which, purpose);
             let answer = match self.may_batch(read) {
                 true => Box::pin(self.retry_in_batch(read)).await,
@@ -129,7 +132,10 @@ impl<R: Resource> Run<'_, R> {
 
     /// As [`read`](Self::read), with no retry. Gives `None` if the call fails.
     pub async fn glance(&mut self) -> Result<Option<Reading>, Cause> {
-        for &which in self.ids_to_read() {
+        for which in Which::ALL {
+            if !self.is_worth_reading(which) {
+                continue;
+            }
             let read = self.read_of(which, Purpose::Explain);
             let Ok(status) = self.attempt(read, Limit::Deadline).await? else {
                 return Ok(None);
@@ -150,10 +156,11 @@ impl<R: Resource> Run<'_, R> {
         error.is_lookup() && !needs_proof && (may_come || self.job.can_do_without_state())
     }
 
-    fn ids_to_read(&self) -> &'static [Which] {
-        match self.record.tentative_id {
-            Some(_) => &[Which::Own, Which::Tentative],
-            None => &[Which::Own],
+    fn is_worth_reading(&self, which: Which) -> bool {
+        match which {
+            Which::Own => true,
+            Which::Tentative => self.record.tentative_id.is_some(),
+            Which::Chosen => self.possible_new_id().is_some(),
         }
     }
 
@@ -181,19 +188,41 @@ impl<R: Resource> Run<'_, R> {
     /// Puts what a read showed in the record, unless it is no object or someone else's.
     fn note_if_ours(&mut self, which: Which, status: Status<Seen<R::State>>) -> Option<Reading> {
         let (condition, seen) = status.split()?;
-        let uids = self.record.progress.uid().zip(seen.uid.as_deref());
-        if uids.is_some_and(|(own, seen)| own != seen) {
+        let is_ours = match (self.record.progress.uid(), seen.uid.as_deref()) {
+            (Some(own), Some(seen)) => own == seen,
+            (None, Some(seen)) => !self.is_predecessor(seen),
+            (_, None) => which != Which::Chosen,
+        };
+        if !is_ours {
             return None;
         }
-        if which == Which::Tentative {
-            // A rename back to an earlier name looks done to a read that lags.
-            if self.may_show_the_past() {
+        let new_id = match which {
+            Which::Own => self.reported_id(&seen.state),
+            Which::Tentative => self.record.tentative_id.clone(),
+            Which::Chosen => self.possible_new_id(),
+        };
+        match new_id {
+            Some(id) if !self.may_show_the_past() => self.follow(id, Handler::Read),
+            // A rename back to an earlier name looks done to a read that lags. But the object
+            // may really be there, so it doesn't count as absent either.
+            Some(_) if which != Which::Own => {
+                let progress = &mut self.record.progress;
+                progress.appeared = progress.appeared.max(progress.changed);
                 return None;
             }
-            let id = self.record.tentative_id.clone()?;
-            self.follow(id, Handler::Read);
+            _ => {}
         }
         Some(self.note_present(condition, seen))
+    }
+
+    /// The ID that the object says it has.
+    fn reported_id(&self, state: &R::State) -> Option<R::Id> {
+        let report = || {
+            R::CAPABILITIES
+                .has_current_id()
+                .then(|| self.job.resource.current_id(state))?
+        };
+        ask(Handler::CurrentId, report).ok()?.filter(is_usable)
     }
 
     fn note_present(&mut self, condition: Condition, seen: Seen<R::State>) -> Reading {
@@ -218,6 +247,14 @@ impl<R: Resource> Run<'_, R> {
     }
 
     pub fn note_sighting(&mut self, condition: Condition, seen: Seen<R::State>) {
+        let progress = &self.record.progress;
+        if let Some(id) = (!progress.sighted && progress.created.is_none())
+            .then(|| self.id_hash())
+            .flatten()
+        {
+            self.holders().share(id, progress.key);
+        }
+        self.note_place();
         (self.record.condition, self.record.progress.sighted) = (Some(condition), true);
         self.sightings.has_sign_of_life = true;
         self.keep_state(seen);

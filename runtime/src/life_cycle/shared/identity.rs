@@ -1,14 +1,18 @@
 //! Which ID is our object's. No update or delete is sent to an ID that may be someone else's.
 
+use crate::calls::ask;
 use crate::failure::Cause;
 use crate::life_cycle::Run;
 use crate::life_cycle::primitives::{Purpose, Reading};
 use crate::{EventKind, Handler, Resource};
 
 impl<R: Resource> Run<'_, R> {
-    /// Whether the record's ID may no longer be its object's: the API reuses IDs, or it is renamed.
+    /// Whether the record's ID may no longer be its object's: the API reuses or changes IDs, or it is renamed.
     pub fn is_identity_unsure(&self) -> bool {
-        R::CAPABILITIES.has_uid() || self.record.tentative_id.is_some() || self.is_renaming()
+        R::CAPABILITIES.has_uid()
+            || R::CAPABILITIES.has_current_id()
+            || self.record.tentative_id.is_some()
+            || self.is_renaming()
     }
 
     /// Reads until the record's ID is seen to be our object's.
@@ -48,8 +52,40 @@ impl<R: Resource> Run<'_, R> {
             progress.uid = None;
         }
         self.sightings.forget_reads();
-        self.set_id(id);
+        self.take_id(id);
         self.calls.emit(EventKind::Identified { by });
+    }
+
+    /// The record becomes the ID's holder, in place of any that it had.
+    pub fn take_id(&mut self, id: R::Id) {
+        self.give_up_id();
+        self.holders()
+            .take(self.holders().hash(&id), self.record.key());
+        self.set_id(id);
+    }
+
+    pub fn give_up_id(&mut self) {
+        if let Some(id) = self.id_hash() {
+            self.holders().give_up(id, self.record.key());
+        }
+    }
+
+    /// The ID that the spec chooses, if the object may have moved there with its parent, and its
+    /// uid would prove that.
+    pub fn possible_new_id(&self) -> Option<R::Id> {
+        let spec = self
+            .job
+            .spec
+            .filter(|_| self.record.progress.uid.is_some())?;
+        let chosen = ask(Handler::Id, || self.job.resource.id(spec)).ok()??;
+        let mut known = self
+            .record
+            .id()
+            .into_iter()
+            .chain(self.record.tentative_id());
+        known
+            .all(|id| id.to_string() != chosen.to_string())
+            .then_some(chosen)
     }
 
     pub fn set_id(&mut self, id: R::Id) {

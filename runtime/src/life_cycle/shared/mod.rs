@@ -1,8 +1,10 @@
 //! The parts of the life cycle that several operations have.
 
+mod holder;
 mod identity;
 mod name;
 mod operation;
+mod place;
 mod ready;
 mod step;
 

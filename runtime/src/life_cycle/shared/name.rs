@@ -21,13 +21,21 @@ impl<R: Resource> Run<'_, R> {
     pub async fn check_name(&mut self) -> Result<(), Cause> {
         self.calls.phase = Phase::CheckingName;
         self.sightings.forget_reads();
-        let holder = self.read_holder().await?;
+        let mut holder = self.read_holder().await?;
+        while holder.is_some() && self.outwait_release_of_name().await? {
+            holder = self.read_holder().await?;
+        }
+        if self.lately_freed_name().is_some() {
+            // A search by this name could find the object that had it.
+            self.record.progress.changed = Some(self.moment());
+        }
         let is_rename = self.record.id.is_some();
         let own_uid = self.record.progress.uid();
         let may_have_moved = self.record.tentative_id.is_some();
         match holder {
             None => {}
-            // It is another spelling of our object's ID, or a lagging read of a name that it had.
+            // It has moved with its parent, or this is another spelling of its ID, or a lagging
+            // read of a name that it had.
             Some(seen) if is_rename && own_uid.is_some() && seen.uid.as_deref() == own_uid => {}
             // With no uid, it is taken for ours if an earlier attempt may have moved it there, or if
             // its state is not known to differ. The API then decides.
@@ -52,6 +60,7 @@ impl<R: Resource> Run<'_, R> {
     /// must have both before it is sent.
     pub async fn prepare_rename(&mut self) -> Result<(), Cause> {
         self.check_name().await?;
+        self.note_release_sent();
         if self.record.tentative_id.is_none() {
             return Ok(());
         }
@@ -79,11 +88,29 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
+    /// Whether a read of the chosen name may show an object that this process has taken it from.
+    fn may_be_old_holder(&self, seen: &Seen<R::State>) -> bool {
+        let freed = self.lately_freed_name();
+        let is_own = seen.uid.is_some() && seen.uid.as_deref() == self.record.progress.uid();
+        !is_own
+            && freed.is_some_and(|freed| {
+                freed.uid.is_none() || freed.uid.as_deref() == seen.uid.as_deref()
+            })
+    }
+
     /// Two reads in a row must agree either way, since one may lag behind a delete or a create.
     async fn read_holder(&mut self) -> Result<Option<Seen<R::State>>, Cause> {
         let (follows_send, mut was_taken) = (self.calls.sends > 0, None);
         loop {
             let holder = self.retry(ReadName { follows_send }).await?;
+            if holder
+                .as_ref()
+                .is_some_and(|seen| self.may_be_old_holder(seen))
+            {
+                was_taken = None;
+                self.pause().await?;
+                continue;
+            }
             if was_taken.replace(holder.is_some()) == Some(holder.is_some()) {
                 return Ok(holder);
             }

@@ -1,9 +1,11 @@
 //! The serialized form of records. Whatever a release wrote, every later release must read.
 //!
-//! A version only adds fields, at the end, and they default to what an older record means.
+//! A version only adds fields, at the end, and they default to what an older record means. A format
+//! that people read, such as JSON, leaves out the progress's fields that have their default.
 
 mod version;
 
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use self::version::{Version, Versioned};
@@ -49,68 +51,63 @@ struct StoredState<State> {
     value: State,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Progress")]
-struct StoredProgress {
-    version: Version,
-    key: RequestKey,
+/// Declares the stored form of a [`Progress`], from one list of its optional fields.
+macro_rules! stored_progress {
+    ($($field:ident: $type:ty,)*) => {
+        #[derive(Deserialize)]
+        #[serde(rename = "Progress")]
+        struct StoredProgress {
+            version: Version,
+            key: RequestKey,
+            $(#[serde(default)] $field: $type,)*
+        }
+
+        impl Versioned for StoredProgress {
+            const NAME: &'static str = "Progress";
+            const FIELDS: &'static [&'static str] = &["version", "key", $(stringify!($field)),*];
+            const FIELDS_IN_OLDER_VERSIONS: &[usize] = &[8, 19];
+        }
+
+        impl Serialize for StoredProgress {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                // Other formats may have no field names, and so can't leave one out.
+                let has_all = !serializer.is_human_readable();
+                $(let $field = has_all || self.$field != <$type>::default();)*
+                let length = 2 $(+ usize::from($field))*;
+                let mut fields = serializer.serialize_struct(Self::NAME, length)?;
+                fields.serialize_field("version", &self.version)?;
+                fields.serialize_field("key", &self.key)?;
+                $(match $field {
+                    true => fields.serialize_field(stringify!($field), &self.$field)?,
+                    false => fields.skip_field(stringify!($field))?,
+                })*
+                fields.end()
+            }
+        }
+    };
+}
+
+stored_progress! {
     created_unix_ms: Option<Moment>,
     appeared_unix_ms: Option<Moment>,
     sighted: bool,
     creating: bool,
     change: Option<Change>,
     operation: Option<Box<Running>>,
-    #[serde(default)]
     creation: Option<Creation>,
-    #[serde(default)]
     resent: bool,
-    #[serde(default)]
     provable: bool,
-    #[serde(default)]
     began_unix_ms: Option<Moment>,
-    #[serde(default)]
     quiet_until_unix_ms: Option<Moment>,
-    #[serde(default)]
     written_unix_ms: Option<Moment>,
-    #[serde(default)]
     revision: Option<Box<str>>,
-    #[serde(default)]
     uid: Option<Box<str>>,
-    #[serde(default)]
     lock: Option<Box<str>>,
-    #[serde(default)]
     changed_unix_ms: Option<Moment>,
-    #[serde(default)]
     state_may_lag: bool,
-    #[serde(default)]
     call_again: bool,
-}
-
-impl Versioned for StoredProgress {
-    const NAME: &'static str = "Progress";
-    const FIELDS: &'static [&'static str] = &[
-        "version",
-        "key",
-        "created_unix_ms",
-        "appeared_unix_ms",
-        "sighted",
-        "creating",
-        "change",
-        "operation",
-        "creation",
-        "resent",
-        "provable",
-        "began_unix_ms",
-        "quiet_until_unix_ms",
-        "written_unix_ms",
-        "revision",
-        "uid",
-        "lock",
-        "changed_unix_ms",
-        "state_may_lag",
-        "call_again",
-    ];
-    const FIELDS_IN_OLDER_VERSIONS: &[usize] = &[8, 19];
+    reply_lost: bool,
+    place: Option<Box<str>>,
 }
 
 impl StoredProgress {
@@ -182,6 +179,8 @@ impl Serialize for Progress {
             changed_unix_ms: self.changed,
             state_may_lag: self.state_may_lag,
             call_again: self.call_again,
+            reply_lost: self.is_reply_lost,
+            place: self.place.clone(),
         }
         .serialize(serializer)
     }
@@ -209,6 +208,8 @@ impl<'de> Deserialize<'de> for Progress {
             changed: stored.changed_unix_ms,
             state_may_lag: stored.state_may_lag,
             call_again: stored.call_again,
+            is_reply_lost: stored.reply_lost,
+            place: stored.place,
         })
     }
 }

@@ -174,6 +174,18 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
         self.resource.uid(state)
     }
 
+    fn current_id(&self, state: &R::State) -> Option<R::Id> {
+        self.resource.current_id(state)
+    }
+
+    fn has_same_stable_value(&self, one: &R::State, other: &R::State) -> bool {
+        self.resource.has_same_stable_value(one, other)
+    }
+
+    fn missing_secret(&self, state: &R::State) -> Option<String> {
+        self.resource.missing_secret(state)
+    }
+
     fn lock(&self, spec: &R::Spec) -> Option<String> {
         self.resource.lock(spec)
     }

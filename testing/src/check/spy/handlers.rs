@@ -332,6 +332,18 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         self.resource.unchanged_arguments(spec, before)
     }
 
+    fn current_id(&self, state: &R::State) -> Option<R::Id> {
+        self.ask(Handler::CurrentId, || self.resource.current_id(state))
+    }
+
+    fn has_same_stable_value(&self, one: &R::State, other: &R::State) -> bool {
+        self.resource.has_same_stable_value(one, other)
+    }
+
+    fn missing_secret(&self, state: &R::State) -> Option<String> {
+        self.resource.missing_secret(state)
+    }
+
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {
         R::states_equal(one, other)
     }

@@ -182,7 +182,9 @@ pub fn on_write(world: &mut World, run: usize, json: Option<&str>) {
     }
 }
 
-fn without_time_of_writing(json: &str) -> (&str, &str) {
-    let (before, rest) = json.split_once("\"written_unix_ms\"").unwrap();
-    (before, rest.split_once(',').unwrap().1)
+fn without_time_of_writing(json: &str) -> String {
+    let Some((before, rest)) = json.split_once(",\"written_unix_ms\":") else {
+        return json.to_owned();
+    };
+    before.to_owned() + rest.trim_start_matches(|c: char| c.is_ascii_digit())
 }

@@ -1,0 +1,71 @@
+//! Where a runner's objects live.
+
+use std::fmt;
+
+/// Which account, region or server a runner reaches, as fingerprints that its host has made.
+/// [`Runner::with_place`](crate::Runner::with_place) takes one.
+///
+/// A record remembers where its object was made. Anywhere else, the object would look deleted, and
+/// its ID could be a stranger's. So there the operation fails as
+/// [`Elsewhere`](crate::FailureKind::Elsewhere), and writes nothing.
+///
+/// A fingerprint is stored in every record, so make it a short hash.
+///
+/// ```
+/// use crudline::host::Place;
+///
+/// // The user has confirmed that the objects from "9c01f2aa" are here now.
+/// let place = Place::of_settings("51ab07e3").named("d4e8b6c0").moved_from("9c01f2aa");
+/// assert_eq!(place.fingerprint(), "d4e8b6c0");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Place {
+    settings: Box<str>,
+    named: Option<Box<str>>,
+    former: Vec<Box<str>>,
+}
+
+impl Place {
+    /// The place of a client with these settings, its secrets aside. A change of them may be
+    /// harmless, so an object that a read proves to be the same is taken along.
+    pub fn of_settings(fingerprint: impl fmt::Display) -> Self {
+        Self {
+            settings: fingerprint.to_string().into(),
+            named: None,
+            former: Vec::new(),
+        }
+    }
+
+    /// Adds the place that the author has named. It alone counts from now on, and no read can
+    /// prove an object from another to be the same: servers give out the same serial numbers.
+    pub fn named(mut self, fingerprint: impl fmt::Display) -> Self {
+        self.named = Some(fingerprint.to_string().into());
+        self
+    }
+
+    /// Takes the objects that were made under this fingerprint to be here, on a user's word.
+    pub fn moved_from(mut self, fingerprint: impl fmt::Display) -> Self {
+        self.former.push(fingerprint.to_string().into());
+        self
+    }
+
+    /// What records get as their [place](crate::Progress::place).
+    pub fn fingerprint(&self) -> &str {
+        self.named.as_deref().unwrap_or(&self.settings)
+    }
+
+    pub(crate) fn is_named(&self) -> bool {
+        self.named.is_some()
+    }
+
+    /// A record has the settings' fingerprint if it is from before the author named the place.
+    pub(crate) fn includes(&self, fingerprint: &str) -> bool {
+        let mut all = self
+            .named
+            .iter()
+            .chain([&self.settings])
+            .chain(&self.former);
+        all.any(|own| **own == *fingerprint)
+    }
+}

@@ -1,0 +1,75 @@
+//! An object remembers where it was made. Anywhere else, its absence is not believed and nothing
+//! is written.
+
+use crate::calls::ask;
+use crate::failure::Cause;
+use crate::life_cycle::Run;
+use crate::life_cycle::create::Doubt;
+use crate::life_cycle::primitives::Purpose;
+use crate::life_cycle::primitives::call::{Read, Which};
+use crate::{Handler, Phase, Resource};
+
+impl<R: Resource> Run<'_, R> {
+    /// Whether the record is of an object, or of a create in doubt, in another place. If it is
+    /// not, it gets this place's fingerprint.
+    pub fn is_from_elsewhere(&mut self) -> bool {
+        let Some(place) = &self.job.options.place else {
+            return false;
+        };
+        let is_new = self.record.id.is_none() && self.doubt == Doubt::Nothing;
+        match self.record.progress.place() {
+            Some(made_in) if !is_new && !place.includes(made_in) => return true,
+            // One that was stored without a fingerprint gets it when its object is seen.
+            None if !is_new => {}
+            _ => self.note_place(),
+        }
+        false
+    }
+
+    pub fn note_place(&mut self) {
+        let here = self
+            .job
+            .options
+            .place
+            .as_ref()
+            .map(|place| place.fingerprint());
+        if here.is_some() && self.record.progress.place() != here {
+            self.record.progress.place = here.map(Into::into);
+        }
+    }
+
+    /// Where the author has named no place, only some setting has changed, and that may be
+    /// harmless. So the object counts as here if a read proves it to be the same.
+    pub async fn prove_to_be_here(&mut self) -> Result<(), Cause> {
+        let is_named = self
+            .job
+            .options
+            .place
+            .as_ref()
+            .is_some_and(|place| place.is_named());
+        if is_named || self.record.id.is_none() || self.record.state.is_none() {
+            return Err(Cause::Elsewhere);
+        }
+        self.calls.phase = Phase::Reading;
+        let read = Read {
+            which: Which::Own,
+            purpose: Purpose::Explain,
+            compare: false,
+        };
+        let seen = self.retry(read).await?.split().map(|(_, seen)| seen);
+        let (resource, own_uid) = (self.job.resource, self.record.progress.uid());
+        let is_proof = || {
+            let (known, seen) = self.record.state().zip(seen.as_ref())?;
+            let is_same = match own_uid.zip(seen.uid.as_deref()) {
+                Some((own, seen)) => own == seen,
+                None => resource.has_same_stable_value(known, &seen.state),
+            };
+            Some(is_same && resource.same_arguments(known, &seen.state) != Some(false))
+        };
+        if ask(Handler::Uid, is_proof).map_err(Cause::Panicked)? != Some(true) {
+            return Err(Cause::Elsewhere);
+        }
+        self.note_place();
+        Ok(())
+    }
+}
