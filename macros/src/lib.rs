@@ -62,7 +62,7 @@ use resource::Mode;
 ///
 /// | Name | Takes | Returns `Ok` of | Needed |
 /// | --- | --- | --- | --- |
-/// | `create` | `&Spec` | `Id`, `Accepted<Id, State>` or `Operation` | always |
+/// | `create` | `&Spec` | `Id`, `Done<(Id, State)>`, `Accepted<Id, State>` or `Operation` | always |
 /// | `read` | `&Id` | `Status<State>` | always |
 /// | `update` | `&Id, &Spec` | `()`, `Operation`, `Option<Operation>`, `Done<State>`, or a new `Id` or `Accepted<Id, State>` | unless objects are immutable |
 /// | `delete` | `&Id` | `()`, `Operation`, `Option<Operation>` or `Done` | unless `retain` is set |
@@ -85,6 +85,7 @@ use resource::Mode;
 /// | `fn settled(spec: &Spec, seen: &State) -> bool` | by an `update` that doesn't return `Done` |
 /// | `fn id(spec: &Spec) -> Id` | if the client chooses IDs |
 /// | `fn uid(state: &State) -> impl Display`, or an `Option` of it | if the API reuses IDs |
+/// | `fn current_id(state: &State) -> Id`, or an `Option` of it | if the API moves objects |
 /// | `fn lock(spec: &Spec) -> impl Display`, or an `Option` of it | if a parent takes one change at a time |
 ///
 /// Other items in the block are left alone.

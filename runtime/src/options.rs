@@ -1,6 +1,7 @@
 //! The part of a runner that doesn't depend on its types.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use crate::holders::Holders;
@@ -14,6 +15,8 @@ type WallClock = dyn Fn() -> SystemTime + Send + Sync;
 #[derive(Clone)]
 pub(crate) struct Options {
     pub(crate) name: &'static str,
+    /// The same in a runner and its clones, and in no other.
+    pub(crate) family: u64,
     pub(crate) settings: Settings,
     pub(crate) traffic: Traffic,
     pub(crate) holders: Arc<Holders>,
@@ -26,8 +29,10 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn new(name: &'static str, settings: Settings) -> Self {
+        static FAMILIES: AtomicU64 = AtomicU64::new(0);
         Self {
             name,
+            family: FAMILIES.fetch_add(1, Ordering::Relaxed),
             settings,
             traffic: Traffic::new(),
             holders: Arc::default(),

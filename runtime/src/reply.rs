@@ -113,6 +113,7 @@ pub struct Accepted<Id, State> {
     pub(crate) id: Option<Id>,
     pub(crate) operation: Option<Operation>,
     pub(crate) state: Option<State>,
+    pub(crate) is_done: bool,
 }
 
 impl<Id, State> Accepted<Id, State> {
@@ -122,6 +123,16 @@ impl<Id, State> Accepted<Id, State> {
             id: Some(id),
             operation: None,
             state: None,
+            is_done: false,
+        }
+    }
+
+    /// The API has made the object, which is ready and has this state. It is what a `create` that
+    /// returns [`Done`] amounts to, for a resource that is implemented by hand.
+    pub fn done(id: Id, state: State) -> Self {
+        Self {
+            is_done: true,
+            ..Self::new(id).with_state(state)
         }
     }
 
@@ -136,6 +147,7 @@ impl<Id, State> Accepted<Id, State> {
             id: None,
             operation: Some(operation),
             state: None,
+            is_done: false,
         }
     }
 
@@ -160,6 +172,11 @@ impl<Id, State> Accepted<Id, State> {
     /// The operation to poll, if there is one.
     pub fn operation(&self) -> Option<&Operation> {
         self.operation.as_ref()
+    }
+
+    /// Whether the object is [ready already](Self::done).
+    pub fn is_done(&self) -> bool {
+        self.is_done
     }
 
     /// The first state, if one was added.
@@ -251,8 +268,8 @@ pub enum OperationStatus {
     Retry(String),
 }
 
-/// What a synchronous `update` returns: the state after the change, so that nothing is polled.
-/// A `delete` whose object never reads as gone returns `Done(())`.
+/// Says that the API has finished a write before it replied, so that nothing is polled. `create`
+/// returns `Done((id, state))`, `update` returns `Done(state)`, and `delete` returns `Done(())`.
 ///
 /// ```
 /// use crudline::{Done, Error};

@@ -138,6 +138,9 @@ impl Settings {
 
     /// Sets how long a write may stay invisible. It must cover the server's processing time and
     /// its read lag. Default: 30s.
+    ///
+    /// Zero declares that every read shows every write that the API has answered. A write whose
+    /// reply is lost still gets [time to land](Self::time_to_land).
     pub const fn with_consistency(mut self, window: Duration) -> Self {
         self.consistency = Nanos::of(window);
         self
@@ -233,6 +236,25 @@ impl Settings {
     /// See [`with_consistency`](Self::with_consistency).
     pub const fn consistency(&self) -> Duration {
         self.consistency.duration()
+    }
+
+    pub(crate) fn has_lag(&self) -> bool {
+        self.consistency > Nanos::ZERO
+    }
+
+    /// How long a write whose reply was lost may take to show. That is `consistency`, unless it is
+    /// zero: a server with no lag may still be working on the request, so it gets the attempt limit.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let settings = crudline::Settings::new().with_consistency(Duration::ZERO);
+    /// assert_eq!(settings.time_to_land(), Duration::from_secs(30));
+    /// ```
+    pub const fn time_to_land(&self) -> Duration {
+        match self.consistency().is_zero() {
+            true => self.attempt(),
+            false => self.consistency(),
+        }
     }
 
     /// See [`with_key_lifetime`](Self::with_key_lifetime).

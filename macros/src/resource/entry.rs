@@ -208,6 +208,16 @@ impl Entry {
         }
     }
 
+    pub fn limit_or_zero(&self, report: &mut Report) -> Option<Limit> {
+        match String::from_meta(&self.meta).as_deref() {
+            Ok("0" | "0s" | "0ms" | "0m") => Some(Limit {
+                key: self.meta.path().span(),
+                duration: Duration::ZERO,
+            }),
+            _ => self.limit(report),
+        }
+    }
+
     pub fn flag(&self, report: &mut Report) -> Option<bool> {
         self.value(
             "written alone, or set to `true` or `false`",

@@ -17,6 +17,7 @@ pub enum Kind {
     Finish,
     Id,
     Uid,
+    CurrentId,
     Lock,
     Import,
     ReadMany,
@@ -62,6 +63,7 @@ impl Kind {
             Self::Finish => "finish",
             Self::Id => "id",
             Self::Uid => "uid",
+            Self::CurrentId => "current_id",
             Self::Lock => "lock",
             Self::Import => "import",
             Self::ReadMany => "read_many",
@@ -99,7 +101,7 @@ impl Kind {
     pub fn is_plain(self) -> bool {
         matches!(
             self,
-            Self::Settled | Self::Id | Self::Uid | Self::Lock | Self::Lifetime
+            Self::Settled | Self::Id | Self::Uid | Self::CurrentId | Self::Lock | Self::Lifetime
         )
     }
 
@@ -143,7 +145,7 @@ impl Kind {
             Self::Find | Self::FindOpened => &[Role::Key],
             Self::Finish => &[Role::Id, Role::State],
             Self::Configure => &[Role::Id, Role::Spec, Role::State],
-            Self::Uid => &[Role::Seen],
+            Self::Uid | Self::CurrentId => &[Role::Seen],
             Self::Import => &[Role::Text],
             Self::ReadMany => &[Role::Ids],
             Self::Reauthenticate | Self::Open | Self::Renew | Self::Close | Self::Lifetime => &[],
@@ -168,6 +170,7 @@ impl Kind {
             }
             Self::Id => "fn id(spec: &Spec) -> Id",
             Self::Uid => "fn uid(state: &State) -> impl Display",
+            Self::CurrentId => "fn current_id(state: &State) -> Id",
             Self::Lock => "fn lock(spec: &Spec) -> impl Display",
             Self::Import => "fn import(text: &str) -> Result<Id, Error>",
             Self::ReadMany => {

@@ -124,6 +124,7 @@ impl Methods<'_> {
             Kind::Update => quote!(Self::Id, Self::State, _, _, #polls, #settles),
             Kind::Delete | Kind::Configure => quote!(_, #polls),
             Kind::Find | Kind::Operation | Kind::Id | Kind::Import => quote!(Self::Id, _),
+            Kind::CurrentId => quote!(Self::Id, _, _),
             Kind::Read | Kind::Finish => quote!(Self::State, _),
             Kind::ReadMany => quote!(Self::Id, Self::State, _),
             Kind::Uid | Kind::Lock => quote!(_, _),
@@ -301,7 +302,7 @@ pub fn signature(mode: Mode, kind: Kind, runtime: &TokenStream, at: Span) -> Tok
         Kind::Find => quote!(#runtime::__private::Vec<Self::Id>),
         Kind::Configure => quote!(#option<#runtime::Operation>),
         Kind::Finish => quote!(Self::State),
-        Kind::Id => quote!(#option<Self::Id>),
+        Kind::Id | Kind::CurrentId => quote!(#option<Self::Id>),
         Kind::Uid | Kind::Lock => quote!(#option<#runtime::__private::String>),
         Kind::Import => quote!(Self::Id),
         Kind::ReadMany => {

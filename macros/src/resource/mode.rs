@@ -70,6 +70,7 @@ impl Mode {
                 Kind::Finish,
                 Kind::Id,
                 Kind::Uid,
+                Kind::CurrentId,
                 Kind::Lock,
                 Kind::Import,
                 Kind::ReadMany,

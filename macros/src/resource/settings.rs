@@ -123,7 +123,7 @@ impl Settings {
                 }
             }
             "attempt" => self.attempt = entry.limit(report),
-            "consistency" => self.consistency = entry.limit(report),
+            "consistency" => self.consistency = entry.limit_or_zero(report),
             "grace" => self.grace = entry.limit(report),
             "confirm" => {
                 self.confirm = entry.value("a whole number, at least 1", |reads| *reads > 0, report)

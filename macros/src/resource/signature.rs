@@ -340,7 +340,7 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
     let usual = || format!("write `{}`", kind.example());
     let wanted = match kind {
         Kind::Settled => "`bool`",
-        Kind::Id => "the ID",
+        Kind::Id | Kind::CurrentId => "the ID",
         Kind::Lifetime => "a `Duration`",
         Kind::Uid | Kind::Lock => "something to print",
         _ => "a `Result`",

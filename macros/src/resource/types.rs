@@ -34,9 +34,7 @@ impl<'a> Types<'a> {
             Some(state) => state.to_token_stream(),
             None => hidden_state(block, &read.output, runtime),
         };
-        let created = create
-            .success()
-            .map(|ty| argument(ty, "Accepted", 0).unwrap_or(ty));
+        let created = create.success().map(id_in_reply);
         let id = prevailing(read.borrowed(Role::Id)?, &borrowed(Role::Id), created);
         Some(Self {
             id,
@@ -45,6 +43,14 @@ impl<'a> Types<'a> {
             state,
         })
     }
+}
+
+fn id_in_reply(reply: &Type) -> &Type {
+    match argument(reply, "Done", 0) {
+        Some(Type::Tuple(pair)) => pair.elems.first(),
+        _ => argument(reply, "Accepted", 0),
+    }
+    .unwrap_or(reply)
 }
 
 /// Avoids the projection where it can: without `Clone`, it fails in every signature.

@@ -167,5 +167,11 @@ impl ::crudline::Resource for Clusters {
     ) -> ::core::option::Option<::core::primitive::bool> {
         ::crudline::__private::Pair(one, other).equal()
     }
+    fn schemas() -> ::core::option::Option<
+        ::crudline::host::Schemas<Self::Spec, Self::State>,
+    > {
+        use ::crudline::__private::schemas::*;
+        (&Types::<Self::Spec, Self::State>::NEW).schemas()
+    }
 }
 impl ::crudline::__private::HasHandlers for Clusters {}

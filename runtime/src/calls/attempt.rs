@@ -6,6 +6,7 @@ use std::task::{Poll, ready};
 
 use tracing::Span;
 
+use super::outage::may_be_outage;
 use super::{Calls, Limit, caught};
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
@@ -124,6 +125,9 @@ impl Calls<'_> {
         let handler = attempt.handler;
         self.last_began = attempt.began;
         self.budget.answered(handler, attempt.began, answer.is_ok());
+        if !matches!(&answer, Err(Fault::Error(error)) if may_be_outage(error)) {
+            self.options.traffic.outage().end();
+        }
         let error = match answer {
             Ok(reply) => {
                 self.note_answer(handler);
@@ -162,6 +166,12 @@ impl Calls<'_> {
     /// When a call that is safe to repeat is due again. The error is why it can't be repeated.
     pub(crate) fn retry_due(&mut self, setback: Setback) -> Result<Nanos, Cause> {
         self.next_poll = None;
+        if let Some(lasted) = self.hopeless_outage(&setback) {
+            if let Setback::Error(_, call) = setback {
+                self.budget.last_error = Some(call);
+            }
+            return Err(Cause::Outage(lasted.duration()));
+        }
         match setback {
             Setback::CutOff(_) if self.budget.is_stopped() => Ok(self.now()),
             Setback::CutOff(attempt) => {

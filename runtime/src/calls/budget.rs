@@ -11,7 +11,7 @@ use crate::{Class, Error, Handler, Op, Settings};
 const LAST_CALL_MARGIN: Nanos = Nanos::from_millis(1000);
 
 /// How long an error that suggests a wrong URL or struct is retried, if no call has worked yet.
-const MISCONFIGURED_WINDOW: Nanos = Nanos::from_millis(45_000);
+pub(super) const MISCONFIGURED_WINDOW: Nanos = Nanos::from_millis(45_000);
 
 /// How long a wait or a call may go on.
 #[derive(Clone, Copy)]
@@ -198,6 +198,10 @@ impl<'a> Budget<'a> {
         (self.errors_in_a_row, self.window) = (0, None);
     }
 
+    pub(crate) fn has_had_answer(&self) -> bool {
+        self.slowest.is_some()
+    }
+
     pub(crate) fn is_failing(&self) -> bool {
         self.errors_in_a_row > 0
     }
@@ -224,7 +228,7 @@ impl<'a> Budget<'a> {
 
     fn window_of(&self, error: &Error) -> Option<Nanos> {
         let retried = matches!(error.class(), Class::Transient | Class::Ambiguous);
-        let suspect = retried && self.slowest.is_none() && error.may_be_misconfigured();
+        let suspect = retried && !self.has_had_answer() && error.may_be_misconfigured();
         (error.retry_window().map(Nanos::of)).or(suspect.then_some(MISCONFIGURED_WINDOW))
     }
 

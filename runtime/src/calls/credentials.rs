@@ -41,8 +41,8 @@ impl Calls<'_> {
             Credentials::Fixed => return Class::Fatal,
             _ if attempt.handler == Handler::Reauthenticate => return Class::Fatal,
             Credentials::Renewed(handler, by) if handler == attempt.handler => match by {
-                RenewedBy::SameType => return Class::Fatal,
-                RenewedBy::AnotherType => true,
+                RenewedBy::SameRunner => return Class::Fatal,
+                RenewedBy::AnotherRunner => true,
             },
             _ => false,
         };
@@ -71,9 +71,10 @@ impl Calls<'_> {
             return Ok(self.now());
         };
         let (attempt, options) = (self.begin(Handler::Reauthenticate, limit), self.options);
-        let renewal = options
-            .traffic
-            .renew(options.name, rejection, reauthenticate);
+        let renewal =
+            options
+                .traffic
+                .renew(options.name, options.family, rejection, reauthenticate);
         let renewal = pin!(Some(async { Ok(renewal.await?) }));
         let by = match self.finish(&attempt, None, renewal).await {
             Ok(by) => by,
@@ -86,7 +87,7 @@ impl Calls<'_> {
                 // The rejected call is made once more, so that its own error ends the operation.
                 Err(cause) => {
                     self.set_aside(cause);
-                    RenewedBy::SameType
+                    RenewedBy::SameRunner
                 }
             },
         };

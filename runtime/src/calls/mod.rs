@@ -7,6 +7,7 @@ mod clock;
 mod credentials;
 mod failing;
 mod guard;
+mod outage;
 mod pause;
 
 use std::collections::BTreeSet;

@@ -38,7 +38,8 @@ impl<State> Cx<State> {
         self.remark(|remarks| remarks.call_again = true);
     }
 
-    /// In `update`, the state from before the update began, also if that was in an earlier run.
+    /// In `update` or `configure`, the state from before the first step, also if that was in an
+    /// earlier run.
     pub fn state_before(&self) -> Option<State>
     where
         State: Clone,

@@ -70,6 +70,8 @@ pub(crate) struct Facts {
 pub(crate) enum Cause {
     TimedOut,
     RetryAfterPassesDeadline,
+    /// Every call of the client has been failing for this long.
+    Outage(Duration),
     Cancelled,
     Error(CallError),
     Panicked(CallError),
@@ -99,7 +101,7 @@ impl Cause {
     pub(crate) fn is_lack_of_time(&self) -> bool {
         matches!(
             self,
-            Self::TimedOut | Self::RetryAfterPassesDeadline | Self::Cancelled
+            Self::TimedOut | Self::RetryAfterPassesDeadline | Self::Outage(_) | Self::Cancelled
         )
     }
 
@@ -127,7 +129,8 @@ pub(crate) struct CallError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FailureKind {
-    /// The deadline passed, or the server asked for a wait that would pass it.
+    /// The deadline passed, the server asked for a wait that would pass it, or a read met an outage
+    /// that had already lasted too long.
     TimedOut,
     /// The runner's token was cancelled.
     Cancelled,
@@ -201,7 +204,9 @@ impl Failure {
             Cause::Elsewhere => FailureKind::Elsewhere,
             _ if self.0.in_doubt => FailureKind::OutcomeUnknown,
             Cause::Unresolved => FailureKind::OutcomeUnknown,
-            Cause::TimedOut | Cause::RetryAfterPassesDeadline => FailureKind::TimedOut,
+            Cause::TimedOut | Cause::RetryAfterPassesDeadline | Cause::Outage(_) => {
+                FailureKind::TimedOut
+            }
             Cause::Cancelled => FailureKind::Cancelled,
             cause if cause.is(Class::Conflict, Handler::Create) => FailureKind::Conflict,
             Cause::NameTaken(_) => FailureKind::Conflict,

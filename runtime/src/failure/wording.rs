@@ -64,6 +64,10 @@ impl fmt::Display for Summary<'_> {
                 }
                 f.write_str(", which passes the deadline")
             }
+            Cause::Outage(lasted) => {
+                let lasted = format_rounded(*lasted);
+                write!(f, ": no call to the API has worked for {lasted}")
+            }
             Cause::Error(call) => write!(f, ": {call}"),
             Cause::Panicked(CallError { handler, error }) => {
                 write!(f, ": `{handler}` panicked: {error}")
@@ -257,6 +261,9 @@ impl Advice<'_> {
                     f,
                     "Check that the API applies the change and that `settled` can become true, then {next}."
                 )
+            }
+            FailureKind::TimedOut if matches!(facts.cause, Cause::Outage(_)) => {
+                write!(f, "Check that the API can be reached, then {next}.")
             }
             FailureKind::TimedOut => {
                 write!(

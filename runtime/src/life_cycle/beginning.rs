@@ -70,11 +70,16 @@ impl<R: Resource> Run<'_, R> {
         if self.frees_id() {
             self.begin_release();
         }
+        let was_deleting = self.record.unfinished() == Some(Op::Delete);
         let earlier = self.note_intent();
         if !keys.is_empty() {
             Box::pin(self.take_locks(keys)).await?;
         }
         self.start_deadline();
+        let keeps_object = self.job.goal != Goal::Delete && self.record.id.is_some();
+        if was_deleting && keeps_object && matches!(self.job.start, Start::Converge { .. }) {
+            Box::pin(self.outwait_given_up_delete()).await?;
+        }
         Ok(Some(earlier))
     }
 

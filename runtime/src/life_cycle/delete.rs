@@ -87,6 +87,16 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
+    /// The object is wanted after all. A delete that was sent may still land, so reads would show
+    /// an object that is about to vanish.
+    pub(super) async fn outwait_given_up_delete(&mut self) -> Result<(), Cause> {
+        self.calls.phase = Phase::Reading;
+        self.outwait_blocking_call().await?;
+        let lands_by = self.calls.now() + Nanos::of(self.settings().time_to_land());
+        let due = lands_by.min(self.calls.budget.end(Limit::HalfTime));
+        self.pause_until(due, Limit::Deadline).await
+    }
+
     /// When to read, after an update or delete has not found its object.
     pub(super) fn retry_after_not_found(&mut self, cause: Cause) -> Nanos {
         self.calls.set_aside(cause);

@@ -61,10 +61,10 @@ impl<R: Resource> Run<'_, R> {
         let may_have_changed = match cause {
             Cause::OperationFailed(_) => true,
             Cause::Error(_) | Cause::Panicked(_) if self.job.goal == Goal::Update => {
-                // What the handler saved is newer than what a lagging read would show.
+                // What a handler has saved or returned is newer than what a lagging read would show.
                 let may_have_left = self.record.tentative_id.is_some()
                     || cause.is(Class::NotFound, Handler::Update);
-                may_have_left || !self.sightings.handler_saved
+                may_have_left || !self.sightings.has_state_from_handler
             }
             _ => false,
         };

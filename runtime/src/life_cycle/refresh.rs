@@ -22,6 +22,9 @@ impl<R: Resource> Run<'_, R> {
                 }
             };
             if reading == Reading::Unclear {
+                if matches!(self.job.start, Start::Converge { .. }) {
+                    return Ok(Found::Outdated);
+                }
                 self.warn_of_failed_lookup();
                 return Ok(Found::AsWanted);
             }
@@ -57,8 +60,12 @@ impl<R: Resource> Run<'_, R> {
     fn warn_of_failed_lookup(&mut self) {
         if let Some(call) = &self.calls.budget.last_error {
             let summary = "The object could not be refreshed, and is kept as it was last seen";
+            let hint = match call.error.class().is_not_found() {
+                true => ". If that proves the object to be gone, `read` must return `Status::Gone`",
+                false => "",
+            };
             self.calls
-                .warn(format!("{summary}\nThe error is from {call}").into());
+                .warn(format!("{summary}\nThe error is from {call}{hint}").into());
         }
     }
 

@@ -30,9 +30,14 @@ impl<R: Resource> Run<'_, R> {
             Earlier::AcceptedButFailed => self.resume_failed_step().await,
             Earlier::Nothing | Earlier::MayHaveSent => {
                 let maybe_sent = (earlier == Earlier::MayHaveSent).then_some(Nanos::ZERO);
+                // The handler tells from the state which step is missing, and unfinished work may
+                // have changed the object since it was read.
+                let lacks_state = self.record.state.is_none()
+                    || self.is_mid_update
+                    || self.record.progress.is_creating()
+                    || self.record.operation().is_some();
                 self.outwait_earlier_work().await?;
-                // The handler needs a state, to tell which step is missing.
-                if self.is_identity_unsure() || self.record.state.is_none() {
+                if self.is_identity_unsure() || lacks_state {
                     self.check_before_update(maybe_sent).await?;
                 }
                 self.update_step(maybe_sent).await
@@ -55,10 +60,10 @@ impl<R: Resource> Run<'_, R> {
     /// Waits for a step that an earlier run has sent.
     async fn resume_step(&mut self) -> Result<Then, Cause> {
         // Once the object has moved on from its state before the update, the record can't say
-        // whether this step or an earlier one has moved it.
+        // whether this step or an earlier one has moved it. Nor can states with no comparison.
         let baseline = self
             .baseline()
-            .filter(|_| self.record.state_before.is_none());
+            .filter(|_| self.record.state_before.is_none() && self.can_compare_states());
         let step = self.expect_effect(baseline, true);
         self.await_step(step).await
     }
@@ -235,6 +240,7 @@ impl<R: Resource> Run<'_, R> {
         let needs_reads = self.record.progress.is_creating() || self.record.tentative_id.is_some();
         if let Some(then) = self.after_done(&step, is_settled).filter(|_| !needs_reads) {
             self.record.condition = Some(Condition::Ready);
+            self.sightings.has_state_from_handler = true;
             return Ok(then);
         }
         self.note_update_accepted(None, None);
@@ -278,7 +284,7 @@ impl<R: Resource> Run<'_, R> {
     /// Whether the object may have another ID that reads have yet to show: an earlier call may have
     /// renamed it, or it has moved with its parent, and could be followed.
     fn may_have_moved(&self, maybe_sent: MaybeSent, first_missed: Option<Nanos>) -> bool {
-        let lag = self.settings().consistency;
+        let lag = self.time_to_show();
         let is_recent =
             |time: Option<Nanos>| time.is_some_and(|time| self.calls.last_began < time + lag);
         let is_renaming = self.record.tentative_id.is_some();

@@ -168,6 +168,23 @@ pub trait TextReply<Form> {
 pub struct Always;
 pub struct Sometimes;
 
+#[diagnostic::on_unimplemented(
+    message = "`current_id` must return the ID, which is `{Id}` in the other handlers",
+    label = "expected `{Id}` or `Option<{Id}>`",
+    note = "if this function is only a helper, give it another name"
+)]
+pub trait CurrentIdReply<Id, Form>: Into<Option<Id>> {}
+
+#[diagnostic::do_not_recommend]
+impl<Id> CurrentIdReply<Id, Always> for Id {}
+
+#[diagnostic::do_not_recommend]
+impl<Id> CurrentIdReply<Id, Sometimes> for Option<Id> {}
+
+pub fn current_id<Id, T: CurrentIdReply<Id, Form>, Form>(reply: T) -> Option<Id> {
+    reply.into()
+}
+
 #[diagnostic::do_not_recommend]
 impl<T: Display> TextReply<Always> for T {
     fn convert(self) -> Option<String> {

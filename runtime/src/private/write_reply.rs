@@ -53,7 +53,7 @@ pub struct AsOther;
 
 #[diagnostic::on_unimplemented(
     message = "`create` returns `{Self}`, but the other handlers' ID type is `{Id}`",
-    label = "expected `{Id}`, `Accepted<{Id}, {State}>` or `Operation`"
+    label = "expected `{Id}`, `Done<({Id}, {State})>`, `Accepted<{Id}, {State}>` or `Operation`"
 )]
 pub trait CreateReply<Id, State, Form> {
     /// Whether the ID always comes later, by way of an operation.
@@ -74,6 +74,15 @@ impl<Id, State> CreateReply<Id, State, AsOther> for Accepted<Id, State> {
     type Waiting = Unneeded;
     fn convert(self) -> Self {
         self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Id, State> CreateReply<Id, State, AsOther> for Done<(Id, State)> {
+    type Waiting = Unneeded;
+    fn convert(self) -> Accepted<Id, State> {
+        let Done((id, state)) = self;
+        Accepted::done(id, state)
     }
 }
 

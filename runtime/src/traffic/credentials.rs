@@ -18,6 +18,8 @@ pub(super) struct Credentials {
 struct LastRenewal {
     /// The count of all renewals, as this type's last good one left it.
     succeeded: Renewals,
+    /// Whose that was. Two runners of one type may have a token each.
+    family: u64,
     failure: Option<Error>,
 }
 
@@ -29,15 +31,15 @@ pub(crate) struct Renewals(u64);
 #[derive(Clone, Copy)]
 pub(crate) struct Rejection {
     pub(crate) began_after: Renewals,
-    /// Another type's renewal has not helped, so this type must have a token of its own.
+    /// Another runner's renewal has not helped, so this one must have a token of its own.
     pub(crate) needs_own_renewal: bool,
 }
 
 /// Whose `reauthenticate` has run since a rejected call began.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RenewedBy {
-    SameType,
-    AnotherType,
+    SameRunner,
+    AnotherRunner,
 }
 
 impl Credentials {
@@ -52,6 +54,7 @@ impl Credentials {
     pub(super) async fn renew(
         &self,
         resource: &'static str,
+        family: u64,
         rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
     ) -> Result<RenewedBy, Error> {
@@ -60,11 +63,11 @@ impl Credentials {
             Err(_) => (self.last.lock().await, true),
         };
         let last = by_type.entry(resource).or_default();
-        if last.succeeded > rejection.began_after {
-            return Ok(RenewedBy::SameType);
+        if last.succeeded > rejection.began_after && last.family == family {
+            return Ok(RenewedBy::SameRunner);
         }
         if self.renewals() > rejection.began_after && !rejection.needs_own_renewal {
-            return Ok(RenewedBy::AnotherType);
+            return Ok(RenewedBy::AnotherRunner);
         }
         if let Some(error) = last.failure.as_ref().filter(|_| waited) {
             return Err(error.clone());
@@ -76,7 +79,7 @@ impl Credentials {
             return Err(error.clone());
         }
         self.renewals.fetch_add(1, Ordering::Release);
-        last.succeeded = self.renewals();
-        Ok(RenewedBy::SameType)
+        (last.succeeded, last.family) = (self.renewals(), family);
+        Ok(RenewedBy::SameRunner)
     }
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod credentials;
 mod locks;
+mod outage;
 mod pace;
 mod schedule;
 mod turns;
@@ -14,6 +15,7 @@ pub(crate) use self::batches::{Batches, Boarded, Seat};
 use self::credentials::Credentials;
 pub(crate) use self::credentials::{Rejection, Renewals, RenewedBy};
 pub(crate) use self::locks::{Held, Locks};
+use self::outage::Outage;
 pub(crate) use self::schedule::poll_interval;
 use self::turns::Presence;
 use self::turns::Turns;
@@ -46,6 +48,7 @@ struct Shared {
     locks: Locks,
     credentials: Credentials,
     turns: Turns,
+    outage: Outage,
 }
 
 impl Traffic {
@@ -109,9 +112,17 @@ impl Traffic {
     pub(crate) async fn renew(
         &self,
         resource: &'static str,
+        family: u64,
         rejection: Rejection,
         renewal: impl Future<Output = Result<(), Error>>,
     ) -> Result<RenewedBy, Error> {
-        self.0.credentials.renew(resource, rejection, renewal).await
+        self.0
+            .credentials
+            .renew(resource, family, rejection, renewal)
+            .await
+    }
+
+    pub(crate) fn outage(&self) -> &Outage {
+        &self.0.outage
     }
 }

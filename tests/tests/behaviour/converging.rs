@@ -268,3 +268,24 @@ async fn a_delete_that_is_resumed_after_its_deadline_succeeds_if_the_object_is_g
         assert_eq!((record, api.count(Delete)), (None, 1));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_object_that_is_wanted_again_is_not_reported_ready_while_its_delete_may_land() {
+    let (api, runner) = plain();
+    let mut record = None;
+    runner
+        .converge(present(&1, "a"), &mut record)
+        .await
+        .unwrap();
+    api.delete.answers([never()]);
+    let cancelled = runner.clone().with_cancellation(cancel_after("1s"));
+    cancelled.converge(ABSENT, &mut record).await.unwrap_err();
+
+    api.read
+        .answers([until("10s", ready(1), until("40s", gone(), ready(1)))]);
+    runner
+        .converge(present(&1, "a"), &mut record)
+        .await
+        .unwrap();
+    assert_eq!((api.count(Delete), api.count(Create)), (1, 2));
+}

@@ -185,3 +185,35 @@ async fn no_write_is_sent_while_a_blocking_one_that_was_cut_off_runs_on() {
     second.unwrap();
     assert_eq!(*landed.lock().unwrap(), [2, 3]);
 }
+
+/// Its configuration is missing until it has been updated.
+struct Repairable(Arc<Api>);
+
+#[resource(timeouts(default = "20m"), retain)]
+impl Repairable {
+    async fn create(&self, _: &u32) -> Result<String, Error> {
+        Ok(ID.to_owned())
+    }
+
+    async fn read(&self, _: &str, cx: &Cx<Thing>) -> Result<Status<Thing>, Error> {
+        cx.lookup(self.0.answer(Finish, &self.0.config, cx)).await?;
+        self.0.answer(Read, &self.0.read, cx).await
+    }
+
+    async fn update(&self, _: &str, version: &u32, cx: &Cx<Thing>) -> Result<Done<Thing>, Error> {
+        self.0.answer(Update, &self.0.update, cx).await?;
+        Ok(Done(Thing::at(*version)))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lookup_that_fails_does_not_hold_up_the_edit_that_may_mend_it() {
+    let api = Api::new();
+    api.config.answers([not_found()]);
+    let mut record = Some(old_record());
+    Runner::new(Repairable(api.clone()))
+        .converge(present(&2, "b"), &mut record)
+        .await
+        .unwrap();
+    assert_eq!(api.calls(), [Finish, Update]);
+}

@@ -88,3 +88,60 @@ async fn a_user_who_cancels_is_told_the_cause() {
     let (_, failure) = kept(runner.create(&1).await);
     assert_says(&failure, &["cancelled", "500 Internal Server Error"]);
 }
+
+/// Refreshes this many records at once, and gives the failures.
+async fn refresh_together(runner: &Runner<Plain>, records: usize) -> Vec<Failure> {
+    let reads = (0..records).map(|_| {
+        let runner = runner.clone();
+        async move { runner.read(&mut old_record()).await.err() }
+    });
+    let outcomes = tokio::task::JoinSet::from_iter(reads).join_all().await;
+    outcomes.into_iter().flatten().collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn thirty_reads_of_an_api_that_is_down_take_one_timeout() {
+    let unknown_host = fail(|| Error::transient("dns error").maybe_misconfigured());
+    for (fault, least, most) in [
+        (server_error(), "3m", "3m2s"),
+        // Each later ten still wait for one call to be cut off.
+        (never(), "4m", "4m2s"),
+        (unknown_host, "45s", "47s"),
+    ] {
+        let (api, runner) = plain();
+        api.read.answers([fault]);
+        let mut failures = Vec::new();
+        for _ in 0..3 {
+            failures.extend(refresh_together(&runner, 10).await);
+        }
+        assert_eq!(failures.len(), 30);
+        assert_says(&failures[29], &["no call to the API has worked for"]);
+        api.assert_time_within(least, most);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_ends_with_any_answer_and_is_forgotten_if_nobody_calls() {
+    for is_answered in [true, false] {
+        let (api, runner) = plain();
+        api.read.answers([server_error()]);
+        assert_eq!(refresh_together(&runner, 2).await.len(), 2);
+        api.read.answers([ready(1)]);
+        match is_answered {
+            true => assert!(refresh_together(&runner, 1).await.is_empty()),
+            false => tokio::time::sleep(span("2m")).await,
+        }
+        api.read.answers([server_error(), server_error(), ready(1)]);
+        assert!(refresh_together(&runner, 2).await.is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_keeps_its_own_deadline_in_an_outage() {
+    let (api, runner) = plain();
+    api.read.answers([until("3m50s", server_error(), gone())]);
+    api.delete.answers([until("3m50s", busy(), ok(None))]);
+    assert_eq!(refresh_together(&runner, 2).await.len(), 2);
+    runner.delete(&mut old_record()).await.unwrap();
+    assert!(api.count(Delete) > 1);
+}

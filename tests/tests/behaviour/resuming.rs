@@ -95,7 +95,7 @@ async fn update_goes_on_however_the_earlier_operation_ends_and_then_finishes() {
         api.operation.answers([ending]);
         api.read.answers([ready(2)]);
         runner.update(&mut record, &2).await.unwrap();
-        assert!(api.stages().ends_with(&[Poll, Update, Read, Finish]));
+        assert!(api.stages().ends_with(&[Poll, Read, Update, Read, Finish]));
         assert_eq!(record.unfinished(), None);
     }
 }

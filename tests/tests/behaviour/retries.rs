@@ -185,8 +185,8 @@ async fn errors_of_an_earlier_operation_are_not_held_against_the_change() {
     }
     // The wait ends at half the delete's time, or when the error's window closes.
     let cases = [
-        (busy(), busy(), "40.2s", "40.5s"),
-        (fail(grant), fail(grant), "30.2s", "30.5s"),
+        (busy(), busy(), "40s", "40.3s"),
+        (fail(grant), fail(grant), "30s", "30.3s"),
     ];
     for (poll, first_delete, earliest, latest) in cases {
         let (api, runner) = plain();

@@ -47,6 +47,7 @@ struct Cloud {
     has_operations: bool,
     shows_uptime: bool,
     needs_stop: bool,
+    fails_first_start: bool,
     /// How the first writes end, none of which has any effect.
     endings: Vec<OperationStatus>,
     work: Mutex<Vec<Work>>,
@@ -90,7 +91,11 @@ impl Cloud {
             assert_eq!(last.write, write, "a step was sent beside another");
             return Err(Error::conflict("busy"));
         }
-        let ending = self.endings.get(work.len()).cloned();
+        let is_first_start = write == Write::Start && work.iter().all(|it| it.write != write);
+        let ending = match self.fails_first_start && is_first_start {
+            true => Some(OperationStatus::Failed("no capacity".into())),
+            false => self.endings.get(work.len()).cloned(),
+        };
         work.push(Work {
             write,
             ends_at: Instant::now() + self.takes,
@@ -458,4 +463,70 @@ async fn that_update_gets_only_consistency_to_show_an_effect() {
         .await
         .unwrap();
     assert_eq!(cloud.machine().fields, [1, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_machine_that_is_stopped_for_a_step_runs_again_also_after_a_crash() {
+    for seconds in (1..180).step_by(7) {
+        let cloud = || Cloud {
+            needs_stop: true,
+            ..Cloud::with_operations("1m")
+        };
+        create_across_a_crash(updatable(cloud()), seconds).await;
+        create_across_a_crash(configurable(cloud()), seconds).await;
+    }
+}
+
+async fn create_across_a_crash<R>((cloud, runner): (Arc<Cloud>, Runner<R>), seconds: u32)
+where
+    R: crudline::Resource<Id = u32, Spec = [u32; 3], State = Machine>,
+{
+    let (disk, at, spec) = (Disk::default(), format!("{seconds}s"), [1, 0, 0]);
+    let runner = runner.with_store(disk.clone());
+    kill_after(&at, runner.converge(wanted(&spec), &mut None)).await;
+    let mut record = disk.load();
+    runner.converge(wanted(&spec), &mut record).await.unwrap();
+    sleep(span("1m")).await;
+    let writes = [Write::Stop, Write::Set(0, 1), Write::Start];
+    assert_eq!(cloud.writes(), writes, "at {at}");
+    assert_eq!(record.unwrap().state_before(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_machine_whose_start_has_failed_is_started_when_its_create_is_resumed() {
+    let (cloud, runner) = updatable(Cloud {
+        needs_stop: true,
+        fails_first_start: true,
+        ..Cloud::with_operations("1m")
+    });
+    let (record, failure) = runner.create(&[1, 0, 0]).await.unwrap_err().into_parts();
+    assert_says(&failure, &["no capacity"]);
+    let mut record = record.unwrap();
+    runner.resume(&mut record, &[1, 0, 0]).await.unwrap();
+    assert!(cloud.machine().running);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_undoes_an_interrupted_one_sees_what_that_has_done() {
+    let (cloud, runner) = updatable(Cloud::with_operations("5m"));
+    let mut record = old_record();
+    let cancelled = runner.clone().with_cancellation(cancel_after("1m"));
+    cancelled.update(&mut record, &[1, 0, 0]).await.unwrap_err();
+    runner.update(&mut record, &[0, 0, 0]).await.unwrap();
+    assert_eq!(cloud.writes(), [Write::Set(0, 1), Write::Set(0, 0)]);
+    assert_eq!(cloud.machine().fields, [0, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_uptime_does_not_keep_a_step_from_ending_on_an_api_that_says_nothing() {
+    let ((cloud, runner), began) = (
+        updatable(Cloud {
+            shows_uptime: true,
+            ..Cloud::silent("10s")
+        }),
+        Instant::now(),
+    );
+    runner.update(&mut old_record(), &[1, 2, 3]).await.unwrap();
+    assert_eq!(cloud.writes(), THREE_WRITES);
+    assert_took(began, "1m", "2m");
 }

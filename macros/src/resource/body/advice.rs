@@ -17,7 +17,8 @@ const LONGEST_QUOTE: usize = 60;
 pub enum Fault {
     SecondCall { first: usize },
     LateLookup { first: usize },
-    RepeatedWrite,
+    RepeatedCall,
+    MarkedWrite,
     OutsideLookup,
 }
 
@@ -54,7 +55,18 @@ impl Advice<'_> {
                     self.marked(first),
                 ),
             ),
-            Fault::RepeatedWrite => (
+            Fault::MarkedWrite => (
+                "every call in `create` is marked as a lookup, which is sent again after any error".to_owned(),
+                format!("remove `{cx}.lookup` from the call that makes the object, or a lost reply would make two"),
+            ),
+            Fault::RepeatedCall if self.kind == Kind::Read => (
+                "`read` makes this call for each item, and any \"not found\" would mean that the object is gone".to_owned(),
+                format!(
+                    "mark it as a read of something else: `{}`\nhelp: return `Status::Gone` yourself if no item has the object",
+                    self.marked(call),
+                ),
+            ),
+            Fault::RepeatedCall => (
                 "`create` makes this call in a loop, so an error would not say whether the object was made".to_owned(),
                 format!(
                     "make the object with one call, return the ID, and send the rest from `configure`\nhelp: if this call only reads, mark it: `{}`",

@@ -20,7 +20,27 @@ pub fn check(functions: &Functions<'_>, handler: usize, kind: Kind) -> Option<Mi
         kind,
         summaries: HashMap::new(),
     };
-    search.summary(handler).mistake
+    let Summary { parts, mistake } = search.summary(handler);
+    let only_looks_up = kind == Kind::Create
+        && !parts.contains(&Part::Request)
+        && !functions.allows(handler, Lint::SeveralCalls);
+    mistake.or_else(|| only_looks_up.then(|| marked_write(functions, handler))?)
+}
+
+/// A write that is marked as a lookup would be sent again after a lost reply.
+fn marked_write(functions: &Functions<'_>, function: usize) -> Option<Mistake> {
+    let call = functions.outline(function).calls.iter().rposition(|call| {
+        call.part == Part::Lookup && names::mentions_write(&call.arguments.to_string())
+    })?;
+    let advice = Advice {
+        functions,
+        function,
+        kind: Kind::Create,
+    };
+    Some(Mistake {
+        site: (function, call),
+        error: advice.error(Fault::MarkedWrite, call),
+    })
 }
 
 struct Search<'a> {
@@ -143,11 +163,11 @@ impl Walk<'_, '_> {
         self.may_be_paging = was_paging;
 
         // Without the `?`, the loop may go round only after a failure, to try another zone.
-        if let (Kind::Create, Path::BeforeCall, Path::After(call)) =
-            (self.search.kind, before, again)
+        if let (Path::BeforeCall, Path::After(call)) = (before, again)
             && self.calls[call].failure == Failure::Propagated
+            && (self.search.kind == Kind::Create || repeated.is_over_items)
         {
-            self.report(Fault::RepeatedWrite, call);
+            self.report(Fault::RepeatedCall, call);
         }
         after
     }

@@ -26,8 +26,6 @@ pub struct Value {
     is_local: bool,
     /// It is an API's reply, still to be decoded.
     pub is_reply: bool,
-    /// A request earlier in this chain gave it.
-    follows_request: bool,
     is_from_lookup: bool,
     is_accepted: bool,
 }
@@ -160,7 +158,6 @@ impl Reader<'_> {
         Value {
             is_local: name != "self",
             is_reply: known.is_reply || names::is_reply(&name),
-            follows_request: false,
             name,
             ..known
         }
@@ -198,7 +195,11 @@ impl Reader<'_> {
             is_local: receiver.is_local,
             is_reply: receiver.is_reply && keeps_reply,
             is_from_lookup: receiver.is_from_lookup && keeps_reply,
-            follows_request: receiver.follows_request,
+            // As `self.pool()` is a field.
+            name: match arguments.stream().is_empty() {
+                true => method.clone(),
+                false => String::new(),
+            },
             is_accepted: receiver.is_accepted,
             ..Value::default()
         };
@@ -325,9 +326,7 @@ impl Reader<'_> {
 
     fn propagated(&mut self, mut value: Value) -> Value {
         self.may_fail(&value, Failure::Propagated);
-        let is_request =
-            |call: usize| matches!(self.calls[call].part, Part::Request | Part::Sequel);
-        value.follows_request |= mem::take(&mut value.results).into_iter().any(is_request);
+        value.results.clear();
         value.call = None;
         value
     }
@@ -355,7 +354,7 @@ fn part(name: &str, receiver: &Value, arguments: &[Value]) -> Part {
         Part::Request
     } else if (names::locks(name) && arguments.is_empty()) || name == "sleep" {
         Part::Local
-    } else if names::opens_connection(name, &receiver.name) {
+    } else if names::opens_connection(name, &receiver.name, arguments.len()) {
         Part::Opening
     } else if (reads_receiver && receiver.is_from_lookup)
         || (decodes && arguments.iter().any(|given| given.is_from_lookup))
@@ -363,8 +362,7 @@ fn part(name: &str, receiver: &Value, arguments: &[Value]) -> Part {
         Part::OutsideLookup
     } else if reads_receiver
         || decodes
-        || names::completes(name)
-        || receiver.follows_request
+        || (names::completes(name) && arguments.is_empty())
         || (receiver.is_reply && arguments.is_empty())
         || arguments.iter().any(|given| given.is_reply)
     {
@@ -378,7 +376,6 @@ fn field(of: &Value, name: String) -> Value {
     Value {
         name,
         is_local: of.is_local,
-        follows_request: of.follows_request,
         ..Value::default()
     }
 }

@@ -17,7 +17,10 @@ pub fn converts_error(method: &str) -> bool {
 
 /// Methods that give a `Result` if they are called on one.
 pub fn keeps_result(method: &str) -> bool {
-    matches!(method, "map" | "and_then" | "or" | "or_else" | "inspect") || converts_error(method)
+    matches!(
+        method,
+        "map" | "and_then" | "or" | "or_else" | "inspect" | "transpose"
+    ) || converts_error(method)
 }
 
 /// Methods that give the reply that they are called on, or its body.
@@ -53,7 +56,7 @@ pub fn reads_body(method: &str) -> bool {
         "try_collect",
         "try_next",
     ];
-    METHODS.contains(&method) || checks_status(method)
+    METHODS.contains(&method) || method.starts_with("into_") || checks_status(method)
 }
 
 /// Functions that read a reply that they are given.
@@ -86,18 +89,31 @@ pub fn waits(call: &str) -> bool {
 }
 
 /// `receiver` is the variable or field that it is called on.
-pub fn opens_connection(call: &str, receiver: &str) -> bool {
-    matches!(
-        call.trim_start_matches("get_"),
-        "begin"
-            | "client"
-            | "conn"
-            | "connect"
-            | "connect_to"
-            | "connection"
-            | "session"
-            | "transaction"
-    ) || (call == "get" && last_word(receiver) == "pool")
+pub fn opens_connection(call: &str, receiver: &str, arguments: usize) -> bool {
+    match call.strip_prefix("get_") {
+        // With an argument, `get_connection` reads an object of that name, such as a VPN's.
+        Some(_) if arguments > 0 => false,
+        got => {
+            matches!(
+                got.unwrap_or(call),
+                "begin"
+                    | "client"
+                    | "conn"
+                    | "connect"
+                    | "connect_to"
+                    | "connection"
+                    | "session"
+                    | "transaction"
+            ) || (call == "get" && last_word(receiver) == "pool" && arguments == 0)
+        }
+    }
+}
+
+/// Whether any name in this code suggests a write.
+pub fn mentions_write(code: &str) -> bool {
+    const VERBS: [&str; 7] = ["add", "create", "insert", "patch", "post", "put", "update"];
+    let mut words = code.split(|character: char| !character.is_alphanumeric());
+    words.any(|word| VERBS.contains(&word.to_lowercase().as_str()))
 }
 
 /// Methods that take a lock or a permit, if they have no arguments.

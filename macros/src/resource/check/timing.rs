@@ -145,8 +145,8 @@ impl Check<'_> {
                 self.block.type_name()
             ));
         }
-        // After `Done`, an update is still polled if `settled` disagrees.
-        let may_disagree = kind == Kind::Update && self.settles();
+        // After `Done`, an object is still polled if `settled` disagrees.
+        let may_disagree = kind != Kind::Delete && self.settles();
         let is_done = self.success(kind).is_some_and(|ty| is_named(ty, "Done"));
         (is_done && !may_disagree).then(|| format!("`{name}` returns `Done`, so nothing is polled"))
     }

@@ -39,6 +39,9 @@ fn one_call_is_accepted_in_every_spelling() {
         "self.0.connect().await?.execute(sql).await",
         "let session = self.0.connect_to(database).await?; session.row(query).await",
         "let tx = self.pool.get().await?.begin().await?; tx.execute(sql).await?; tx.commit().await",
+        "self.pool().get().await?.execute(sql).await",
+        "let connection = self.client.get_connection().await?; connection.query(sql).await",
+        "api.get(id).await?.into_model().await",
         // Awaits that can't fail
         "post(&self.token().await, spec).await",
         "let api = self.api.lock().await; let it = api.get(id).await?; self.seen.write().await.push(id); Ok(it)",
@@ -95,6 +98,11 @@ fn a_second_call_is_refused_in_every_spelling() {
         "let it = one().await?; for pool in &it.pools { one(pool).await?; } Ok(it)",
         "let cluster = api.get(id).await?; cluster.kubeconfig().await",
         "api.get(id).await?.wait_until_ready().await",
+        "api.get(id).await?.kubeconfig().await",
+        "api.project(name).await?.add_cluster(spec).await",
+        "let it = api.get_connection(id).await?; api.get_routes(id).await",
+        "let draft = one().await?; api.commit(draft).await",
+        "one().await?; let part = OptionFuture::from(two).await.transpose()?; Ok(part)",
         "let reply = one().await?; api.get_client_config(&reply).await",
         "one().await?; self.0.connect().await?.row(query).await",
         "let session = connect().await?; session.execute(a).await?; session.execute(b).await",
@@ -149,6 +157,26 @@ fn a_lookup_may_follow_the_call_in_read_but_not_in_create() {
 fn create_may_not_write_in_a_loop() {
     let body = "for pool in &spec.pools { post(pool).await?; } Ok(id)";
     assert_refused("retain", &create(body), "send the rest from `configure`");
+}
+
+#[test]
+fn read_must_mark_a_call_that_it_makes_for_each_item() {
+    let body = "for zone in zones { all.extend(list(zone).await?); } Ok(all)";
+    assert_refused("retain", &read(body), "cx.lookup(list(zone)).await?");
+    let marked = "for zone in zones { all.extend(cx.lookup(list(zone)).await?); } Ok(all)";
+    assert_accepted("retain", &read(marked));
+}
+
+#[test]
+fn the_write_in_create_may_not_be_marked() {
+    let body = "cx.lookup(api.project()).await?; cx.lookup(api.post_disk(spec)).await";
+    assert_refused("retain", &create(body), "a lost reply would make two");
+    for body in [
+        "cx.lookup(api.default_network()).await",
+        "cx.lookup(http.post(query)).await?; two().await",
+    ] {
+        assert_accepted("retain", &create(body));
+    }
 }
 
 #[test]

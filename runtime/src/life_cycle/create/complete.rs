@@ -9,7 +9,8 @@ use crate::life_cycle::primitives::call::{Call, Configure, Finish, Update, Updat
 use crate::life_cycle::shared::{Step, Then};
 use crate::life_cycle::{Goal, Run};
 use crate::record::{Creation, Running};
-use crate::{Class, Handler, Operation, Phase, Resource};
+use crate::resource::is_settled;
+use crate::{Class, Condition, EventKind, Handler, Operation, Phase, Resource};
 
 impl<R: Resource> Run<'_, R> {
     /// Waits for the create's operation, and then for the object to be ready.
@@ -32,8 +33,10 @@ impl<R: Resource> Run<'_, R> {
         // A create that is finished on its own leaves an unfinished update as it is.
         let change = self.record.progress.change;
         if self.job.goal == Goal::Create && change.is_some() {
-            self.record.progress.conclude();
-            self.record.progress.change = change;
+            let progress = &mut self.record.progress;
+            let call_again = progress.call_again;
+            progress.conclude();
+            (progress.change, progress.call_again) = (change, call_again);
         } else {
             self.record.conclude();
         }
@@ -55,6 +58,25 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
+    /// Whether the create has replied `Done`, and no read need show its object.
+    pub(super) fn is_made_at_once(&mut self) -> Result<bool, Cause> {
+        if !std::mem::take(&mut self.sightings.is_create_done) {
+            return Ok(false);
+        }
+        let spec = (self.job.spec).filter(|_| self.is_create_of_this_spec(self.job.start));
+        let compared = spec.zip(self.record.state());
+        let settled =
+            || compared.is_none_or(|(spec, state)| is_settled(self.job.resource, spec, state));
+        self.sightings.last = match ask(Handler::Settled, settled).map_err(Cause::Panicked)? {
+            true => Some(Reading::Ready),
+            false => Some(Reading::Unsettled),
+        };
+        self.record.condition = Some(Condition::Ready);
+        self.calls.emit(EventKind::Status(&Condition::Ready));
+        // On an API that lags, a further call could miss the object until a read has shown it.
+        Ok(!self.has_follow_up() || !self.settings().has_lag())
+    }
+
     fn has_follow_up(&self) -> bool {
         self.record.progress.resent || self.needs_a_step() || R::CAPABILITIES.has_finish()
     }
@@ -64,7 +86,10 @@ impl<R: Resource> Run<'_, R> {
         let is_unconfigured = R::CAPABILITIES.has_configure() && !progress.is_configured();
         let is_unsettled =
             self.job.goal == Goal::Create && self.sightings.last == Some(Reading::Unsettled);
-        is_unconfigured || is_unsettled || (progress.call_again && progress.is_configured())
+        // An earlier run's step has failed, or may not have been sent.
+        let has_lost_step = self.record.state_before.is_some() && !progress.is_configured();
+        let is_midway = (progress.call_again || has_lost_step) && progress.change.is_none();
+        is_unconfigured || is_unsettled || is_midway
     }
 
     async fn follow_up(&mut self) -> Result<(), Cause> {
@@ -111,6 +136,11 @@ impl<R: Resource> Run<'_, R> {
     }
 
     async fn take_step(&mut self, handler: Handler) -> Result<Then, Cause> {
+        // It is stored before the first step, which may stop a machine that is to run again.
+        if self.record.state_before.is_none() {
+            self.record.state_before = self.baseline();
+            self.mark_seen();
+        }
         if handler == Handler::Configure {
             let operation = self
                 .retry_while_ready(Configure, Phase::Configuring)

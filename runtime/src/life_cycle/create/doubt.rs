@@ -92,7 +92,9 @@ impl<R: Resource> Run<'_, R> {
                 ended_unix_ms: Some(ended),
             });
         }
-        let shows_by = self.epoch.after(ended, self.settings().consistency);
+        let shows_by = self
+            .epoch
+            .after(ended, Nanos::of(self.settings().time_to_land()));
         self.doubt = Doubt::Open {
             shows_by,
             is_inherited: true,
@@ -104,7 +106,7 @@ impl<R: Resource> Run<'_, R> {
         let now = self.calls.now();
         self.note_end_of_create(now);
         self.doubt = Doubt::Open {
-            shows_by: now + self.settings().consistency,
+            shows_by: now + Nanos::of(self.settings().time_to_land()),
             is_inherited: false,
         };
         self.calls.waiting_since = now;

@@ -48,7 +48,7 @@ impl<'a, R: Resource> Run<'a, R> {
                 if !Box::pin(self.survives_delete()).await? {
                     continue;
                 }
-            } else if first == First::Reply {
+            } else if first == First::Reply && !self.is_made_at_once()? {
                 self.await_made().await?;
             }
             return self.complete().await;

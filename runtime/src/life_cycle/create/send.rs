@@ -203,6 +203,7 @@ impl<'a, R: Resource> Run<'a, R> {
             id,
             operation,
             seen,
+            is_done,
         } = self.calls.judge(&sent.attempt, answer)?;
         self.calls.budget.forget_errors();
         if let Some(seen) = seen {
@@ -217,6 +218,7 @@ impl<'a, R: Resource> Run<'a, R> {
                 CallError { handler, error },
             ));
         }
+        self.sightings.is_create_done = is_done && operation.is_none();
         if let Some(handle) = operation {
             self.record.progress.running = Some(Running::create(handle));
         }

@@ -153,7 +153,8 @@ impl<'a, R: Resource> Run<'a, R> {
         let mut cx = Box::new(self.context(attempt));
         ask(attempt.handler, || {
             cx.state.clone_from(&self.record.state);
-            cx.past = (attempt.handler == Handler::Update).then(|| self.past());
+            let takes_steps = matches!(attempt.handler, Handler::Update | Handler::Configure);
+            cx.past = takes_steps.then(|| self.past());
         })?;
         Ok(cx)
     }
@@ -186,7 +187,7 @@ impl<'a, R: Resource> Run<'a, R> {
         self.sightings.asked_again = remarks.call_again;
         if let Some(saved) = self.calls.hear(remarks) {
             self.replace_state(saved, false);
-            self.sightings.handler_saved = true;
+            self.sightings.has_state_from_handler = true;
             self.mark_changed();
         }
     }

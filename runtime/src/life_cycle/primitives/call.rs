@@ -52,6 +52,7 @@ pub struct Receipt<Id, State> {
     pub id: Option<Id>,
     pub operation: Option<Operation>,
     pub seen: Option<Seen<State>>,
+    pub is_done: bool,
 }
 
 impl<R: Resource> Job<'_, R> {
@@ -59,20 +60,27 @@ impl<R: Resource> Job<'_, R> {
         Ok(self.receipt(self.resource.create(given(self.spec)?, cx).await?))
     }
 
-    /// A plain refresh and a delete get somewhere even if no read shows the object's state.
-    pub fn can_do_without_state(&self) -> bool {
-        self.goal == Goal::Delete || (self.goal, self.start) == (Goal::Refresh, Start::Anew)
+    /// A delete and a plain refresh get somewhere even if no read shows the object's state. So does
+    /// the refresh before an edit, which may be the cure.
+    pub fn can_do_without_state(&self, record: &RecordOf<R>) -> bool {
+        match (self.goal, self.start) {
+            (Goal::Delete, _) | (Goal::Refresh, Start::Anew) => true,
+            (Goal::Refresh, Start::Converge { revision }) => {
+                R::CAPABILITIES.has_update() && record.progress.revision() != revision
+            }
+            _ => false,
+        }
     }
 
     /// Those don't spend their whole timeout on a lookup that keeps failing.
-    fn limit_retries_of_lookup(&self, error: Error) -> Error {
+    fn limit_retries_of_lookup(&self, error: Error, record: &RecordOf<R>) -> Error {
         let is_endless = error.class().is_retried() && error.retry_window().is_none();
         match error.is_lookup()
             && is_endless
             && !error.is_throttled()
-            && self.can_do_without_state()
+            && self.can_do_without_state(record)
         {
-            true => error.retry_for(self.options.settings.consistency()),
+            true => error.retry_for(self.options.settings.time_to_land()),
             false => error,
         }
     }
@@ -89,6 +97,7 @@ impl<R: Resource> Job<'_, R> {
             id: accepted.id.filter(is_usable),
             operation: pollable::<R>(accepted.operation),
             seen,
+            is_done: accepted.is_done,
         }
     }
 
@@ -167,7 +176,7 @@ impl<R: Resource> Call<R> for Read {
         let Args { job, record, cx } = args;
         let id = given(self.which.of(job, record))?;
         let status = job.resource.read(&id, cx).await;
-        let status = status.map_err(|error| job.limit_retries_of_lookup(error))?;
+        let status = status.map_err(|error| job.limit_retries_of_lookup(error, record))?;
         job.see_status(status, self.compare, record)
     }
 
@@ -228,6 +237,7 @@ impl<R: Resource> Call<R> for Update {
                 id: None,
                 operation: pollable::<R>(operation),
                 seen: None,
+                is_done: false,
             }),
             Updated::Renamed(accepted) => UpdateReply::Accepted(job.receipt(accepted)),
             Updated::Done(state) => UpdateReply::Done(job.see(state, true, record)?),

@@ -53,7 +53,10 @@ pub struct Sightings {
     pub has_sign_of_life: bool,
     /// The API has accepted this run's delete, or the one that it resumes.
     pub is_delete_accepted: bool,
-    pub handler_saved: bool,
+    /// A handler has saved a state, or returned one from a step.
+    pub has_state_from_handler: bool,
+    /// The create's reply says that its object is ready.
+    pub is_create_done: bool,
     /// An earlier operation failed, and so may have broken the object since it was last read.
     pub earlier_work_failed: bool,
     /// The operation's last poll gave a not-found that a gateway may have sent.
@@ -98,6 +101,7 @@ impl<R: Resource> Run<'_, R> {
             match self.read(purpose).await? {
                 Reading::Missing if !self.is_absence_credible() => return Ok(Look::TooEarly),
                 Reading::Missing if self.is_confirmed() => return Ok(Look::Absent),
+                Reading::Missing if self.is_absence_expected() => self.pause_if_asked().await?,
                 Reading::Missing => self.pause_to_confirm().await?,
                 reading => return Ok(Look::Present(reading)),
             }
@@ -153,7 +157,9 @@ impl<R: Resource> Run<'_, R> {
         let needs_proof = purpose == Purpose::BeforeWrite && self.is_identity_unsure();
         let is_waiting = matches!(self.job.goal, Goal::Create | Goal::Update);
         let may_come = is_waiting && error.class().is_not_found();
-        error.is_lookup() && !needs_proof && (may_come || self.job.can_do_without_state())
+        error.is_lookup()
+            && !needs_proof
+            && (may_come || self.job.can_do_without_state(self.record))
     }
 
     fn is_worth_reading(&self, which: Which) -> bool {
@@ -178,7 +184,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// An object that was adopted, or made from another spec, is left for an update to change.
-    fn is_create_of_this_spec(&self, start: Start<'_>) -> bool {
+    pub fn is_create_of_this_spec(&self, start: Start<'_>) -> bool {
         let progress = &self.record.progress;
         let is_edited =
             matches!(start, Start::Converge { revision } if progress.revision() != revision);
@@ -293,10 +299,17 @@ impl<R: Resource> Run<'_, R> {
     /// Whether enough reads in a row have agreed with the last.
     pub fn is_confirmed(&self) -> bool {
         let needed = match self.sightings.last {
+            Some(Reading::Missing) if self.is_absence_expected() && !self.settings().has_lag() => 1,
             Some(Reading::Missing) => self.reads_to_prove_absence(),
             _ => self.settings().confirm,
         };
         self.sightings.agreeing >= needed
+    }
+
+    /// After an accepted delete, a read that misses the object is no surprise, so it is confirmed at
+    /// once. Anywhere else a pause comes first, since a blip could cost a live object its record.
+    fn is_absence_expected(&self) -> bool {
+        self.record.progress.change == Some(Change::DeleteAccepted) && self.settings().confirm == 1
     }
 
     /// At least two, since one stray 404 would drop a live object.
@@ -322,7 +335,7 @@ impl<R: Resource> Run<'_, R> {
 
     /// Reads that begin earlier may miss an object that is new, or newly renamed.
     pub fn absence_credible_at(&self) -> Nanos {
-        let (progress, lag) = (&self.record.progress, self.settings().consistency);
+        let (progress, lag) = (&self.record.progress, self.time_to_show());
         let shows_by = (progress.appeared).map_or(Nanos::ZERO, |time| self.epoch.after(time, lag));
         // If reads once showed the object, and now every call of a delete misses it, that delete
         // need not time out waiting for it to show again.
@@ -332,6 +345,14 @@ impl<R: Resource> Run<'_, R> {
         match always_missed && progress.sighted && self.record.tentative_id.is_none() {
             true => shows_by.min(self.calls.budget.last_call_at),
             false => shows_by,
+        }
+    }
+
+    /// How long the object's last create or rename may take to show.
+    pub fn time_to_show(&self) -> Nanos {
+        match self.record.tentative_id {
+            Some(_) => Nanos::of(self.settings().time_to_land()),
+            None => self.settings().consistency,
         }
     }
 

@@ -98,7 +98,8 @@ impl<R: Resource> Run<'_, R> {
             })
     }
 
-    /// Two reads in a row must agree either way, since one may lag behind a delete or a create.
+    /// On an API that lags, two reads in a row must agree either way, since one may be behind a
+    /// delete or a create.
     async fn read_holder(&mut self) -> Result<Option<Seen<R::State>>, Cause> {
         let (follows_send, mut was_taken) = (self.calls.sends > 0, None);
         loop {
@@ -111,10 +112,14 @@ impl<R: Resource> Run<'_, R> {
                 self.pause().await?;
                 continue;
             }
-            if was_taken.replace(holder.is_some()) == Some(holder.is_some()) {
+            let is_taken = holder.is_some();
+            if was_taken.replace(is_taken) == Some(is_taken) || !self.settings().has_lag() {
                 return Ok(holder);
             }
-            self.pause_to_confirm().await?;
+            match is_taken {
+                true => self.pause_to_confirm().await?,
+                false => self.pause_if_asked().await?,
+            }
         }
     }
 }

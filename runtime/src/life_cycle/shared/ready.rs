@@ -78,8 +78,11 @@ impl<R: Resource> Run<'_, R> {
         })
     }
 
-    /// When a write that is made now is sure to show.
+    /// Reads that begin from this time on are sure to show a write that the API has answered by now.
     pub fn end_of_lag(&self) -> Nanos {
-        self.calls.now() + self.settings().consistency
+        match self.settings().has_lag() {
+            true => self.calls.now() + self.settings().consistency,
+            false => Nanos::ZERO,
+        }
     }
 }

@@ -11,6 +11,10 @@ use crate::life_cycle::Run;
 use crate::life_cycle::primitives::{OperationEnd, Purpose, Reading};
 use crate::{EventKind, Handler, Resource};
 
+/// Without a schema, a change may be only that of an uptime, which never stays as it is. So only
+/// this many put off the end of a step.
+const MOST_DOUBTFUL_CHANGES: u8 = 3;
+
 /// A step that the API has accepted.
 pub struct Step<State> {
     /// The object before it. If that is not known, the object counts as changed.
@@ -149,16 +153,21 @@ impl<R: Resource> Run<'_, R> {
 
     /// When the object will have stayed as it is now for `consistency`.
     fn calm_until(&self, calm: &mut Calm<R::State>) -> Nanos {
-        let is_same = |(state, _): &(Option<R::State>, _)| {
-            matches!(
-                self.compare_with(state.as_ref()),
-                Comparison::Same | Comparison::Impossible
-            )
-        };
-        let unbroken = calm.since.take().filter(is_same);
-        calm.since
-            .insert(unbroken.unwrap_or_else(|| (self.baseline(), self.end_of_lag())))
-            .1
+        if let Some((state, until)) = &calm.since {
+            match self.compare_with(state.as_ref()) {
+                Comparison::Same | Comparison::Impossible => return *until,
+                Comparison::Other if calm.doubtful_changes >= MOST_DOUBTFUL_CHANGES => {
+                    return *until;
+                }
+                Comparison::Other => calm.doubtful_changes += 1,
+                Comparison::OtherArguments => {}
+            }
+        }
+        calm.since.insert((self.baseline(), self.end_of_lag())).1
+    }
+
+    pub fn can_compare_states(&self) -> bool {
+        self.compare_with(self.record.state()) != Comparison::Impossible
     }
 
     fn compare_with(&self, earlier: Option<&R::State>) -> Comparison {
@@ -218,6 +227,7 @@ struct Calm<State> {
     /// Its state since then, and when that will have lasted for `consistency`.
     since: Option<(Option<State>, Nanos)>,
     was_pending: bool,
+    doubtful_changes: u8,
 }
 
 impl<State> Default for Calm<State> {
@@ -225,6 +235,7 @@ impl<State> Default for Calm<State> {
         Self {
             since: None,
             was_pending: false,
+            doubtful_changes: 0,
         }
     }
 }

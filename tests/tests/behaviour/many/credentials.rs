@@ -189,3 +189,14 @@ async fn a_token_that_expires_again_while_the_api_is_busy_is_renewed_again() {
     create_all(&expiring(&cloud), 0..1).await;
     assert_eq!(cloud.calls_to(Reauthenticate).len(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn runners_of_one_type_that_share_traffic_but_not_a_token_are_each_renewed() {
+    let traffic = crudline::Traffic::new();
+    let clouds = [(); 2].map(|()| expired(|_| Fate::Takes(span("3s"))));
+    let runners = (clouds.each_ref()).map(|cloud| expiring(cloud).with_traffic(traffic.clone()));
+    tokio::join!(create_all(&runners[0], 0..5), create_all(&runners[1], 0..5));
+    for cloud in clouds {
+        assert_eq!(cloud.calls_to(Reauthenticate).len(), 1);
+    }
+}
