@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crudline::{Capabilities, Resource, Settings};
 use crudline_schema::host::{Type, layout};
-use crudline_schema::{Attribute, Schema, Value};
+use crudline_schema::{Schema, Value};
 
 use crate::values;
 use crate::values::versions::Versions;
@@ -69,7 +69,7 @@ impl Kind {
             is_keyless: R::CAPABILITIES.is_create_idempotent()
                 && R::SETTINGS.key_lifetime() == FOR_EVER.key_lifetime(),
             versions: Versions::of::<R::Spec>(),
-            is_state: |value| R::State::from_value(value).is_ok(),
+            is_state: |value| R::State::from_state(value).is_ok(),
         })
     }
 

@@ -196,10 +196,10 @@ fn erased<Id: Display, State: Attribute>(record: &Record<Id, State>) -> FullReco
     host::erase(record, |state| Some(state.to_value()))
 }
 
-fn typed<Id: FromStr<Err: Display>, State: Attribute>(
+fn typed<Id: FromStr<Err: Display>, State: Schema>(
     record: &FullRecord,
 ) -> Result<Record<Id, State>, Stop> {
-    host::restore(record, |state| State::from_value(state).ok())
+    host::restore(record, |state| State::from_state(state).ok())
         .map_err(|why| unfit(Reason::UnreadableRecord, "The stored ID", &why))
 }
 

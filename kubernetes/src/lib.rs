@@ -83,7 +83,7 @@ pub use crudline_schema::Json;
 #[cfg(feature = "timestamp")]
 pub use crudline_schema::Timestamp;
 pub use crudline_schema::host::traits::{Attribute, Schema};
-pub use crudline_schema::{Attributes, Number, Value, mask, settled};
+pub use crudline_schema::{Attributes, IdError, Number, Value, mask, settled};
 pub use masking::MaskedStderr;
 pub use operator::{Operator, SetupError};
 pub use options::Options;

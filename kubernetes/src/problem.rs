@@ -23,6 +23,8 @@ pub(crate) enum Reason {
     ImportMismatch,
     /// The object is usable, but no update can take it back to the spec.
     Diverged,
+    /// Its `deletion_protection` flag is on.
+    Protected,
     UnreadableRecord,
     OutdatedCrd,
     ReferenceMissing,
@@ -99,6 +101,7 @@ impl Problem {
                 | Reason::ReferenceCircular
                 | Reason::SecretLost
                 | Reason::Diverged
+                | Reason::Protected
                 | Reason::Failure(FailureKind::ObjectFailed | FailureKind::Immutable)
         )
     }

@@ -36,6 +36,7 @@ pub mod __private;
 pub use crudline_macros::Attribute;
 /// Derives [`Schema`](trait@Schema) for a struct with named fields.
 pub use crudline_macros::Schema;
+pub use host::IdError;
 pub use host::secrets::mask;
 /// An instant, written in RFC 3339 with any offset.
 #[cfg(feature = "timestamp")]

@@ -1,5 +1,7 @@
 //! What the derives expand to. None of this is public API.
 
+#[path = "id.rs"]
+pub mod id;
 #[path = "rules.rs"]
 pub mod rules;
 
@@ -77,6 +79,11 @@ impl<'a> ObjectReader<'a> {
         } else {
             self.field(name, from_value)
         }
+    }
+
+    /// A spec has no results yet, or has the host's own `id` under that name.
+    pub fn result<T>(&self, name: &str, from_value: FromValue<T>, default: fn() -> T) -> Option<T> {
+        Some(from_value(self.object.get(name)).unwrap_or_else(|_| default()))
     }
 
     pub fn into_error(self) -> String {

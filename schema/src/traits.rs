@@ -1,6 +1,6 @@
 //! What the derives implement.
 
-use crate::host::{Field, Type, compare, layout};
+use crate::host::{Field, IdTemplate, Type, compare, layout};
 use crate::{Attributes, BoxError, Value};
 
 /// A Rust type that an attribute can have.
@@ -97,6 +97,12 @@ pub trait Attribute: Sized {
 /// | `write_only` | Given to creates and updates, and never stored. The field is an `Option`. In brackets, `required` makes users set it, and `version = field` sends it in an update only if that field has changed. |
 /// | `default`, `default = expr` | The argument may be left out, and then has this value. |
 /// | `computed` | If this optional argument is left out, the API chooses its value. |
+/// | `result` | In a struct that is both spec and state: only the API gives this value. |
+/// | `unreported` | In such a struct: no read shows this argument. |
+/// | `create_only` | Only a create uses this argument, so changing it makes no call. |
+/// | `never_sent` | Only handlers or the host use this argument, so changing it makes no call. |
+/// | `deletion_protection` | While this `bool` is true, no host deletes or replaces the object. |
+/// | `in_place` | An update can change this part of the struct's `id`. |
 /// | `stable` | No update changes this computed value, so it stays known in plans. |
 /// | `keep` | When the API omits this value, the stored one is kept. |
 /// | `same = f` | `f(wanted, seen)` says whether the API's spelling means the same. It takes references to the field's type, without any `Option`. |
@@ -112,6 +118,7 @@ pub trait Attribute: Sized {
 ///
 /// | On the struct | Meaning |
 /// | --- | --- |
+/// | `id = "{a}/{b}"` | Declares the type `<Struct>Id`, which is printed and parsed like this. |
 /// | `exactly_one_of(a, b)`, `at_least_one_of(a, b)` | So many of these fields are set. |
 /// | `validate = f(a, b)` | `f` is given these fields as soon as they are known. |
 /// | `replace_failed` | An object that has failed is replaced. |
@@ -153,8 +160,15 @@ pub trait Schema: Attribute {
     const REPLACE_FAILED: bool = false;
     /// For hosts: the struct's `disposable`.
     const DISPOSABLE: bool = false;
+    /// For hosts: the struct's `id`.
+    const ID: Option<IdTemplate> = None;
     /// For hosts: each field's description.
     fn fields() -> Vec<Field>;
+    /// For hosts: a stored state. Unlike [`from_value`](Attribute::from_value), it makes up no
+    /// `result` that is missing, since a made-up `uid` would make the object look like a stranger.
+    fn from_state(value: &Value) -> Result<Self, String> {
+        Self::from_value(value)
+    }
     /// For hosts: the struct's `upgrade` hook.
     fn upgrade(_from: u32, _state: &mut Attributes) -> Result<(), BoxError> {
         Ok(())

@@ -140,7 +140,7 @@ pub use crudline_schema::Json;
 #[cfg(feature = "timestamp")]
 pub use crudline_schema::Timestamp;
 pub use crudline_schema::host::traits::{Attribute, Schema};
-pub use crudline_schema::{Attributes, Number, Value, mask, settled};
+pub use crudline_schema::{Attributes, IdError, Number, Value, mask, settled};
 pub use data_source::DataSource;
 pub use ephemeral::Ephemeral;
 pub use function::{ArgumentError, Function};

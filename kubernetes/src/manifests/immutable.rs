@@ -34,7 +34,7 @@ impl Arguments<'_> {
         for field in written(fields) {
             let place = [parent, &[argument_name(field)]].concat();
             let [new, old] = ["self", "oldSelf"].map(|root| selected(root, &place));
-            if self.is_all_fixed || is_fixed(field) {
+            if (self.is_all_fixed && !field.needs_no_update()) || is_fixed(field) {
                 rules.push(self.rule(
                     &place,
                     match self.has_old_names {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crudline_schema::Value;
 use crudline_schema::host::agreement::Difference;
-use crudline_schema::host::{Field, Kind, Path, Step, Type, change, json, layout};
+use crudline_schema::host::{Field, Kind, Path, Step, Type, change, json, layout, marks};
 use ring::digest::{Context, SHA256};
 use ring::hmac;
 use serde_json::Value as Json;
@@ -25,7 +25,7 @@ pub(crate) type Sources = BTreeMap<String, Source>;
 
 pub(crate) struct Arguments {
     pub value: Value,
-    /// Changes whenever an argument does, and gives no secret away. Unlike a generation, it
+    /// Changes whenever an update must send an argument, and gives no secret away. Unlike a generation, it
     /// survives a restore, and an edit of a timeout or a policy leaves it alone.
     pub revision: String,
     /// The same, except that an argument with its default counts as left out.
@@ -86,7 +86,7 @@ pub(crate) fn resolve(ty: &Type, json: &Json, sources: &Sources) -> Arguments {
         &mut |field, reference| match secret(field, reference, sources) {
             Ok((value, source)) => {
                 // No update can apply a change to a `replace` argument.
-                if !field.replace {
+                if !field.replace && !field.needs_no_update() {
                     tags.push(tag(source, &value));
                 }
                 value
@@ -103,7 +103,7 @@ pub(crate) fn resolve(ty: &Type, json: &Json, sources: &Sources) -> Arguments {
         tags.iter().for_each(|tag| digest.update(tag.as_ref()));
         hex(&digest.finish().as_ref()[..12])
     };
-    let public = ty.conform(value.clone()).unwrap_or_default();
+    let public = marks::for_update(ty, &ty.conform(value.clone()).unwrap_or_default());
     Arguments {
         value,
         revision: revision(&public),

@@ -87,7 +87,7 @@ impl FixedArguments {
                 format!("{parent}.{}", argument_name(field)),
                 value.get(field.name),
             );
-            if spec.is_all_fixed || is_fixed(field) {
+            if (spec.is_all_fixed && !field.needs_no_update()) || is_fixed(field) {
                 let value = field
                     .default
                     .as_ref()
@@ -113,7 +113,8 @@ impl FixedArguments {
         match (&ty.kind, json) {
             (Kind::Object(fields), Json::Object(_)) => {
                 for field in written(fields) {
-                    let (name, is_fixed) = (argument_name(field), is_fixed || field.replace);
+                    let is_fixed = (is_fixed && !field.needs_no_update()) || field.replace;
+                    let name = argument_name(field);
                     let (place, json) = (format!("{place}.{name}"), &json[&name]);
                     if !is_secret(field) {
                         self.add_secrets(spec, &field.ty, json, &place, is_fixed);

@@ -30,7 +30,7 @@ pub(super) struct Inputs {
     /// Whether an object that is gone is made again.
     pub recreates: bool,
     /// If not, the arguments are empty. Only a delete or a read goes ahead like that.
-    is_understood: bool,
+    pub is_understood: bool,
 }
 
 impl Inputs {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crudline::{FailureKind, Op, Phase, Wanted};
-use crudline_schema::host::Field;
+use crudline_schema::host::{Field, protection};
 
 use super::action::Action;
 use super::comparison::Comparison;
@@ -74,6 +74,7 @@ impl Work<'_> {
         match self.recorder.action {
             Action::Observe => self.observe(record).await,
             Action::Delete => {
+                self.refuse_protected(record.as_ref())?;
                 self.recorder.storage.lock().await.keeps_gone = false;
                 let spec = self.inputs.spec_for_delete(has_id(record));
                 let deleting =
@@ -83,6 +84,23 @@ impl Work<'_> {
             }
             _ => self.manage(record).await,
         }
+    }
+
+    /// The spec counts, and not the state, since no update is sent while a resource is being deleted.
+    fn refuse_protected(&self, record: Option<&FullRecord>) -> Result<(), Problem> {
+        let Some(record) = record.filter(|record| !gone::is_gone(record)) else {
+            return Ok(());
+        };
+        let (ty, arguments) = (&self.kind.arguments, &self.inputs.arguments.value);
+        let flag = protection::forbidding(ty, arguments, Some(record.progress()));
+        // A spec that can't be read may have the flag on.
+        let unread = || (ty.fields().iter()).find(|it| it.protects && !self.inputs.is_understood);
+        flag.or_else(unread).map_or(Ok(()), |flag| {
+            Err(Reason::Protected.because(format!(
+                "The object is kept. To delete it, set spec.forProvider.{} to false in a spec that is valid. To leave it in place, set deletionPolicy: Orphan.",
+                argument_name(flag)
+            )))
+        })
     }
 
     async fn manage(&self, record: &mut Option<FullRecord>) -> Result<(), Halt> {

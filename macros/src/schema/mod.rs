@@ -1,6 +1,8 @@
 //! The derives that crudline-schema and the hosts re-export.
 
 mod attribute;
+mod id;
+mod marks;
 mod object;
 pub(crate) mod options;
 mod relations;

@@ -13,7 +13,7 @@ use super::options::{
     Advice, Container, DefaultValue, FieldOptions, Variables, description, without_option,
 };
 use super::rules::call;
-use super::{impl_attribute, impl_schema, mistake, relations, write_only};
+use super::{id, impl_attribute, impl_schema, marks, mistake, relations, write_only};
 
 pub(super) struct Field<'a> {
     pub ident: &'a Ident,
@@ -28,6 +28,7 @@ pub(super) fn expand(
     root: &Path,
 ) -> darling::Result<TokenStream> {
     let fields = parse(input, container)?;
+    let template = id::parse(container.id.as_ref(), input, &fields)?;
     let attributes = || {
         fields
             .iter()
@@ -62,7 +63,14 @@ pub(super) fn expand(
         .iter()
         .zip(relations::calls(container, &fields, root)?))
     .filter(|(field, _)| !field.options.skip.is_present())
-    .map(|(field, relations)| field.descriptor(&relations, &fields, root));
+    .map(|(field, relations)| {
+        let descriptor = field.descriptor(&relations, &fields, root);
+        let implied = template.as_ref().and_then(|id| id.implied_option(field));
+        quote!(#descriptor #implied)
+    });
+    let id_constant = template.iter().map(|id| id.constant(root));
+    let id_items = template.as_ref().map(|id| id.items(input, root));
+    let from_state = from_state(&fields, root);
     let deprecated = container.deprecated.iter().map(|Advice(advice)| advice);
     let replace_failed = container.replace_failed.is_present();
     let disposable = container.disposable.is_present();
@@ -85,10 +93,27 @@ pub(super) fn expand(
             const DISPOSABLE: ::core::primitive::bool = #disposable;
             #(const DEPRECATED: ::core::option::Option<&'static ::core::primitive::str> =
                 ::core::option::Option::Some(#deprecated);)*
+            #(const ID: ::core::option::Option<#root::__private::id::IdTemplate> =
+                ::core::option::Option::Some(#id_constant);)*
             #(#upgrade)*
+            #from_state
         },
     );
-    Ok(quote!(#attribute #schema))
+    Ok(quote!(#attribute #schema #id_items))
+}
+
+/// Only a struct with results reads a state more strictly than a spec.
+fn from_state(fields: &[Field<'_>], root: &Path) -> Option<TokenStream> {
+    let results = fields.iter().filter(|it| it.options.result.is_present());
+    let (names, types): (Vec<_>, Vec<_>) = results.map(|it| (&it.name, &it.source.ty)).unzip();
+    (!names.is_empty()).then(|| {
+        quote! {
+            fn from_state(__value: &#root::__private::Value) -> ::core::result::Result<Self, #root::__private::String> {
+                #(<#types as #root::__private::Attribute>::from_value(__value.get(#names))?;)*
+                <Self as #root::__private::Attribute>::from_value(__value)
+            }
+        }
+    })
 }
 
 /// Reads every field, and then matches on them all at once. With a `?` for each field, every early
@@ -177,7 +202,8 @@ fn parse<'a>(input: &'a DeriveInput, container: &Container) -> darling::Result<V
             name,
             options,
         };
-        errors.handle(field.check(&input.ident, &mut names));
+        let checked = field.check(&input.ident, &mut names);
+        errors.handle(checked.and_then(|()| marks::check(&field, container)));
         fields.push(field);
     }
     for Field {
@@ -303,7 +329,15 @@ impl Field<'_> {
     fn reading(&self, root: &Path) -> TokenStream {
         let (name, ty) = (&self.name, &self.source.ty);
         let from_value = quote!(<#ty as #root::__private::Attribute>::from_value);
+        // A spec has no value for a result, and a state has none for what isn't reported.
+        let blank = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default);
         match &self.options.default {
+            None if self.options.result.is_present() => {
+                quote!(__reader.result(#name, #from_value, #blank))
+            }
+            None if marks::mark(&self.options).is_some() => {
+                quote!(__reader.field_or(#name, #from_value, #blank))
+            }
             Some(DefaultValue(value)) => quote! {
                 __reader.field_or(#name, #from_value, || { let __default: #ty = #value; __default })
             },

@@ -17,6 +17,7 @@ pub(super) struct Container {
     pub version: Option<darling::util::SpannedValue<u32>>,
     pub upgrade: Option<Path>,
     pub text: Flag,
+    pub id: Option<LitStr>,
     pub deprecated: Option<Advice>,
     pub replace_failed: Flag,
     pub disposable: Flag,
@@ -46,6 +47,7 @@ impl Container {
         groups
             .map(|names| names.option.clone())
             .chain(deprecated)
+            .chain(self.id.iter().map(|id| Ident::new("id", id.span())))
             .chain(flags)
     }
 }
@@ -72,6 +74,12 @@ pub(super) struct FieldOptions {
     pub stable: Flag,
     pub keep: Flag,
     pub block: Flag,
+    pub result: Flag,
+    pub unreported: Flag,
+    pub create_only: Flag,
+    pub never_sent: Flag,
+    pub deletion_protection: Flag,
+    pub in_place: Flag,
     pub write_only: Option<super::write_only::WriteOnly>,
 }
 
@@ -117,6 +125,11 @@ impl FieldOptions {
             ("stable", self.stable),
             ("keep", self.keep),
             ("block", self.block),
+            ("result", self.result),
+            ("unreported", self.unreported),
+            ("create_only", self.create_only),
+            ("never_sent", self.never_sent),
+            ("deletion_protection", self.deletion_protection),
         ]
         .into_iter()
         .filter(|(_, flag)| flag.is_present())

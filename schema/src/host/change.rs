@@ -70,7 +70,7 @@ pub fn differs(field: &Field, before: &Value, after: &Value) -> bool {
 pub(super) fn meaning(field: &Field, value: &Value) -> Value {
     // To an API that doesn't report it, an empty value may mean "clear" and none "leave it".
     let unset = !field.may_be_omitted() && !field.ty.always_reported && is_blank(&field.ty, value);
-    if unset || field.role == Role::Computed {
+    if unset || field.role == Role::Computed || field.needs_no_update() {
         return Value::Null;
     }
     meaning_within(&field.ty, value)

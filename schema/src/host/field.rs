@@ -55,6 +55,10 @@ pub struct Field {
     pub reported: bool,
     /// Set if its value goes to handlers and is never stored.
     pub write_only: Option<super::write_only::WriteOnly>,
+    /// How much the API has to do with it, if it is an argument.
+    pub reach: super::marks::Reach,
+    /// Whether the object may not be deleted while this is true.
+    pub protects: bool,
 }
 
 impl Field {
@@ -79,6 +83,8 @@ impl Field {
             argument_options: &[],
             reported: false,
             write_only: None,
+            reach: super::marks::Reach::Full,
+            protects: false,
         }
     }
 

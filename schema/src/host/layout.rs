@@ -1,14 +1,16 @@
 //! Lays out one schema from two structs: what the user writes, and what the API reports.
 
-use super::{Field, Kind, Role, Type, cycles, write_only};
+use super::{Field, Kind, Role, Type, cycles, marks, protection, write_only};
 use crate::Schema;
 
 /// The fields of `arguments`, followed by those that only `reported` has, as computed ones.
 ///
 /// The error tells the resource's author what to change.
-pub fn merge(arguments: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, String> {
+pub fn merge(arguments: Vec<Field>, mut reported: Vec<Field>) -> Result<Vec<Field>, String> {
     cycles::refuse(&arguments)?;
     cycles::refuse(&reported)?;
+    protection::refuse_nested(&arguments)?;
+    marks::keep_reported(&mut reported);
     let mut fields = merge_fields(arguments, reported)?;
     fields.iter_mut().try_for_each(finish)?;
     Ok(fields)
@@ -16,6 +18,7 @@ pub fn merge(arguments: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, 
 
 /// A state's type taken alone, with every field computed.
 pub fn reported(mut fields: Vec<Field>) -> Type {
+    marks::keep_reported(&mut fields);
     fields.iter_mut().for_each(make_computed);
     Type::object(fields)
 }
@@ -55,12 +58,23 @@ pub fn refuse_unused<Spec: Schema, State: Schema>() -> Result<(), String> {
     if State::DEPRECATED.is_some() && Spec::DEPRECATED.is_none() {
         return unused("A struct's `deprecated`");
     }
-    let arguments = Spec::fields();
+    let (arguments, results) = (Spec::fields(), State::fields());
+    for Field { name, role, .. } in &arguments {
+        if *role == Role::Computed && results.iter().all(|result| result.name != *name) {
+            return Err(format!(
+                "`{name}` is a `result`, but the state has no such field. Move it there."
+            ));
+        }
+    }
+    let protects = |fields: &[Field]| fields.iter().any(|field| field.protects);
+    if protects(&results) && !protects(&arguments) {
+        return unused("`deletion_protection`");
+    }
     for Field {
         name,
         argument_options,
         ..
-    } in State::fields()
+    } in results
     {
         let argument = arguments.iter().find(|argument| argument.name == name);
         let used = argument.map_or(&[][..], |argument| argument.argument_options);
@@ -75,6 +89,9 @@ pub fn refuse_unused<Spec: Schema, State: Schema>() -> Result<(), String> {
 }
 
 fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Field>, String> {
+    // The state has each result again, if one struct is both.
+    let is_repeated = |field: &Field| reported.iter().any(|seen| seen.name == field.name);
+    fields.retain(|field| field.role != Role::Computed || !is_repeated(field));
     for mut seen in reported {
         let Some(field) = fields.iter_mut().find(|field| field.name == seen.name) else {
             make_computed(&mut seen);
@@ -84,6 +101,9 @@ fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Fiel
         if field.is_write_only() || seen.is_write_only() {
             // Whatever the API shows of it, there is nothing stored to compare that with.
             write_only::check_namesake(field, &seen)?;
+            continue;
+        }
+        if field.reach != marks::Reach::Full {
             continue;
         }
         field.reported = true;
@@ -130,6 +150,7 @@ fn make_computed(field: &mut Field) {
     field.default = None;
     field.replace = false;
     field.block = false;
+    field.protects = false;
     field.replace_if = None;
     field.relations.clear();
     field.env = &[];

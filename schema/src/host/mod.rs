@@ -12,6 +12,9 @@
 //! | get the author's struct, or its value | [`Attribute`](trait@crate::Attribute) |
 //! | tell whether a write has landed, and drift from another spelling | [`agreement`] |
 //! | tell an update from a replacement | [`change`] |
+//! | leave out what no update needs to hear of | [`marks`] |
+//! | take an ID apart, or put one together | [`IdTemplate`] |
+//! | tell whether an object may be deleted | [`protection`] |
 //! | keep secrets out of messages | [`secrets`] |
 //! | keep write-only arguments out of what is stored | [`write_only`] |
 //!
@@ -38,11 +41,14 @@ pub mod compare;
 mod cycles;
 pub mod environment;
 mod field;
+mod id_template;
 pub mod json;
 pub mod layout;
+pub mod marks;
 mod matching;
 pub mod pairing;
 mod path;
+pub mod protection;
 mod relation;
 mod replace_if;
 mod rule;
@@ -61,6 +67,7 @@ pub mod traits {
 }
 
 pub use field::{Field, Role, object};
+pub use id_template::{IdError, IdTemplate};
 pub use path::{Path, Step};
 pub use relation::Relation;
 pub use rule::{Check, Pattern, Rule};

@@ -1,6 +1,8 @@
 //! What each option of the derives does, as a host sees it.
 
 mod environment;
+mod ids;
+mod marks;
 #[cfg(all(feature = "json", feature = "timestamp"))]
 mod meanings;
 mod relations;

@@ -4,6 +4,8 @@
 //! rules of its own, and only an API that is not the author's.
 
 mod arguments;
+#[cfg(test)]
+mod one_struct_tests;
 mod stand_in;
 #[cfg(test)]
 mod tests;

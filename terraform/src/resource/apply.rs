@@ -152,6 +152,7 @@ impl Instance<'_> {
     }
 
     async fn delete(&self, state: &mut Value) -> Result<(), Diagnostic> {
+        self.schema.guard(state, "destroyed")?;
         let id = notes::id_of(state).unwrap_or_default();
         self.lifecycle
             .unfinished_create()

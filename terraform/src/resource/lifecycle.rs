@@ -209,7 +209,7 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         // This fails if a field has never been seen: the create failed early, or the field is new.
         let typed = |state: &Value| {
             let state = self.state_type.conform(state.clone()).ok()?;
-            R::State::from_value(&state).ok()
+            R::State::from_state(&state).ok()
         };
         // Unlike `host::restore`, this refuses an empty ID, and says which ID it refuses.
         record.try_map(|id| parse_id(id), |state| Ok(typed(state)))

@@ -14,6 +14,7 @@ pub(crate) mod plan;
 #[cfg(test)]
 mod plan_tests;
 mod private_state;
+mod protection;
 mod refresh;
 mod rename;
 mod settling;
@@ -28,9 +29,9 @@ use crudline::{Capabilities, Resource, Settings};
 
 use crate::BoxError;
 use crate::journal::Journal;
-use crate::schema::{Attribute, Field, Role, Schema, Type, layout};
+use crate::schema::{Attribute, Field, IdTemplate, Role, Schema, Type, layout};
 use crate::timeouts::{self, Limits};
-use crate::value::Attributes;
+use crate::value::{Attributes, Value};
 use private_state::PrivateState;
 
 pub(crate) use lifecycle::{Lifecycle, TypedLifecycle, parse_id};
@@ -60,6 +61,8 @@ pub(crate) struct ResourceType {
     pub version: u32,
     /// The author's fields, and `id`, `timeouts` and crudline's notes.
     pub ty: Type,
+    /// How its IDs are made of its attributes, if they are.
+    pub id_template: Option<IdTemplate>,
     /// The types from which a `moved` block may bring an object.
     pub sources: Vec<Source>,
     pub capabilities: Capabilities,
@@ -115,6 +118,7 @@ impl ResourceType {
             description: R::Spec::DESCRIPTION,
             version: R::Spec::VERSION,
             ty: Type::object(fields).with_deprecation(R::Spec::DEPRECATED),
+            id_template: IdTemplate::of::<R::Spec, R::State>(),
             sources: Vec::new(),
             capabilities: R::CAPABILITIES,
             retained: R::CAPABILITIES.retains(),
@@ -129,6 +133,20 @@ impl ResourceType {
     fn arguments(&self) -> impl Iterator<Item = &Field> {
         let fields = self.ty.fields().iter();
         fields.filter(|field| field.role != Role::Computed && field.name != timeouts::BLOCK)
+    }
+
+    /// Gives an imported object the arguments that are in its ID, and that no read has told.
+    fn fill_from_id(&self, state: &mut Value, id: &str) {
+        let parts = self.id_template.map(|it| it.parse(id, self.ty.fields()));
+        let parts = parts.and_then(Result::ok).unwrap_or_default();
+        for field in self.arguments() {
+            if let Some(part) = parts
+                .get(field.name)
+                .filter(|_| state.get(field.name).is_null())
+            {
+                state.set(field.name, part.clone());
+            }
+        }
     }
 
     /// Whether a read can leave untold an argument that only a new object can be given.
@@ -157,10 +175,11 @@ fn fields(
                 argument.name
             ));
         }
-        argument.replace |= !mutable && !argument.is_write_only();
+        argument.replace |= !mutable && !argument.is_write_only() && !argument.needs_no_update();
     }
     // A state may repeat the ID, as the API's own struct often does.
     state.retain(|field| field.name != ID);
+    spec.retain(|field| field.name != ID || field.role != Role::Computed);
     let mut fields = layout::merge_resource(spec, state)?;
     layout::refuse_names(&fields, META_ARGUMENTS)?;
     layout::refuse_names(&fields, &[ID, notes::ATTRIBUTE])?;

@@ -221,6 +221,7 @@ impl Live<'_> {
                     Value::Null => blank.clone(),
                     seen => compare::refresh(&self.schema.ty, &Value::Null, &seen),
                 };
+                self.schema.fill_from_id(&mut state, &object.id);
                 state.set(notes::ATTRIBUTE, blank.get(notes::ATTRIBUTE).clone());
                 let state = self.with_notes(state, &blank, &object)?;
                 Ok::<_, Diagnostic>(self.schema.tidy(state))

@@ -7,5 +7,6 @@ pub(crate) mod write_only;
 
 pub(crate) use crate::{Attribute, Schema};
 pub(crate) use crudline_schema::host::{
-    Field, Kind, Primitive, Role, Type, agreement, change, compare, object, pairing,
+    Field, IdTemplate, Kind, Primitive, Role, Type, agreement, change, compare, object, pairing,
+    protection,
 };

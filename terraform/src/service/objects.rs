@@ -115,14 +115,15 @@ impl Service {
                 &memory,
                 lifecycle.map(|lifecycle| &**lifecycle),
             )?;
+            let private = resource.guard_plan(&prior, &plan, call.private)?;
             diagnostics.extend(self.leftovers().await);
-            Ok::<_, Diagnostic>(plan)
+            Ok::<_, Diagnostic>((plan, private))
         };
         match plan.await {
-            Ok(plan) => PlanReply {
+            Ok((plan, private)) => PlanReply {
                 planned: encode(&plan.planned),
                 replace: plan.replace.into_iter().map(Into::into).collect(),
-                private: call.private,
+                private,
                 diagnostics: report(diagnostics),
             },
             Err(error) => PlanReply {

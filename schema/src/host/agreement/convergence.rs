@@ -43,7 +43,8 @@ impl Convergence {
     ) -> Self {
         let (mut ty, has_update) = (ty.clone(), capabilities.has_update());
         for field in ty.fields_mut() {
-            field.replace |= !has_update && field.role != Role::Computed;
+            field.replace |=
+                !has_update && field.role != Role::Computed && !field.needs_no_update();
         }
         let (write, cleared) = (None, Vec::new());
         Self {
@@ -160,8 +161,10 @@ impl Convergence {
             .write
             .iter()
             .flat_map(|(write, _)| write.agreeing_with(before));
-        let is_known =
-            |field: &&Field| field.is_always_shown() && !work.cleared.contains(&field.name);
+        let is_known = |field: &&Field| {
+            field.needs_no_update()
+                || (field.is_always_shown() && !work.cleared.contains(&field.name))
+        };
         agreeing.filter(is_known).map(|field| field.name).collect()
     }
 

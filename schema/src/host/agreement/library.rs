@@ -7,7 +7,7 @@ use crudline::host::Schemas;
 use crudline::{Capabilities, Error};
 
 use super::{Convergence, Memory, Write, shown};
-use crate::host::{Type, change, layout, secrets};
+use crate::host::{Field, Type, change, layout, secrets};
 use crate::{Schema, Value};
 
 pub struct ThisCrate;
@@ -92,8 +92,11 @@ fn unchanged_arguments<Spec: Schema, State: Schema>(
     let (spec, before) = (spec.to_value(), before.to_value());
     let write = Write::create(&ty, &spec);
     // A value that is left to the API may have been given last time.
-    let known = (write.agreeing_with(&before))
-        .filter(|field| field.is_always_shown() && !field.is_left_to_api(spec.get(field.name)));
+    let may_be_cleared =
+        |field: &Field| field.is_left_to_api(spec.get(field.name)) && !field.is_pinned();
+    let known = (write.agreeing_with(&before)).filter(|field| {
+        field.needs_no_update() || (field.is_always_shown() && !may_be_cleared(field))
+    });
     known.map(|field| field.name).collect()
 }
 
