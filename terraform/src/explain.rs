@@ -132,6 +132,23 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
                 .to_owned()
         }
         (Kept::Tainted { .. }, FailureKind::ObjectFailed | FailureKind::OperationFailed) => tainted,
+        (Kept::Tainted { retained }, FailureKind::SecretLost) => format!(
+            "{tainted} Nothing that depends on it has been given a null in place of the secret.{}",
+            if retained { " Delete this one yourself." } else { "" },
+        ),
+        (_, FailureKind::SecretLost) => format!(
+            "The object stays in state without the secret, which only a new one can have. Apply \
+             with `-replace={type_name}.<name>`."
+        ),
+        (Kept::Tainted { .. }, FailureKind::NotApplied) => format!(
+            "{tainted} With the same arguments, the new one is likely to differ in the same way. To \
+             keep this one, correct them and run `terraform untaint {type_name}.<name>`."
+        ),
+        (Kept::Unfinished | Kept::Observed, FailureKind::NotApplied) => {
+            "The API has taken the write, and more time would not help. State holds what it shows, \
+             and the next apply will send the change again."
+                .to_owned()
+        }
         (Kept::Tainted { .. }, FailureKind::TimedOut) => format!(
             "{tainted} To keep it, run `terraform untaint {type_name}.<name>` first; the apply \
              will then finish this create. With `fail_on_timeout = false` in its timeouts block, \

@@ -9,7 +9,7 @@ use crudline::{
 
 use crate::isolate::{self, in_place, on_own_thread};
 use crate::resource::Settling;
-use crate::schema::{Attribute, Schema};
+use crate::schema::{Attribute, Schema, agreement};
 use crate::trail::Trail;
 
 /// Passes each call on to [a thread of its own](isolate), shows the states that come back to
@@ -226,8 +226,10 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
     }
 
     fn same_arguments(&self, one: &R::State, other: &R::State) -> Option<bool> {
-        let write = &self.settling.as_ref()?.write;
-        Some(write.same_arguments(&one.to_value(), &other.to_value()))
+        match &self.settling {
+            Some(it) => Some(it.write.same_arguments(&one.to_value(), &other.to_value())),
+            None => agreement::has_stored_arguments::<R::Spec, _>(one, other),
+        }
     }
 
     fn unchanged_arguments(&self, _: &Self::Spec, before: &R::State) -> Vec<&'static str> {
@@ -240,11 +242,17 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
     }
 
     fn has_same_stable_value(&self, one: &R::State, other: &R::State) -> bool {
-        in_place(|| self.resource.has_same_stable_value(one, other))
+        agreement::has_same_stable_value::<R::Spec, _>(one, other)
+            || in_place(|| self.resource.has_same_stable_value(one, other))
     }
 
     fn missing_secret(&self, state: &R::State) -> Option<String> {
-        in_place(|| self.resource.missing_secret(state))
+        let with_kept_values = self.trail.complete(&state.to_value());
+        let missing =
+            (self.settling.as_ref()).and_then(|it| it.write.missing_secret(&with_kept_values));
+        // The schemas' own answer knows nothing of what earlier states had.
+        let ask = || in_place(|| self.resource.missing_secret(state));
+        missing.or_else(|| R::schemas().is_none().then(ask)?)
     }
 
     fn states_equal(one: &R::State, other: &R::State) -> Option<bool> {

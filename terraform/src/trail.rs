@@ -37,6 +37,12 @@ impl Trail {
         *latest = compare::refresh(&self.ty, &latest, state);
     }
 
+    /// `state`, with what only earlier ones had.
+    pub fn complete(&self, state: &Value) -> Value {
+        let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        compare::refresh(&self.ty, &latest, state)
+    }
+
     /// Like `add`, for where a panic in the author's `Display` would cost the object's ID.
     pub fn try_add(&self, state: &impl Attribute) {
         if let Ok(state) = catch_unwind(AssertUnwindSafe(|| state.to_value())) {

@@ -302,23 +302,21 @@ pub trait Resource: Send + Sync {
         Self::schemas().map_or_else(Vec::new, of)
     }
 
-    /// What the four methods above do by default. The attribute supplies it.
-    fn schemas() -> Option<Schemas<Self::Spec, Self::State>> {
-        None
-    }
-
     /// Whether two states have the same value in a result that never changes and that the API
     /// makes up for each object, such as its time of creation. Without a [`uid`](Self::uid), that
     /// is the proof that a change of settings has kept a runner in its [place](crate::host::Place).
     fn has_same_stable_value(&self, one: &Self::State, other: &Self::State) -> bool {
-        let _ = (one, other);
-        false
+        Self::schemas().is_some_and(|schemas| (schemas.has_same_stable_value)(one, other))
     }
 
     /// The name of a secret that only a create's reply has, if this state lacks one. It is asked if
     /// that reply was lost, and the create then fails.
     fn missing_secret(&self, state: &Self::State) -> Option<String> {
-        let _ = state;
+        (Self::schemas()?.missing_secret)(state)
+    }
+
+    /// What the six methods above do by default. The attribute supplies it.
+    fn schemas() -> Option<Schemas<Self::Spec, Self::State>> {
         None
     }
 

@@ -14,6 +14,10 @@ pub struct Schemas<Spec: ?Sized, State> {
     pub same_arguments: fn(&State, &State) -> Option<bool>,
     /// For [`Resource::unchanged_arguments`](crate::Resource::unchanged_arguments).
     pub unchanged_arguments: fn(&Spec, &State) -> Vec<&'static str>,
+    /// For [`Resource::has_same_stable_value`](crate::Resource::has_same_stable_value).
+    pub has_same_stable_value: fn(&State, &State) -> bool,
+    /// For [`Resource::missing_secret`](crate::Resource::missing_secret).
+    pub missing_secret: fn(&State) -> Option<String>,
     /// Asks an author's `settled` as a host does, also about the spec as the API spells it. The
     /// slice has every spec that the object may have been sent, whose values must be gone.
     pub settled_as_shown: fn(&Spec, &[&Spec], &State, &dyn Fn(&Spec) -> bool) -> bool,

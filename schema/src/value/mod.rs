@@ -93,6 +93,11 @@ impl Value {
         }
     }
 
+    /// Whether this is [vacant](Self::is_vacant) or empty text.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.is_vacant() || self.as_str() == Some("")
+    }
+
     /// Whether nothing in here, at any depth, is unknown.
     pub fn is_known(&self) -> bool {
         match self {

@@ -36,6 +36,14 @@ impl<R> Compared<R> {
     }
 }
 
+impl<R: Resource<State: Schema>> Compared<R> {
+    fn note_secrets(&self, state: Option<&R::State>) {
+        if let Some((convergence, state)) = self.convergence.as_ref().zip(state) {
+            convergence.note_secrets(|| state.to_value());
+        }
+    }
+}
+
 impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
     type Inner = R;
     type Id = R::Id;
@@ -60,9 +68,11 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
     }
 
     fn same_arguments(&self, one: &R::State, other: &R::State) -> Option<bool> {
-        let ty = &self.convergence.as_ref()?.ty;
+        let Some(convergence) = &self.convergence else {
+            return super::has_stored_arguments::<R::Spec, _>(one, other);
+        };
         Some(super::shown::same_arguments(
-            ty,
+            &convergence.ty,
             &one.to_value(),
             &other.to_value(),
         ))
@@ -102,11 +112,16 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
     ) -> Result<Accepted<R::Id, R::State>, Error> {
         let accepted = self.resource.create(spec, cx).await?;
         self.convergence.iter().for_each(|it| it.note_reply());
+        self.note_secrets(accepted.state());
         Ok(accepted)
     }
 
     async fn read(&self, id: &R::Id, cx: &Cx<R::State>) -> Result<Status<R::State>, Error> {
-        self.resource.read(id, cx).await
+        let status = self.resource.read(id, cx).await?;
+        if let Status::Ready(state) | Status::Pending(state) = &status {
+            self.note_secrets(Some(state));
+        }
+        Ok(status)
     }
 
     async fn delete(
@@ -179,11 +194,19 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
     }
 
     fn has_same_stable_value(&self, one: &R::State, other: &R::State) -> bool {
-        self.resource.has_same_stable_value(one, other)
+        super::has_same_stable_value::<R::Spec, _>(one, other)
+            || self.resource.has_same_stable_value(one, other)
     }
 
     fn missing_secret(&self, state: &R::State) -> Option<String> {
-        self.resource.missing_secret(state)
+        let missing =
+            (self.convergence.as_ref()).and_then(|it| it.missing_secret(&state.to_value()));
+        // The schemas' own answer knows nothing of what earlier states had.
+        missing.or_else(|| {
+            R::schemas()
+                .is_none()
+                .then(|| self.resource.missing_secret(state))?
+        })
     }
 
     fn lock(&self, spec: &R::Spec) -> Option<String> {

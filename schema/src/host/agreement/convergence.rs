@@ -1,11 +1,12 @@
 //! The comparison for a host that calls `converge`, and so has no plan to tell it what was edited.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crudline::{Capabilities, Condition, Op, Record};
 
 use super::{Difference, Memory, Write, arguments, needs_new_object};
-use crate::host::{Field, Role, Type, compare};
+use crate::host::{Field, Role, Type, compare, secrets};
 use crate::value::Value;
 
 /// A record with its IDs as text and its state as a value, as from `crudline::host::erase`.
@@ -22,6 +23,8 @@ pub struct Convergence {
     has_update: bool,
     pub(super) wording: fn(&Type, &Difference) -> String,
     work: Mutex<Work>,
+    /// The secrets that any state has had. The host keeps them, though later reads may not.
+    issued: Mutex<BTreeSet<String>>,
 }
 
 struct Work {
@@ -53,6 +56,7 @@ impl Convergence {
             revision: revision.to_owned(),
             has_update,
             wording: |_, difference| difference.to_string(),
+            issued: Mutex::default(),
             work: Mutex::new(Work {
                 memory,
                 write,
@@ -80,6 +84,7 @@ impl Convergence {
             record.id().is_some() || record.operation().is_some() || record.progress().is_in_doubt()
         };
         let before = record.and_then(Record::state).unwrap_or(&Value::Null);
+        self.note_secrets(|| before.clone());
         let write = match (op, record.filter(may_exist)) {
             (Op::Create, None) => (Write::create(ty, configured), configured.clone()),
             (Op::Create, Some(record)) => {
@@ -173,6 +178,25 @@ impl Convergence {
         let write = Write::create(&self.ty, &self.configured);
         write.note_reply();
         self.work().write = Some((write, self.configured.clone()));
+    }
+
+    pub(super) fn note_secrets(&self, state: impl FnOnce() -> Value) {
+        if self
+            .ty
+            .any_field(|field| field.sensitive && field.role != Role::Argument)
+        {
+            let names = secrets::issued(&self.ty, &state());
+            self.issued().extend(names);
+        }
+    }
+
+    pub(super) fn missing_secret(&self, state: &Value) -> Option<String> {
+        let missing = secrets::missing(&self.ty, Some(&self.configured), state);
+        missing.difference(&self.issued()).next().cloned()
+    }
+
+    fn issued(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.issued.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The arguments for an update, if they aren't the configured ones.

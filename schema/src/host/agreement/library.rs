@@ -6,7 +6,7 @@ use crudline::__private::schemas::{HasSchemas, Types};
 use crudline::host::Schemas;
 use crudline::{Capabilities, Error};
 
-use super::{Convergence, Memory, Write, shown};
+use super::{Convergence, Memory, Write, has_same_stable_value, shown};
 use crate::host::{Field, Type, change, layout, secrets};
 use crate::{Schema, Value};
 
@@ -26,13 +26,17 @@ impl<Spec: Schema, State: Schema> HasSchemas<ThisCrate, Spec, State> for Types<S
                 ))
             },
             unchanged_arguments,
+            has_same_stable_value: has_same_stable_value::<Spec, State>,
+            missing_secret: |state| {
+                secrets::missing(&merged::<Spec, State>()?, None, &state.to_value()).pop_first()
+            },
             settled_as_shown,
         })
     }
 }
 
 /// `None` for types that no host would serve, and that can't be compared.
-fn merged<Spec: Schema, State: Schema>() -> Option<Type> {
+pub(super) fn merged<Spec: Schema, State: Schema>() -> Option<Type> {
     let fields = layout::merge(Spec::fields(), State::fields());
     fields.ok().map(Type::object)
 }

@@ -20,6 +20,7 @@ mod lessons;
 mod library;
 mod memory;
 mod partners;
+mod sameness;
 mod shown;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,7 @@ pub use convergence::Convergence;
 pub use difference::{Difference, Mismatch};
 pub use fixed::Held;
 pub use memory::Memory;
+pub use sameness::{has_same_stable_value, has_stored_arguments};
 pub use shown::is_settled;
 pub use write::Write;
 

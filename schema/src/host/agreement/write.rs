@@ -10,7 +10,7 @@ use super::memory::{Memory, Unfinished};
 use super::shown::same_arguments;
 use super::walk::{self, Finding, Step};
 use super::{Difference, arguments};
-use crate::host::{Field, Type};
+use crate::host::{Field, Type, secrets};
 use crate::value::Value;
 
 /// One create or update. It waits for the arguments that it changes, and learns only about those.
@@ -140,6 +140,11 @@ impl Write {
             earlier,
             &self.memory.as_written(&self.ty, earlier, later),
         )
+    }
+
+    /// A secret that the API may have given only in a create's reply, and that `seen` lacks.
+    pub fn missing_secret(&self, seen: &Value) -> Option<String> {
+        secrets::missing(&self.ty, Some(&self.sent), seen).pop_first()
     }
 
     /// The arguments in which `before` agrees with this write already, or tells nothing.

@@ -13,7 +13,7 @@ use std::sync::{PoisonError, RwLock};
 use super::{Kind, Type};
 use crate::value::Value;
 use escapes::Reading;
-pub use issued::issued;
+pub use issued::{issued, missing};
 
 const MASK: &str = "(sensitive value)";
 /// A shorter secret is masked only as a word of its own, or it would shred every message.
