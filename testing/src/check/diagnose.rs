@@ -60,6 +60,7 @@ impl<R: Resource> Session<'_, R> {
             _ if failure.op() == Op::Create && self.step().op() != Op::Create => {
                 Err(Stop::Recreating)
             }
+            (FailureKind::SecretLost, ..) if fired.is_some() => Err(Stop::Note(Note::LostSecret)),
             (FailureKind::OutcomeUnknown, ..) if fired.is_some() && !self.can_look() => {
                 let is_forgotten = |call: &Call| {
                     call.handler == Handler::Operation

@@ -7,6 +7,7 @@ pub(super) enum Note {
     LostCreate,
     LongOutage,
     LostRename,
+    LostSecret,
     Namesakes,
     EarlyDeleteRefused,
     /// `settled` can't tell the spec with this index from the one before.
@@ -39,6 +40,10 @@ impl fmt::Display for Note {
             Self::LostRename => {
                 "can't recover from an update that changes the ID, if its reply is lost. The object is \
                  then taken for gone. If the spec decides the ID, add `id`."
+            }
+            Self::LostSecret => {
+                "can't recover a secret that only a create's lost reply had. The create fails and keeps \
+                 its record, and the object must be replaced."
             }
             Self::Namesakes => {
                 "can't tell its object from a later one with the same ID, and would change or delete \

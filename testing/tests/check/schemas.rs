@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use crudline::{Cx, Error, Status, resource};
+use crudline::{Accepted, Cx, Error, RequestKey, Status, resource};
 use crudline_schema::Schema;
 use crudline_test::{Check, Report};
 
@@ -100,4 +100,51 @@ async fn a_member_that_is_never_removed_is_no_addition() {
         .await
         .unwrap_err();
     assert!(report.to_string().contains("update"), "{report}");
+}
+
+#[derive(Clone, PartialEq, Schema)]
+struct Key {
+    #[schema(sensitive, stable)]
+    secret: Option<String>,
+}
+
+/// Each key's ID is the request key that made it, and only the reply has its secret.
+struct Keys(Arc<Mutex<BTreeSet<String>>>);
+
+#[resource(timeouts(create = "5m", delete = "5m"))]
+impl Keys {
+    async fn create(&self, (): &(), cx: &Cx<Key>) -> Result<Accepted<String, Key>, Error> {
+        let (id, secret) = (cx.request_key().to_string(), Some("shown-once".to_owned()));
+        self.0.lock().unwrap().insert(id.clone());
+        Ok(Accepted::new(id).with_state(Key { secret }))
+    }
+
+    async fn find(&self, key: &RequestKey) -> Result<Option<String>, Error> {
+        Ok(self.0.lock().unwrap().get(&key.to_string()).cloned())
+    }
+
+    async fn read(&self, id: &str, cx: &Cx<Key>) -> Result<Status<Key>, Error> {
+        let secret = cx.last_state().and_then(|last| last.secret);
+        Ok(match self.0.lock().unwrap().contains(id) {
+            true => Status::Ready(Key { secret }),
+            false => Status::Gone,
+        })
+    }
+
+    async fn delete(&self, id: &str) -> Result<(), Error> {
+        self.0.lock().unwrap().remove(id);
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_that_is_lost_with_its_reply_is_a_note_and_no_finding() {
+    let keys = Arc::<Mutex<BTreeSet<String>>>::default();
+    let check = Check::new(Keys(keys.clone()))
+        .specs([()])
+        .census(async || keys.lock().unwrap().clone());
+    let report = check.run().await.unwrap();
+    let is_noted = |note: &String| note.contains("can't recover a secret");
+    assert!(report.notes().iter().any(is_noted), "{report}");
+    assert!(keys.lock().unwrap().is_empty());
 }
