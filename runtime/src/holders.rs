@@ -12,7 +12,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::RequestKey;
+use crate::duration::Nanos;
+use crate::record::Moment;
+use crate::{Progress, RequestKey};
 
 /// An ID's hash. A long-lived process keeps one for every object that it has made.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,13 +49,19 @@ pub(crate) struct Holders {
 
 #[derive(Default)]
 struct State {
-    /// Part of the request key of the record whose create or rename last took the ID.
-    takers: ById<u64>,
-    /// The same for the records that have first met the object since, as by an import.
+    takers: ById<Taker>,
+    /// Part of the request key of each record that has first met the object since, as by an import.
     sharers: ById<Vec<u64>>,
     releases: ById<Release>,
     /// Old releases are cleared out whenever there are this many.
     clears_at: usize,
+}
+
+/// The record whose create or rename last took an ID.
+struct Taker {
+    /// Part of its request key.
+    key: u64,
+    at: Moment,
 }
 
 /// The deletes and renames that are freeing an ID, or lately have.
@@ -104,9 +112,9 @@ impl Holders {
     }
 
     /// This record's create or rename has given its object the ID.
-    pub(crate) fn take(&self, id: IdHash, key: RequestKey) {
-        let mut state = self.state();
-        state.takers.insert(id, key.entropy());
+    pub(crate) fn take(&self, id: IdHash, key: RequestKey, at: Moment) {
+        let (mut state, key) = (self.state(), key.entropy());
+        state.takers.insert(id, Taker { key, at });
         state.sharers.remove(&id);
     }
 
@@ -119,14 +127,14 @@ impl Holders {
     }
 
     /// Whether the ID has gone to a newer object than this record's.
-    pub(crate) fn has_passed_on(&self, id: IdHash, key: RequestKey) -> bool {
-        self.state().has_passed_on(id, key)
+    pub(crate) fn has_passed_on(&self, id: IdHash, record: &Progress) -> bool {
+        self.state().has_passed_on(id, record)
     }
 
     /// This record's object no longer has the ID.
-    pub(crate) fn give_up(&self, id: IdHash, key: RequestKey) {
+    pub(crate) fn give_up(&self, id: IdHash, record: &Progress) {
         let mut state = self.state();
-        if !state.has_passed_on(id, key) {
+        if !state.has_passed_on(id, record) {
             state.takers.remove(&id);
             state.sharers.remove(&id);
         }
@@ -202,9 +210,15 @@ impl Holders {
 }
 
 impl State {
-    fn has_passed_on(&self, id: IdHash, key: RequestKey) -> bool {
-        let key = key.entropy();
-        self.takers.get(&id).is_some_and(|taker| *taker != key)
+    fn has_passed_on(&self, id: IdHash, record: &Progress) -> bool {
+        /// Two runs round their times apart by less than this.
+        const ROUNDING: Nanos = Nanos::from_millis(10);
+
+        let key = record.key.entropy();
+        // If the record's object was made later, by another process, it is the taker's that is gone.
+        let is_older = |at| record.created.is_some_and(|made| made.since(at) > ROUNDING);
+        let is_newer = |taker: &Taker| taker.key != key && !is_older(taker.at);
+        self.takers.get(&id).is_some_and(is_newer)
             && !self.sharers.get(&id).is_some_and(|all| all.contains(&key))
     }
 }

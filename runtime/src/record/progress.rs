@@ -32,7 +32,7 @@ pub struct Progress {
     pub(crate) changed: Option<Moment>,
     /// The record's state is from such a read, so it can't prove that a refused update has worked.
     pub(crate) state_may_lag: bool,
-    /// Whether any read has shown the object.
+    /// Whether any read, or a create that replied `Done`, has shown the object.
     pub(crate) sighted: bool,
     pub(crate) creation: Option<Creation>,
     /// The create was sent again without idempotency, so `find` has yet to count its objects.

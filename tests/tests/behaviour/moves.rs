@@ -1,4 +1,4 @@
-//! An object that says it has another ID is followed.
+//! An object can move to another ID, and an ID to another object.
 
 use crudline::resource;
 
@@ -33,4 +33,16 @@ async fn a_refresh_follows_the_id_that_the_state_has() {
     let mut record = crudline::Record::new("old/docs".to_owned());
     Runner::new(Repositories).read(&mut record).await.unwrap();
     assert_eq!(record.id().unwrap(), "new/docs");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_id_that_another_process_has_since_given_to_this_record_is_deleted() {
+    let (api, here) = plain();
+    drop(here.create(&1).await.unwrap());
+    tokio::time::sleep(span("1m")).await;
+    let (_, elsewhere) = plain();
+    let mut record = elsewhere.create(&1).await.unwrap();
+    api.read.answers([gone()]);
+    here.delete(&mut record).await.unwrap();
+    assert_eq!(api.count(Delete), 1);
 }

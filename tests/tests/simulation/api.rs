@@ -60,6 +60,7 @@ pub struct Api {
     pub capabilities: Capabilities,
     pub operations: Operations,
     pub replies_with_state: bool,
+    pub create_is_done_at_once: bool,
     pub update_is_done_at_once: bool,
     /// The object then goes on reading as pending for a long time.
     pub delete_is_done_at_once: bool,
@@ -85,6 +86,7 @@ impl Api {
             capabilities,
             operations: dice.pick(&[Operations::None, Operations::WithId, Operations::WithoutId]),
             replies_with_state: dice.chance(0.4),
+            create_is_done_at_once: dice.chance(0.15),
             update_is_done_at_once: dice.chance(0.2),
             delete_is_done_at_once: dice.chance(0.2) && !capabilities.has_id(),
             // `read_many` has no `cx`, through which to carry the count forward.

@@ -55,6 +55,7 @@ const HARD_CASES: &[&str] = &[
     "a crash",
     "a deadline outlives a restart",
     "the wall clock steps back",
+    "a create is done at once",
     "a rename",
     "a second step",
     "a lookup fails in create",

@@ -157,6 +157,20 @@ impl World {
             self.cloud.caught_up.insert(id, now);
             return Err(Error::fatal("it broke half-way"));
         }
+        if self.api.create_is_done_at_once {
+            self.count("a create is done at once");
+            object.history = vec![(now, Health::Ready, spec.size)];
+            let (uid, saves) = (self.cloud.add(object), 0);
+            return Ok(Accepted::done(
+                id,
+                State {
+                    uid,
+                    id,
+                    size,
+                    saves,
+                },
+            ));
+        }
         let Work {
             ends_at,
             fails,

@@ -72,7 +72,10 @@ impl Shared {
             set_back: Duration::ZERO,
             settings: Settings::new()
                 .with_attempt(dice.between(0.5, 60.0))
-                .with_consistency(dice.between(0.5, longest_lag))
+                .with_consistency(match dice.chance(0.1) {
+                    true => Duration::ZERO,
+                    false => dice.between(0.5, longest_lag),
+                })
                 .with_grace(dice.between(0.5, 10.0))
                 .with_confirm(1 + dice.below(3))
                 .with_backoff_min(dice.between(0.05, 2.0))

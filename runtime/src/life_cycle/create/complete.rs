@@ -71,7 +71,7 @@ impl<R: Resource> Run<'_, R> {
             true => Some(Reading::Ready),
             false => Some(Reading::Unsettled),
         };
-        self.record.condition = Some(Condition::Ready);
+        (self.record.condition, self.record.progress.sighted) = (Some(Condition::Ready), true);
         self.calls.emit(EventKind::Status(&Condition::Ready));
         // On an API that lags, a further call could miss the object until a read has shown it.
         Ok(!self.has_follow_up() || !self.settings().has_lag())

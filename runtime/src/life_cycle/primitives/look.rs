@@ -65,6 +65,8 @@ pub struct Sightings {
     pub operation_end: Option<OperationEnd>,
     /// A read that began earlier may show a failure from before the update.
     pub failure_counts_from: Nanos,
+    /// Reads have missed an object that may have moved, and by then they would show it at its new ID.
+    move_shows_by: Nanos,
     /// The last handler asked to be called again.
     pub asked_again: bool,
     /// The API refused the last step of the update, so a second refusal is final.
@@ -292,6 +294,9 @@ impl<R: Resource> Run<'_, R> {
         if self.sightings.last != Some(Reading::Missing) {
             self.calls.emit(EventKind::Status(&Condition::Gone));
         }
+        if self.sightings.move_shows_by == Nanos::ZERO && self.possible_new_id().is_some() {
+            self.sightings.move_shows_by = self.end_of_lag().min(self.calls.budget.last_call_at);
+        }
         self.sightings.count(Reading::Missing);
         Reading::Missing
     }
@@ -337,6 +342,7 @@ impl<R: Resource> Run<'_, R> {
     pub fn absence_credible_at(&self) -> Nanos {
         let (progress, lag) = (&self.record.progress, self.time_to_show());
         let shows_by = (progress.appeared).map_or(Nanos::ZERO, |time| self.epoch.after(time, lag));
+        let shows_by = shows_by.max(self.sightings.move_shows_by);
         // If reads once showed the object, and now every call of a delete misses it, that delete
         // need not time out waiting for it to show again.
         let always_missed = self.job.goal == Goal::Delete

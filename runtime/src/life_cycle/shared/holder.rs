@@ -58,7 +58,7 @@ impl<'a, R: Resource> Run<'a, R> {
         // A record that has never met its object may well be of the new one.
         let progress = &self.record.progress;
         let has_history = progress.sighted || progress.created.is_some();
-        let has_passed_on = |id| self.holders().has_passed_on(id, progress.key);
+        let has_passed_on = |id| self.holders().has_passed_on(id, progress);
         match has_history && self.id_hash().is_some_and(has_passed_on) {
             true => Err(Cause::Gone),
             false => Ok(()),

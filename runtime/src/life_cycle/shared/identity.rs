@@ -60,13 +60,13 @@ impl<R: Resource> Run<'_, R> {
     pub fn take_id(&mut self, id: R::Id) {
         self.give_up_id();
         self.holders()
-            .take(self.holders().hash(&id), self.record.key());
+            .take(self.holders().hash(&id), self.record.key(), self.moment());
         self.set_id(id);
     }
 
     pub fn give_up_id(&mut self) {
         if let Some(id) = self.id_hash() {
-            self.holders().give_up(id, self.record.key());
+            self.holders().give_up(id, &self.record.progress);
         }
     }
 

@@ -91,8 +91,8 @@ fn on_end(world: &mut World, run: usize, event: &Event<'_>, failure: Option<&Fai
     // An interrupted operation writes once more, to note how much of its time it has used.
     let interrupted = failure.is_some() && cancel_at.is_some_and(|at| at <= now);
     // A late reply's state may hold a secret, and is stored without being compared.
-    let has_reply =
-        watched.op == Op::Create && world.api.replies_with_state && world.api.can_be_searched();
+    let gives_state = world.api.replies_with_state || world.api.create_is_done_at_once;
+    let has_reply = watched.op == Op::Create && gives_state && world.api.can_be_searched();
     world.check(
         watched.idle_writes <= u32::from(interrupted) + u32::from(has_reply),
         "no write to the store is idle",
