@@ -46,12 +46,14 @@ pub(crate) struct Kind {
     /// Its create is as harmless to repeat as a `PUT`, so its object holds nothing of value.
     pub is_keyless: bool,
     pub versions: Versions,
+    /// That of the ProviderConfig's schema.
+    pub config_version: u32,
     /// Whether the Rust type of the state can hold this.
     pub is_state: fn(&Value) -> bool,
 }
 
 impl Kind {
-    pub fn of<R>(index: usize, name: &'static str) -> Result<Self, String>
+    pub fn of<R>(index: usize, name: &'static str, config_version: u32) -> Result<Self, String>
     where
         R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Sized, State: Schema>,
     {
@@ -69,13 +71,19 @@ impl Kind {
             is_keyless: R::CAPABILITIES.is_create_idempotent()
                 && R::SETTINGS.key_lifetime() == FOR_EVER.key_lifetime(),
             versions: Versions::of::<R::Spec>(),
+            config_version,
             is_state: |value| R::State::from_state(value).is_ok(),
         })
     }
 
     /// The field that this release's CRD, and no other's, defaults in `status.definition`.
+    /// A ProviderConfig has no status, so the kinds' CRDs, which are printed with its, vouch for it.
     pub fn crd_marker(&self) -> Option<String> {
-        (self.versions.has_earlier()).then(|| format!("version{}", self.versions.current))
+        match (self.versions.current, self.config_version) {
+            (0, 0) => None,
+            (own, 0) => Some(format!("version{own}")),
+            (own, config) => Some(format!("version{own}Config{config}")),
+        }
     }
 
     pub fn has_outputs(&self) -> bool {
@@ -106,6 +114,11 @@ impl Catalog {
 
     pub fn abandon_annotation(&self) -> String {
         format!("{}/abandon", self.group)
+    }
+
+    /// Confirms that an object is where its ProviderConfig now leads.
+    pub fn moved_annotation(&self) -> String {
+        format!("{}/moved", self.group)
     }
 
     /// On a Secret that an argument reads: the key of its values' hashes.

@@ -103,9 +103,10 @@ pub(crate) fn report(
         }
     };
     let work = record.and_then(PublicRecord::unfinished).map(activity);
-    let is_gone = matches!(verdict, Verdict::Stuck(problem) if problem.reason == Reason::Failure(FailureKind::Gone));
-    let has_diverged =
-        matches!(verdict, Verdict::Stuck(problem) if problem.reason == Reason::Diverged);
+    let is_stuck_on =
+        |reason| matches!(verdict, Verdict::Stuck(problem) if problem.reason == reason);
+    let is_gone = is_stuck_on(Reason::Failure(FailureKind::Gone));
+    let has_diverged = is_stuck_on(Reason::Diverged);
     match (record.map(PublicRecord::condition), work) {
         _ if *verdict == Verdict::Open => {}
         (Some(Some(Seen::Ready)), _) if *verdict == Verdict::Done || has_diverged => {
@@ -115,6 +116,9 @@ pub(crate) fn report(
         (Some(Some(Seen::Failed(reason))), _) => set(READY, "False", "Failed", reason),
         _ if is_gone || record.and_then(PublicRecord::condition) == Some(&Seen::Gone) => {
             set(READY, "False", "Gone", "The object does not exist.")
+        }
+        (_, Some(_)) if is_stuck_on(Reason::Failure(FailureKind::SecretLost)) => {
+            set(READY, "False", "Failed", "The object's secret is lost.")
         }
         (_, Some(work)) => set(READY, "False", work, ""),
         (None, None) => set(READY, "False", "Waiting", "There is no object."),

@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 
 use crate::catalog::Name;
 use crate::driver::Driver;
+use crate::place;
 use crate::util::{digest, locked};
 
 /// A kill strands every untraceable create that is in flight.
@@ -26,6 +27,7 @@ pub(crate) struct Connection {
     pub serial: u64,
     /// One for each kind, in the catalog's order.
     pub drivers: Vec<Box<dyn Driver>>,
+    /// The fingerprint of its account, if the author names one.
     pub account: Option<String>,
     /// The places for creates in flight, for each kind in that order.
     pub untraceable_creates: Vec<Arc<Semaphore>>,
@@ -47,7 +49,7 @@ impl Connection {
                 .map(|_| Arc::new(Semaphore::new(UNTRACEABLE_CREATES)))
                 .collect(),
             drivers,
-            account: account.map(|text| digest(text, 12)),
+            account: account.map(place::of_account),
             _traffic: traffic,
         }
     }

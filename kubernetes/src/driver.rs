@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::host::{self, Need, Wrapped};
+use crudline::host::{self, Need, Place, Wrapped};
 use crudline::{
     BoxError, CancellationToken, Event, Failure, Op, Record, Resource, Runner, Store, Wanted,
 };
@@ -39,10 +39,12 @@ pub(crate) trait Driver: Send + Sync {
         veto: Veto<'a>,
     ) -> BoxFuture<'a, Result<(), Stop>>;
 
-    /// Only reads, and stores nothing.
+    /// Only reads, and stores nothing. With a spec, it follows an object that has moved to the ID
+    /// which the spec chooses.
     fn refresh<'a>(
         &'a self,
         job: Job,
+        spec: Option<&'a Value>,
         record: &'a mut FullRecord,
     ) -> BoxFuture<'a, Result<(), Stop>>;
 
@@ -62,6 +64,7 @@ pub(crate) struct Job {
     pub hooks: Arc<dyn Hooks>,
     pub cancel: CancellationToken,
     pub timeouts: Vec<(Op, Duration)>,
+    pub place: Place,
     /// Only a job that manages the object has one.
     pub convergence: Option<Arc<Convergence>>,
 }
@@ -142,11 +145,16 @@ where
     fn refresh<'a>(
         &'a self,
         job: Job,
+        spec: Option<&'a Value>,
         record: &'a mut FullRecord,
     ) -> BoxFuture<'a, Result<(), Stop>> {
         Box::pin(async move {
             let mut slot = typed(record)?;
-            let outcome = runner(self, job, false).read(&mut slot).await;
+            let runner = runner(self, job, false);
+            let outcome = match spec.and_then(|spec| R::Spec::from_value(spec).ok()) {
+                Some(spec) => runner.read_with(&mut slot, &spec).await,
+                None => runner.read(&mut slot).await,
+            };
             *record = erased(&slot);
             outcome.map(drop).map_err(Stop::Failed)
         })
@@ -178,6 +186,7 @@ fn runner<R: Resource<Spec: Schema + Send, State: Schema>>(
         hooks,
         cancel,
         timeouts,
+        place,
         convergence,
     } = job;
     let runner = shared
@@ -188,6 +197,7 @@ fn runner<R: Resource<Spec: Schema + Send, State: Schema>>(
         .fold(runner, |runner, (op, timeout)| {
             runner.with_timeout(op, timeout)
         })
+        .with_place(place)
         .with_cancellation(cancel)
         .with_observer(move |event| hooks.observe(event))
 }

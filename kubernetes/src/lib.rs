@@ -60,6 +60,7 @@ mod metrics;
 mod object;
 mod operator;
 mod options;
+mod place;
 mod problem;
 mod program;
 #[cfg(test)]

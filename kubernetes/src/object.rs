@@ -132,6 +132,8 @@ pub(crate) struct Intent {
     pub is_deleting: bool,
     /// The request key of a doubt that is to be given up.
     pub abandon: Option<String>,
+    /// The move that the user has confirmed.
+    pub moved: Option<String>,
 }
 
 impl Metadata {
@@ -247,7 +249,7 @@ impl Object {
             .is_some_and(|marker| !self.status.definition.contains_key(&marker))
         {
             return Err(Reason::OutdatedCrd.because(format!(
-            "The CRD of {} is another release's, which may drop arguments of this one. Apply what this release's `crds` command prints.",
+            "The CRD of {} is another release's, which may drop arguments or settings of this one. Apply what this release's `crds` command prints.",
             kind.name
         )));
         }
@@ -275,12 +277,13 @@ impl Object {
     }
 
     pub fn intent(&self, catalog: &Catalog) -> Intent {
-        let abandon = self.metadata.annotations.get(&catalog.abandon_annotation());
+        let annotation = |key| Some(self.metadata.annotations.get(&key)?.trim().to_lowercase());
         Intent {
             uid: self.metadata.uid.clone(),
             generation: self.metadata.generation,
             is_deleting: self.metadata.is_deleting(),
-            abandon: abandon.map(|key| key.trim().to_lowercase()),
+            abandon: annotation(catalog.abandon_annotation()),
+            moved: annotation(catalog.moved_annotation()),
         }
     }
 

@@ -110,7 +110,8 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
         R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send + Sized, State: Schema>
             + 'static,
     {
-        match Kind::of::<R>(self.catalog.kinds.len(), kind) {
+        let config_version = self.catalog.config_versions.current;
+        match Kind::of::<R>(self.catalog.kinds.len(), kind, config_version) {
             Ok(described) => {
                 self.catalog.kinds.push(Arc::new(described));
                 self.makers.push(Box::new(move |client, traffic| {
@@ -179,9 +180,12 @@ impl<Client: Clone + Send + 'static> Operator<Client> {
     /// Names the account, region or whatever else decides which object an ID means. Only a hash of
     /// the text is stored.
     ///
-    /// Objects then stop, and are not made again, if an edit points their `ProviderConfig` at another
-    /// account. An ID that is managed in one account may be imported in another. And all the configs
-    /// of an account share one throttle, which otherwise only those with equal settings do.
+    /// An object stops as `Elsewhere` if an edit points its `ProviderConfig` at another account, and
+    /// no other edit disturbs it. Without this, any setting that isn't sensitive counts as part of
+    /// the account.
+    ///
+    /// An ID that is managed in one account may also be imported in another. And all the configs of
+    /// an account share one throttle, which otherwise only those with equal settings do.
     pub fn account(mut self, name: impl Fn(&Client) -> String + Send + Sync + 'static) -> Self {
         self.account = Some(Box::new(name));
         self

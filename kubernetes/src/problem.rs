@@ -31,7 +31,6 @@ pub(crate) enum Reason {
     ReferenceNotReady,
     ReferenceInvalid,
     ReferenceCircular,
-    SecretLost,
     MetadataRefused,
     Retrying,
     Failure(FailureKind),
@@ -53,10 +52,15 @@ impl Reason {
     }
 }
 
+/// The `kubectl` commands with which a user settles what the operator can't know.
+pub(crate) struct Commands {
+    pub abandon: String,
+    pub confirm_move: String,
+}
+
 impl Problem {
     /// The runtime's own advice speaks of records and resuming, which are not for a user to do.
-    /// `abandon` is the command that gives up a doubt.
-    pub fn of_failure(failure: &Failure, is_import: bool, abandon: &str) -> Self {
+    pub fn of_failure(failure: &Failure, is_import: bool, commands: &Commands) -> Self {
         let mut message = failure.summary().to_string();
         if failure.kind() == FailureKind::TimedOut {
             message += &format!(" (limit {})", format_duration(failure.timeout()));
@@ -69,8 +73,21 @@ impl Problem {
         let advice = match failure.kind() {
             FailureKind::OutcomeUnknown => format!(
                 "The object may exist, so no other is made. If this lasts, look for it. To keep \
-                 it, set spec.importId. Otherwise delete it, if it is there, and run: {abandon}"
+                 it, set spec.importId. Otherwise delete it, if it is there, and run: {}",
+                commands.abandon
             ),
+            FailureKind::Elsewhere => format!(
+                "Its ProviderConfig has changed, so its ID may mean someone else's object. Nothing \
+                 was written or deleted. To go back, undo that change. To leave the object where it \
+                 is, set spec.deletionPolicy to Orphan and delete this resource. If the config \
+                 does lead to this same object, run: {}",
+                commands.confirm_move
+            ),
+            FailureKind::SecretLost => "The object exists, and nothing takes a value from it. To \
+                get a new one with its secret, delete this resource and apply it again. To keep \
+                it without, set spec.deletionPolicy to Orphan, delete this resource, and apply it \
+                again with the ID as spec.importId."
+                .into(),
             FailureKind::SeveralMatches => "Delete all but one, and keep the one in status.id if that is set.".into(),
             FailureKind::Conflict if failure.op() == Op::Create => "To manage the existing object, set spec.importId.".into(),
             FailureKind::Gone if is_import => "Correct spec.importId, or remove it to create an object.".into(),
@@ -78,7 +95,11 @@ impl Problem {
                 "A failed object is never replaced. Correct the spec, or delete this resource and apply it again.".into()
             }
             FailureKind::Immutable => "The object differs from the spec. To replace it, delete this resource and apply it again.".into(),
-            FailureKind::NotApplied => "If the API will never show the spec's value, give the spec the one in status.atProvider. If the two mean the same, the operator's author can declare that with `same`.".into(),
+            FailureKind::NotApplied => "The object is kept, and the write is tried again. If the \
+                API will never take the value, give the spec the one in status.atProvider. If that \
+                argument can't be edited, delete this resource and apply it again with that value. \
+                If the two mean the same, the operator's author can declare that with `same`."
+                .into(),
             FailureKind::TimedOut => format!("It is tried again. If it needs longer, raise spec.timeouts.{}.", failure.op()),
             _ => "It is tried again.".into(),
         };
@@ -99,10 +120,14 @@ impl Problem {
                 | Reason::ReferenceNotReady
                 | Reason::ReferenceInvalid
                 | Reason::ReferenceCircular
-                | Reason::SecretLost
                 | Reason::Diverged
                 | Reason::Protected
-                | Reason::Failure(FailureKind::ObjectFailed | FailureKind::Immutable)
+                | Reason::Failure(
+                    FailureKind::ObjectFailed
+                        | FailureKind::Immutable
+                        | FailureKind::Elsewhere
+                        | FailureKind::SecretLost
+                )
         )
     }
 }

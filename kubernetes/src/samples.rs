@@ -161,7 +161,9 @@ pub fn ready(id: &str) -> PublicRecord {
 
 pub fn edited(record: &PublicRecord, pointer: &str, value: Json) -> PublicRecord {
     let mut json = json!(record);
-    *json.pointer_mut(pointer).unwrap() = value;
+    // A field that is unset is left out of the JSON.
+    let (parent, field) = pointer.rsplit_once('/').unwrap();
+    json.pointer_mut(parent).unwrap()[field] = value;
     serde_json::from_value(json).unwrap()
 }
 

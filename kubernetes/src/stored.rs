@@ -49,7 +49,7 @@ pub(crate) struct Entry {
     /// The Secret that has the state's sensitive fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
-    /// A hash of the text that says where the ID is valid.
+    /// Where format 1 kept the record's place. [`open`](Self::open) puts it in the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
     /// The object was imported only to be observed, and has never been managed from here.
@@ -96,7 +96,15 @@ impl Stored {
 
 impl Entry {
     pub fn open(&self) -> Result<PublicRecord, Problem> {
-        serde_json::from_str(&self.record).map_err(|error| {
+        let placed = |record: PublicRecord| match &self.account {
+            Some(account) => {
+                let mut json = serde_json::to_value(record)?;
+                json["progress"]["place"] = account.as_str().into();
+                serde_json::from_value(json)
+            }
+            None => Ok(record),
+        };
+        (serde_json::from_str(&self.record).and_then(placed)).map_err(|error| {
             Reason::UnreadableRecord.because(format!("The stored record can't be read: {error}."))
         })
     }
@@ -217,6 +225,18 @@ mod tests {
             );
             assert_eq!(record.state().unwrap()["quota_gb"], 10);
         }
+    }
+
+    #[test]
+    fn the_account_of_format_1_becomes_the_records_place() {
+        let mut fixture: Json = serde_json::from_str(FIXTURES[0]).unwrap();
+        let mut entry = fixture["bucket"]["status"]["crudline"]["entry"].take();
+        entry["account"] = "6bdb262b".into();
+        let record = serde_json::from_value::<Entry>(entry)
+            .unwrap()
+            .open()
+            .unwrap();
+        assert_eq!(record.progress().place(), Some("6bdb262b"));
     }
 
     fn annotated(backup: &str, status: Json) -> Result<Option<Entry>, Problem> {

@@ -7,7 +7,7 @@
 #[path = "../tests/scenarios/harness/mod.rs"]
 mod harness;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,7 +19,8 @@ use tokio::time::sleep;
 use harness::*;
 
 const WORK_TIME: Duration = Duration::from_secs(2);
-const IDLE_TIME: Duration = Duration::from_secs(10);
+/// The resync period for each object that there is, so that a small API server can keep up.
+const RESYNC_EACH: Duration = Duration::from_millis(60);
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -61,10 +62,6 @@ async fn measure(objects: usize, kills: usize) {
     cost.add(&operator);
     let calls = world.cloud.calls().len();
 
-    let writes = operator.proxy().count(Sent::is_write);
-    sleep(IDLE_TIME).await;
-    let idle_writes = operator.proxy().count(Sent::is_write) - writes;
-
     let each = |total: f64| total / objects as f64;
     let total_and_each = |what, seconds: f64| {
         let millis = each(seconds) * 1000.0;
@@ -78,8 +75,45 @@ async fn measure(objects: usize, kills: usize) {
     println!("  Kubernetes writes: {:.2} each", each(cost.writes as f64));
     let late = operator.log().matches("the store failed").count();
     println!("  records that were not stored in time: {late}");
-    println!("  idle writes: {idle_writes}");
     judge(&world, &items);
+    if kills == 0 {
+        operator.stop().await;
+        measure_idle(&world, objects).await;
+    }
+}
+
+/// Watches a new leader until it has read every object once.
+async fn measure_idle(world: &World, objects: usize) {
+    let period = RESYNC_EACH * objects as u32;
+    let resync = format!("{}ms", period.as_millis());
+    let earlier = world.cloud.calls().len();
+    let operator = world
+        .spawn_with("--namespace", &["--resync", &resync])
+        .await;
+    let mut first_reads = HashMap::new();
+    while first_reads.len() < objects {
+        sleep(Duration::from_secs(1)).await;
+        for call in world.cloud.calls().into_iter().skip(earlier) {
+            assert!(!call.route.is_write());
+            for id in call.id.into_iter().chain(call.ids) {
+                first_reads.entry(id).or_insert(call.at);
+            }
+        }
+    }
+    let mut times = Vec::from_iter(first_reads.into_values());
+    times.sort();
+    let within_a_tenth =
+        |(first, &at)| times.partition_point(|&later| later < at + period / 10) - first;
+    let busiest = times.iter().enumerate().map(within_a_tenth).max().unwrap();
+    let mut cost = Cost::default();
+    cost.add(&operator);
+    println!("  after a restart with --resync {resync}, until each object has been read:");
+    println!("    peak memory: {:.1} MiB", cost.peak_kib / 1024.0);
+    println!("    Kubernetes writes: {}", cost.writes);
+    println!(
+        "    read in the busiest tenth of a period: {}%",
+        100 * busiest / objects
+    );
 }
 
 /// What all of a run's processes have used.

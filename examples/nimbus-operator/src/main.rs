@@ -7,6 +7,7 @@ use nimbus::{Client, Clusters, Tokens, Volumes};
 
 fn main() -> ExitCode {
     Operator::new("nimbus.example.com", connect)
+        .account(Client::address)
         .manage("Cluster", Clusters::new)
         .manage("Volume", Volumes::new)
         .manage("Token", Tokens::new)

@@ -86,6 +86,12 @@ impl Client {
         })
     }
 
+    /// What decides which object an ID means: the endpoint, without any password or final slash.
+    pub fn address(&self) -> String {
+        let origin = self.endpoint.origin().ascii_serialization();
+        origin + self.endpoint.path().trim_end_matches('/')
+    }
+
     /// Reads the token file again, if there is one.
     pub(crate) async fn reload_token(&self) -> Result<(), Error> {
         let credentials = Arc::clone(&self.credentials);

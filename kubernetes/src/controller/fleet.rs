@@ -159,17 +159,9 @@ impl Fleet {
     fn note(&self, object: &Object) -> Name {
         let (host, name) = (&self.leader.host, object.metadata.full_name());
         let entry = object.entry(&host.catalog, &self.kind).ok().flatten();
-        let identity = entry.filter(|entry| !entry.observed).and_then(|entry| {
-            let id = object
-                .status
-                .id
-                .clone()
-                .or_else(|| entry.open().ok()?.id().cloned())?;
-            Some(Identity {
-                id,
-                account: entry.account,
-            })
-        });
+        let identity = entry
+            .filter(|entry| !entry.observed)
+            .and_then(|entry| Identity::of(&entry.open().ok()?));
         self.leader
             .holders(&self.kind)
             .set(&name, SeenBy::Watch, identity);

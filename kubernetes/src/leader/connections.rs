@@ -5,9 +5,10 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crudline::host::{Place, with_sources};
 use crudline_schema::Value;
 use futures_util::FutureExt;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tokio::time::{Instant, timeout};
 
 use super::dependents::{Dependents, Reader, Source};
@@ -20,7 +21,7 @@ use crate::object::ProviderConfig;
 use crate::problem::{Problem, Reason, Setback};
 use crate::util::locked;
 use crate::values::arguments;
-use crate::{in_use, masking, secret};
+use crate::{in_use, masking, place, secret};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 /// For this long, one failure to connect answers for all of a config's objects.
@@ -29,6 +30,7 @@ const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(crate) struct Access {
     pub connection: Arc<Connection>,
+    pub place: Place,
     /// The config is being deleted, so it takes no new objects.
     pub is_closing: bool,
 }
@@ -143,12 +145,15 @@ impl KnownConfig {
         }
         arguments::check(ty, &arguments.value, "spec")
             .map_err(|why| blame(name, Reason::ProviderConfigInvalid, &why))?;
-        let connection = self.connect(host, name, arguments.value).await?;
+        let connection = self.connect(host, name, arguments.value.clone()).await?;
+        let written = config.as_ref().map_or(&Json::Null, |config| &config.spec);
+        let place = place::of_config(ty, &arguments.value, written, connection.account.as_deref());
         if let Some(config) = &config {
             in_use::hold(host, &config.metadata, &secrets).await?;
         }
         Ok(Access {
             connection,
+            place,
             is_closing: config.is_some_and(|config| config.metadata.is_deleting()),
         })
     }
@@ -169,7 +174,7 @@ impl KnownConfig {
             AssertUnwindSafe(async { (host.connect)(name.clone(), settings.clone()).await });
         let outcome = match timeout(TIME_TO_CONNECT, connecting.catch_unwind()).await {
             Ok(Ok(Ok(connection))) => Ok(Arc::new(connection)),
-            Ok(Ok(Err(error))) => Err(crate::util::with_sources(&*error)),
+            Ok(Ok(Err(error))) => Err(with_sources(&*error)),
             Ok(Err(_)) => {
                 Err("connecting panicked. The operator's log has the message.".to_owned())
             }

@@ -2,12 +2,28 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crudline::Record;
+
 use crate::catalog::Name;
+use crate::place;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
-    pub id: String,
-    pub account: Option<String>,
+    id: String,
+    account: Option<String>,
+}
+
+impl Identity {
+    pub fn of<State>(record: &Record<String, State>) -> Option<Self> {
+        let account = record
+            .progress()
+            .place()
+            .filter(|it| place::is_of_account(it));
+        Some(Self {
+            id: record.id()?.clone(),
+            account: account.map(str::to_owned),
+        })
+    }
 }
 
 /// The two are kept apart so that a stale watch can't take back what a visit has just stored.

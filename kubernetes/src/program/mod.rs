@@ -7,6 +7,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use crudline::host::with_sources;
 use crudline::{BoxError, CancellationToken};
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use tracing::Level;
@@ -20,7 +21,6 @@ use crate::masking::MaskedStderr;
 use crate::metrics::Metrics;
 use crate::operator::{Assembled, Operator, SetupError};
 use crate::serve::serve;
-use crate::util::with_sources;
 
 impl<Client: Clone + Send + 'static> Operator<Client> {
     /// Does what the command line says: `crds`, `rbac`, `manifests` or `run`. Return the result from a

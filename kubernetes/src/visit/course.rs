@@ -106,15 +106,8 @@ impl Visit<'_> {
         if let Some(output) = &mut storage.output {
             memory.unsaved = output.unsaved.take();
         }
-        let identity = storage
-            .writer
-            .record()
-            .and_then(|record| record.id().cloned())
-            .filter(|_| !storage.observed);
-        let identity = identity.map(|id| Identity {
-            id,
-            account: storage.account.clone(),
-        });
+        let managed = storage.writer.record().filter(|_| !storage.observed);
+        let identity = managed.as_ref().and_then(Identity::of);
         self.leader
             .holders(self.kind)
             .set(self.name, SeenBy::Visit, identity);
@@ -208,7 +201,9 @@ impl Visit<'_> {
             }
             record => record?,
         };
+        let made_in = record.as_ref().and_then(|record| record.progress().place());
         let work = Work {
+            made_in: made_in.unwrap_or_default().to_owned(),
             leader: self.leader,
             kind: self.kind,
             name: self.name,

@@ -70,6 +70,7 @@ pub(super) fn is_backup_behind(
             let is_gone = |record: &PublicRecord| record.condition() == Some(&Condition::Gone);
             (configures && old.is_creating() && !new.is_creating())
                 || (new.unfinished().is_none() && old.revision() != new.revision())
+                || old.place() != new.place()
                 || is_gone(backup) != is_gone(record)
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crudline::Op;
+use crudline::host::Place;
 use crudline_schema::Value;
 use crudline_schema::host::json;
 use serde_json::{Value as Json, json};
@@ -12,10 +13,10 @@ use super::references::Reference;
 use crate::catalog::{Kind, Name};
 use crate::leader::{Access, Leader, Reader, Source};
 use crate::object::{Object, WhenGone};
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Reason, Setback};
 use crate::values::arguments::{self, Arguments};
 use crate::values::fixed::{self, FixedArguments};
-use crate::{masking, secret};
+use crate::{masking, place, secret};
 
 /// The revision of a kind without `update`, whose spec the API server keeps from changing. One that
 /// changed with a restore or a new default would fail every object as immutable.
@@ -23,6 +24,8 @@ const ONLY_REVISION: &str = "1";
 
 pub(super) struct Inputs {
     pub access: Access,
+    /// The config's, with any move that the user has confirmed for this object.
+    pub place: Place,
     pub arguments: Arguments,
     pub fixed: FixedArguments,
     pub timeouts: Vec<(Op, Duration)>,
@@ -78,9 +81,10 @@ impl Inputs {
             .arguments(&written.unwrap_or_else(|| json!({})))
             .await?;
         let access = leader.connect(&config).await?;
-        check_account(leader, kind, object, &access)?;
+        let moved = object.intent(&leader.host.catalog).moved;
         let import_id = spec.import_id().map(str::to_owned);
         Ok(Self {
+            place: place::confirmed(access.place.clone(), moved.as_deref()),
             access,
             arguments,
             fixed,
@@ -194,23 +198,5 @@ impl Reading<'_> {
             sources: &sources,
         });
         Ok((arguments, fixed))
-    }
-}
-
-/// In another account the object would look deleted, and its ID may be a stranger's.
-fn check_account(
-    leader: &Leader,
-    kind: &Kind,
-    object: &Object,
-    access: &Access,
-) -> Result<(), Problem> {
-    let stored = object
-        .entry(&leader.host.catalog, kind)?
-        .and_then(|entry| entry.account);
-    match (&stored, &access.connection.account) {
-        (Some(stored), Some(present)) if stored != present => Err(Reason::ProviderConfigInvalid.because(
-            "The ProviderConfig now leads to another account than the object's. Undo that edit, or delete this resource with deletionPolicy: Orphan.",
-        )),
-        _ => Ok(()),
     }
 }

@@ -1,10 +1,9 @@
 //! The store and the observer that the runtime is given for one visit.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crudline::host::Need;
+use crudline::host::{Need, with_sources};
 use crudline::{BoxError, CancellationToken, Condition, Event, EventKind, Handler, Op, TakenOver};
 use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, watch};
@@ -19,7 +18,7 @@ use crate::conditions::Verdict;
 use crate::driver::{FullRecord, Hooks};
 use crate::metrics::Metrics;
 use crate::problem::Setback;
-use crate::util::{locked, with_sources};
+use crate::util::locked;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
@@ -31,8 +30,6 @@ pub(super) struct Recorder {
     pub metrics: Arc<Metrics>,
     /// An untraceable create's place among the few in flight.
     pub place: Mutex<Option<OwnedSemaphorePermit>>,
-    /// A create has learnt its ID by a search, and not from its reply.
-    pub has_searched: AtomicBool,
     /// The last thing that happened is that a create was sent.
     pub is_awaiting_reply: watch::Sender<bool>,
     /// It signals when there is another cause to show, or none any more.
@@ -102,14 +99,6 @@ impl Hooks for Recorder {
         }
         match (event.kind, event.op, event.id) {
             (EventKind::Warning(text), ..) => self.events.warn("Warning", text),
-            (
-                EventKind::Identified {
-                    by: Handler::Find | Handler::Read,
-                    ..
-                },
-                Op::Create,
-                _,
-            ) => self.has_searched.store(true, Ordering::Relaxed),
             (EventKind::Succeeded, Op::Update, Some(id)) => self
                 .events
                 .note("Updated", &format!("{id} now matches the spec.")),
@@ -177,16 +166,6 @@ impl Recorder {
                         );
                     }
                     tokio::time::sleep(BETWEEN_TRIES).await;
-                }
-                Ok(())
-                    if *verdict == Verdict::Done
-                        && self.has_searched.load(Ordering::Relaxed)
-                        && storage.lacks_issued_secrets() =>
-                {
-                    let message = "The create's reply was lost, and with it any secret that the API shows only once. \
-                                   To get one, delete this resource and apply it again.";
-                    self.events.warn("SecretLost", message);
-                    return Ok(());
                 }
                 outcome => return outcome,
             }

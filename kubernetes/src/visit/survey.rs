@@ -88,7 +88,6 @@ pub(super) async fn survey(
         action: action.unwrap_or(Action::Pause),
         metrics: host.metrics.clone(),
         place: Mutex::default(),
-        has_searched: false.into(),
         is_awaiting_reply: watch::Sender::new(false),
         failing: watch::Sender::default(),
     });
@@ -111,9 +110,6 @@ async fn read_inputs(
     if let Some(output) = &mut storage.output {
         output.unsaved.clone_from(&memory.unsaved);
     }
-    storage
-        .account
-        .clone_from(&inputs.access.connection.account);
     Ok(inputs)
 }
 
@@ -127,6 +123,7 @@ pub(super) fn is_at_rest(kind: &Kind, action: Action, storage: &Storage, inputs:
         || (record.progress().revision() == Some(&inputs.arguments.revision)
             && entry.fixed == inputs.fixed);
     has_its_spec
+        && record.progress().place() == Some(inputs.place.fingerprint())
         && writer.object.is_ready()
         && conditions::unsynced_reason(&status.conditions).is_none()
         && writer.is_protected()

@@ -110,6 +110,7 @@ async fn try_to_delete(
         hooks,
         cancel: leader.term.work.child_token(),
         timeouts: inputs.timeouts.clone(),
+        place: inputs.place.clone(),
     };
     let wanted = Wanted::Absent {
         spec: inputs.spec_for_delete(id.is_some()),

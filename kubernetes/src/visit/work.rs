@@ -16,7 +16,8 @@ use crate::catalog::{Kind, Name};
 use crate::conditions::Verdict;
 use crate::driver::{Driver, FullRecord, Job, Objection, Stop};
 use crate::leader::{Identity, Leader};
-use crate::problem::{Problem, Reason, Setback};
+use crate::place;
+use crate::problem::{Commands, Problem, Reason, Setback};
 use crate::util::locked;
 use crate::values::{argument_name, arguments};
 
@@ -26,6 +27,8 @@ pub(super) struct Work<'a> {
     pub name: &'a Name,
     pub recorder: &'a Arc<Recorder>,
     pub inputs: &'a Inputs,
+    /// The place that the stored record has, or nothing.
+    pub made_in: String,
 }
 
 /// Why the work has not reached its end.
@@ -171,7 +174,7 @@ impl Work<'_> {
                 .any_field(|field| field.replace_if.is_some())
         {
             // If this fails, the create's own search meets the same failure and reports it.
-            let _ = self.driver().refresh(self.job(), record).await;
+            let _ = self.driver().refresh(self.job(), None, record).await;
         }
     }
 
@@ -186,7 +189,8 @@ impl Work<'_> {
             Action::Delete if may_be_a_stranger => return Ok(()),
             Action::Delete => {}
             action => {
-                let reading = self.driver().refresh(self.job(), &mut reopened);
+                let spec = (action == Action::Manage).then_some(&self.inputs.arguments.value);
+                let reading = self.driver().refresh(self.job(), spec, &mut reopened);
                 reading.await.map_err(|stop| self.halt(stop, false))?;
                 match gone::is_gone(&reopened) {
                     true if self.inputs.recreates || action == Action::Observe => return Ok(()),
@@ -211,6 +215,7 @@ impl Work<'_> {
             hooks: self.recorder.clone(),
             cancel: self.recorder.cancel.clone(),
             timeouts: self.inputs.timeouts.clone(),
+            place: self.inputs.place.clone(),
             convergence: None,
         }
     }
@@ -249,7 +254,8 @@ impl Work<'_> {
                 .because("There is no object to observe. Set spec.importId.")
                 .into());
         };
-        (self.driver().refresh(self.job(), record).await).map_err(|stop| self.halt(stop, false))?;
+        (self.driver().refresh(self.job(), None, record).await)
+            .map_err(|stop| self.halt(stop, false))?;
         match gone::is_gone(record) {
             true => Err(Reason::Failure(FailureKind::Gone)
                 .because("The object no longer exists.")
@@ -306,10 +312,8 @@ impl Work<'_> {
     /// Refuses an object that is not the one that the spec describes, or that another resource manages.
     fn take_charge(&self, record: &FullRecord) -> Result<(), Problem> {
         let kind = self.kind;
-        let id = record.id().cloned().unwrap_or_default();
-        let identity = Identity {
-            id: id.clone(),
-            account: self.inputs.access.connection.account.clone(),
+        let Some((id, identity)) = record.id().zip(Identity::of(record)) else {
+            return Ok(());
         };
         self.leader.holders(self.kind).claim(self.name, identity).map_err(|holder| {
             // Who is in another namespace is not for this one's users to learn.
@@ -343,15 +347,17 @@ impl Work<'_> {
             return Halt::Interrupted;
         }
         let (catalog, Name { namespace, name }) = (&self.leader.host.catalog, self.name);
-        let abandon = format!(
-            "kubectl annotate --overwrite -n {namespace} {}.{}/{name} {}={}",
-            self.kind.plural,
-            catalog.group,
-            catalog.abandon_annotation(),
-            failure.key()
-        );
+        let resource = format!("{}.{}/{name}", self.kind.plural, catalog.group);
+        let annotate = |key: String, value: String| {
+            format!("kubectl annotate --overwrite -n {namespace} {resource} {key}={value}")
+        };
+        let confirmation = place::confirmation(&self.made_in, &self.inputs.place);
+        let commands = Commands {
+            abandon: annotate(catalog.abandon_annotation(), failure.key().to_string()),
+            confirm_move: annotate(catalog.moved_annotation(), confirmation),
+        };
         Halt::Stuck(
-            Problem::of_failure(&failure, is_import, &abandon),
+            Problem::of_failure(&failure, is_import, &commands),
             failure.retry_after(),
         )
     }

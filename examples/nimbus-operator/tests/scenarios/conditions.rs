@@ -49,7 +49,7 @@ async fn the_cause_of_calls_that_keep_failing_shows_with_one_write_and_goes_with
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn an_item_is_not_ready_without_its_credentials_or_its_secret() {
     let world = World::new().await;
-    let operator = world.start(QUICK_RESYNC).await;
+    let operator = world.start(&[QUICK_RESYNC, ENDPOINTS].concat()).await;
     let ci = world.create(token("ci")).await;
     ci.ready().await;
     let is_unconfirmed = |seen: &Seen| seen.reason("Ready") == Some("Unconfirmed");
@@ -60,6 +60,9 @@ async fn an_item_is_not_ready_without_its_credentials_or_its_secret() {
     assert!(is_unconfirmed(
         ci.reports("SecretLost").await.says("secret")
     ));
+    operator
+        .counts(&[r#"crudline_unsynced_objects{kind="Token",reason="SecretLost"} 1"#])
+        .await;
     operator.revisits(&ci).await;
     assert_eq!(ci.get().await.reason("Synced"), Some("SecretLost"));
     world.create(backup).await;
@@ -73,6 +76,9 @@ async fn an_item_is_not_ready_without_its_credentials_or_its_secret() {
         .unwrap();
     world.cloud.require_token("another-bearer");
     ci.wait("to lose Ready", is_unconfirmed).await.says("401");
+    operator
+        .counts(&[r#"crudline_unsynced_objects{kind="Token",reason="Refused"} 1"#])
+        .await;
     world.cloud.require_token(&bearer);
     ci.ready().await;
     world.finish().await;

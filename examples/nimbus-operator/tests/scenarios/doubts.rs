@@ -93,7 +93,7 @@ async fn a_lost_token_is_made_again_only_once_a_person_abandons_it() {
     assert_eq!(world.creates(Kind::Token), 1);
 
     world.cloud.change(&lost, Change::Delete).unwrap();
-    ci.abandon().await;
+    world.follow(&ci.reports("OutcomeUnknown").await).await;
     world.assert_has_secret(&ci).await;
     ci.event("Abandoned").await;
     world.finish().await;

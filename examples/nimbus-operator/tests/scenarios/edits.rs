@@ -74,16 +74,22 @@ async fn a_delete_during_a_create_does_not_wait_for_it() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn an_edit_or_a_delete_waits_for_the_slow_reply_to_a_create() {
     let world = World::new().await;
-    let _operator = world.start(&[]).await;
-    world.cloud.inject(Fault::HangAfter.on(Route::CreateToken));
+    let operator = world.start(&[]).await;
+    for route in [Route::CreateToken, Route::CreateCluster] {
+        world.cloud.inject(Fault::HangAfter.on(route));
+    }
+    let traceable = world.create(cluster("web")).await;
     let [edited, deleted] = world.create_all(["edited", "deleted"].map(token)).await;
     world.called(&[Route::CreateToken], 2).await;
+    world.called(&[Route::CreateCluster], 1).await;
 
     edited.set("timeouts.delete", "2m").await;
     let label = json!({ "metadata": { "labels": { "team": "web" } } });
     edited.patch(label).await;
     deleted.delete().await;
-    outlast_grace().await;
+    // A create that can be traced is cut off by a later edit, so theirs would have been by then.
+    traceable.resize(5).await;
+    operator.has_visited(&traceable, 1).await;
     assert!(deleted.exists().await);
 
     world.cloud.heal();

@@ -1,10 +1,5 @@
 //! The printed manifests, and helm.
 
-use std::fs;
-
-use serde_json::json;
-use tempfile::TempDir;
-
 use crate::harness::*;
 
 /// No pod is started: the tests have no container engine.
@@ -62,29 +57,13 @@ async fn the_printed_manifests_pass_a_dry_run_under_the_restricted_profile() {
 #[ignore = "needs kube-apiserver, etcd, kubectl and helm on PATH"]
 async fn helm_waits_until_the_object_has_its_spec() {
     let world = World::new().await;
-    let chart = TempDir::new().unwrap();
-    let about = json!({ "apiVersion": "v2", "name": "shop", "version": "1.0.0" });
-    fs::write(chart.path().join("Chart.yaml"), about.to_string()).unwrap();
-    fs::create_dir(chart.path().join("templates")).unwrap();
+    let chart = Chart::new();
     let release = async |manifest: Manifest, timeout: &str| {
-        fs::write(
-            chart.path().join("templates/web.yaml"),
-            manifest.0.to_string(),
-        )
-        .unwrap();
-        let (chart, namespace) = (chart.path().to_str().unwrap(), &world.namespace);
-        let args = [
-            "upgrade",
-            "--install",
-            "shop",
-            chart,
-            "-n",
-            namespace,
-            "--wait",
-            "--timeout",
-            timeout,
-        ];
-        world.kubernetes.run("helm", &args, "").await
+        chart.set_template(manifest.0.to_string());
+        let upgrade = ["upgrade", "--install", "shop", chart.path()];
+        world
+            .helm(&[&upgrade[..], &["--wait", "--timeout", timeout]].concat())
+            .await
     };
     let assert_times_out = |outcome: Result<String, String>| {
         let error = outcome.unwrap_err();

@@ -8,6 +8,7 @@ mod commands;
 mod conditions;
 mod doubts;
 mod edits;
+mod elsewhere;
 mod gone;
 mod harness;
 mod installing;

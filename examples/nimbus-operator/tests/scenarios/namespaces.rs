@@ -9,21 +9,23 @@ use crate::harness::*;
 
 /// One test, since it needs a server to itself. Its parts have their own namespaces and run at once.
 #[tokio::test]
-#[ignore = "needs kube-apiserver, kube-controller-manager, etcd and kubectl on PATH"]
+#[ignore = "needs kube-apiserver, kube-controller-manager, etcd, kubectl and helm on PATH"]
 async fn one_operator_serves_every_namespace() {
     let mut kubernetes = Kubernetes::start().await;
     kubernetes.server.start_controllers();
     let kubernetes = Arc::new(kubernetes);
     let world = || World::within(kubernetes.clone());
     let (home, doomed, one, two) = tokio::join!(world(), world(), world(), world());
-    let mut operator = home.spawn_with("--lease-namespace", &[]).await;
+    let mut operator = home.spawn_with("--lease-namespace", ENDPOINTS).await;
     operator.leads().await;
 
     tokio::join!(
         a_namespace_is_deleted_with_its_credentials_in_it(&doomed, &operator),
         nothing_crosses_a_namespace(&one, &two),
     );
+    helm_leaves_the_crds_of_a_chart_that_it_uninstalls(&home).await;
     a_deleted_crd_leaves_its_objects_and_holds_up_no_other_kind(&one).await;
+    operator.readiness_is("can't watch tokens").await;
     operator.stop().await;
     an_operator_finishes_with_a_namespace_that_has_its_lease(&home, &world().await).await;
     home.assert_good_conduct();
@@ -36,6 +38,22 @@ async fn namespace_goes(world: &World) {
         None => Ok(()),
     };
     wait_for("the namespace to go", is_gone).await;
+}
+
+async fn helm_leaves_the_crds_of_a_chart_that_it_uninstalls(world: &World) {
+    let chart = Chart::new();
+    chart.set_template(binary().arg("crds").output().await.unwrap().stdout);
+    let install = ["install", "crds", chart.path(), "--take-ownership"];
+    world.helm(&install).await.unwrap();
+    let report = world.helm(&["uninstall", "crds"]).await.unwrap();
+    assert!(
+        report.contains("kept due to the resource policy"),
+        "{report}"
+    );
+    let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    let mut crds = world.api.list(crds).await;
+    crds.retain(|crd| crd["metadata"]["deletionTimestamp"].is_null());
+    assert_eq!(crds.len(), 4);
 }
 
 async fn a_deleted_crd_leaves_its_objects_and_holds_up_no_other_kind(world: &World) {

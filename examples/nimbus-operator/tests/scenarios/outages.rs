@@ -61,7 +61,8 @@ async fn a_token_outlasts_an_outage(from: fn(&Sent) -> bool) {
     operator.hit().await;
     assert_eq!(world.cloud.objects().len(), 1);
     operator.logs("lost the lease").await;
-    outlast_grace().await;
+    // The operation has ended, and given up its own tries.
+    operator.logs("can't store the record (token-1)").await;
     assert!(ci.get().await.0["status"]["id"].is_null());
 
     operator.proxy().heal();

@@ -113,11 +113,16 @@ impl Lab {
     }
 
     pub async fn apply(&self, name: &str, arguments: Value) -> Result<Value, String> {
+        self.apply_spec(name, json!({ "forProvider": arguments }))
+            .await
+    }
+
+    pub async fn apply_spec(&self, name: &str, spec: Value) -> Result<Value, String> {
         let bucket = json!({
             "apiVersion": "lab.example.com/v1",
             "kind": "Bucket",
             "metadata": { "name": name },
-            "spec": { "forProvider": arguments },
+            "spec": spec,
         });
         self.send("POST", BUCKETS, bucket).await
     }
@@ -132,10 +137,31 @@ impl Lab {
     }
 
     pub async fn delete(&self, name: &str) {
-        self.send("DELETE", &format!("{BUCKETS}/{name}"), Value::Null)
+        self.delete_in(BUCKETS, name).await;
+    }
+
+    pub async fn delete_in(&self, collection: &str, name: &str) {
+        self.send("DELETE", &format!("{collection}/{name}"), Value::Null)
             .await
             .unwrap();
-        until(async || self.get(BUCKETS, name).await.is_none().then_some(())).await;
+        self.gone(collection, name).await;
+    }
+
+    pub async fn gone(&self, collection: &str, name: &str) {
+        until(async || self.get(collection, name).await.is_none().then_some(())).await;
+    }
+
+    /// Runs the command with which the message of `Synced` ends.
+    pub async fn follow(&self, resource: &Value) {
+        let message = condition(resource, "Synced")["message"].as_str().unwrap();
+        let (_, arguments) = message.split_once("run: kubectl ").unwrap();
+        let kubeconfig = self.server.kubeconfig();
+        let mut kubectl = tokio::process::Command::new("kubectl");
+        kubectl.args(arguments.split(' '));
+        kubectl.env("HOME", kubeconfig.parent().unwrap());
+        let output = kubectl.env("KUBECONFIG", &kubeconfig).output().await;
+        let output = output.unwrap();
+        assert!(output.status.success(), "{output:?}");
     }
 
     /// Waits for `Synced` to have this reason for the present generation, and returns the bucket.
@@ -146,10 +172,7 @@ impl Lab {
     pub async fn synced_in(&self, collection: &str, name: &str, reason: &str) -> Value {
         until(async || {
             let bucket = self.get(collection, name).await?;
-            let synced = bucket["status"]["conditions"]
-                .as_array()?
-                .iter()
-                .find(|found| found["type"] == "Synced")?;
+            let synced = condition(&bucket, "Synced");
             let is_current = synced["observedGeneration"] == bucket["metadata"]["generation"];
             (is_current && synced["reason"] == reason).then_some(bucket)
         })
@@ -177,6 +200,15 @@ impl Lab {
     pub fn writes(&self) -> Vec<String> {
         std::mem::take(&mut self.cloud().writes)
     }
+}
+
+/// Null if the resource has none of this type.
+pub fn condition<'a>(resource: &'a Value, name: &str) -> &'a Value {
+    let conditions = resource["status"]["conditions"].as_array();
+    let mut conditions = conditions.into_iter().flatten();
+    conditions
+        .find(|it| it["type"] == name)
+        .unwrap_or(&Value::Null)
 }
 
 pub async fn until<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {

@@ -1,16 +1,22 @@
 //! Tests against a real kube-apiserver. `scripts/test-external` runs them.
 
 mod buckets;
+mod folders;
 mod lab;
 mod releases;
 mod roles;
 
 use serde_json::{Value, json};
 
-use self::lab::{BUCKETS, Lab, SECRETS, until};
+use self::lab::{BUCKETS, Lab, SECRETS, condition, until};
 
 /// `key-of-logs`, as a Secret holds it.
 const KEY_OF_LOGS: &str = "a2V5LW9mLWxvZ3M=";
+
+const FIXTURES: [&str; 2] = [
+    include_str!("../../../fixtures/format-1.json"),
+    include_str!("../../../fixtures/format-2.json"),
+];
 
 /// A server is slow to start, so the checks share one.
 #[tokio::test]
@@ -28,17 +34,14 @@ async fn an_embedded_operator_serves_a_rich_schema() {
         an_orphan_that_is_imported_again_has_its_secret(&lab).await;
         what_only_the_operator_can_check_is_a_condition(&lab).await;
         warnings_are_events_without_secrets(&lab).await;
-        a_secret_that_is_lost_with_its_reply_is_reported(&lab).await;
+        a_secret_that_is_lost_with_its_reply_fails_the_create(&lab).await;
         an_edit_during_a_doubt_that_replace_if_forbids_is_not_sent(&lab).await;
         a_new_value_in_the_secret_of_a_fixed_argument_is_reported(&lab).await;
         a_leftover_import_id_never_adopts_a_stranger(&lab).await;
     })
     .await;
-    an_object_stops_if_its_config_leads_to_another_account(&mut lab).await;
-    for fixture in [
-        include_str!("../../../fixtures/format-1.json"),
-        include_str!("../../../fixtures/format-2.json"),
-    ] {
+    the_account_that_format_1_stored_still_stops_an_object(&mut lab).await;
+    for fixture in FIXTURES {
         for keeps_status in [true, false] {
             a_stored_format_opens_and_nothing_is_sent_again(&lab, fixture, keeps_status).await;
         }
@@ -237,12 +240,8 @@ async fn warnings_are_events_without_secrets(lab: &Lab) {
     );
 }
 
-async fn a_stored_format_opens_and_nothing_is_sent_again(
-    lab: &Lab,
-    fixture: &str,
-    keeps_status: bool,
-) {
-    let fixture: Value = serde_json::from_str(fixture).unwrap();
+/// Puts a fixture's object in the cloud, and its resource and Secret in the cluster.
+async fn install(lab: &Lab, fixture: &Value, keeps_status: bool) {
     lab.cloud().quotas.insert("logs".into(), 10);
     lab.send("POST", SECRETS, fixture["secret"].clone())
         .await
@@ -261,6 +260,15 @@ async fn a_stored_format_opens_and_nothing_is_sent_again(
         .await
         .unwrap();
     }
+}
+
+async fn a_stored_format_opens_and_nothing_is_sent_again(
+    lab: &Lab,
+    fixture: &str,
+    keeps_status: bool,
+) {
+    let fixture: Value = serde_json::from_str(fixture).unwrap();
+    install(lab, &fixture, keeps_status).await;
     lab.while_running(async {
         let bucket = lab.synced("logs", "Synced").await;
         assert_eq!(
@@ -290,35 +298,64 @@ async fn a_number_that_the_api_server_rounds_causes_no_idle_write(lab: &Lab) {
     assert_eq!(resyncs(2).await, before);
 }
 
-async fn a_secret_that_is_lost_with_its_reply_is_reported(lab: &Lab) {
+async fn a_secret_that_is_lost_with_its_reply_fails_the_create(lab: &Lab) {
+    let arguments = |name| json!({ "name": name, "tier": "hot" });
     lab.cloud().loses_replies = true;
-    lab.apply("lost", json!({ "name": "lost", "tier": "hot" }))
-        .await
-        .unwrap();
+    for name in ["remade", "kept"] {
+        lab.apply(name, arguments(name)).await.unwrap();
+        let bucket = lab.synced(name, "SecretLost").await;
+        assert_eq!(bucket["status"]["id"], name);
+        assert_eq!(condition(&bucket, "Ready")["reason"], "Failed");
+    }
     assert!(lab.event("SecretLost").await.contains("reply was lost"));
     lab.cloud().loses_replies = false;
-    lab.delete("lost").await;
+    lab.writes();
+
+    // Each way on, as the condition gives it.
+    lab.delete("remade").await;
+    lab.apply("remade", arguments("remade")).await.unwrap();
+    lab.synced("remade", "Synced").await;
+    let secret = lab.get(SECRETS, "bucket-remade").await.unwrap();
+    assert!(secret["data"]["access.secretKey"].is_string());
+    lab.delete("remade").await;
     assert_eq!(
         lab.writes(),
-        ["create lost", "configure lost", "delete lost"]
+        [
+            "delete remade",
+            "create remade",
+            "configure remade",
+            "delete remade"
+        ]
     );
+
+    lab.synced("kept", "SecretLost").await;
+    let orphan = json!({ "deletionPolicy": "Orphan" });
+    lab.edit("kept", orphan).await.unwrap();
+    lab.delete("kept").await;
+    let import = json!({ "importId": "kept", "forProvider": arguments("kept") });
+    lab.apply_spec("kept", import).await.unwrap();
+    lab.synced("kept", "Synced").await;
+    lab.delete("kept").await;
+    assert_eq!(lab.writes(), ["update kept", "delete kept"]);
 }
 
-async fn an_object_stops_if_its_config_leads_to_another_account(lab: &mut Lab) {
-    lab.apply("east", json!({ "name": "east", "tier": "hot" }))
-        .await
-        .unwrap();
-    lab.while_running(lab.synced("east", "Synced")).await;
+async fn the_account_that_format_1_stored_still_stops_an_object(lab: &mut Lab) {
+    let mut fixture: Value = serde_json::from_str(FIXTURES[0]).unwrap();
+    // What that release stored for the account "east".
+    fixture["bucket"]["status"]["crudline"]["entry"]["account"] = "6bdb262b0201799aefb0ae41".into();
+    install(lab, &fixture, true).await;
+    let reads = lab.cloud().reads;
+
     lab.account = "west";
-    lab.cloud().quotas.clear();
-    lab.while_running(lab.synced("east", "ProviderConfigInvalid"))
-        .await;
+    lab.while_running(lab.synced("logs", "Elsewhere")).await;
+    assert_eq!(lab.cloud().reads, reads);
     lab.account = "east";
-    lab.edit("east", json!({ "deletionPolicy": "Orphan" }))
-        .await
-        .unwrap();
-    lab.while_running(lab.delete("east")).await;
-    assert_eq!(lab.writes(), ["create east", "configure east"]);
+    lab.while_running(async {
+        lab.synced("logs", "Synced").await;
+        lab.delete("logs").await;
+    })
+    .await;
+    assert_eq!(lab.writes(), ["delete logs"]);
 }
 
 async fn drift_that_replace_if_forbids_undoing_is_reported_until_it_ends(lab: &Lab) {
@@ -394,15 +431,11 @@ async fn a_leftover_import_id_never_adopts_a_stranger(lab: &Lab) {
         })
         .await;
     };
-    for name in ["theirs", "ours"] {
+    for name in ["theirs", "ours", "remade"] {
         lab.cloud().quotas.insert(name.into(), 10);
-        let bucket = json!({
-            "apiVersion": "lab.example.com/v1",
-            "kind": "Bucket",
-            "metadata": { "name": name },
-            "spec": { "importId": name, "whenGone": "Recreate", "forProvider": { "name": name, "tier": "hot" } },
-        });
-        lab.send("POST", BUCKETS, bucket).await.unwrap();
+        let arguments = json!({ "name": name, "tier": "hot" });
+        let spec = json!({ "importId": name, "whenGone": "Recreate", "forProvider": arguments });
+        lab.apply_spec(name, spec).await.unwrap();
         lab.synced(name, "Synced").await;
         lab.writes();
         lab.cloud().quotas.remove(name);
@@ -423,4 +456,16 @@ async fn a_leftover_import_id_never_adopts_a_stranger(lab: &Lab) {
     }
     lab.delete("ours").await;
     assert_eq!(lab.writes(), ["update ours", "delete ours"]);
+
+    lab.cloud().quotas.remove("remade");
+    says(
+        "remade",
+        "remove spec.importId and set spec.whenGone to Recreate",
+    )
+    .await;
+    lab.edit("remade", json!({ "importId": null }))
+        .await
+        .unwrap();
+    lab.synced("remade", "Synced").await;
+    assert_eq!(lab.writes(), ["create remade", "configure remade"]);
 }

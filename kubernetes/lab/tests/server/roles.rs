@@ -9,7 +9,7 @@ use crudline::{Done, Error, Status, resource};
 use crudline_kube::{Attribute, Operator, Schema};
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, until};
+use crate::lab::{Lab, condition, until};
 
 const ROLES: &str = "/apis/db.example.com/v1alpha1/namespaces/default/roles";
 
@@ -132,9 +132,10 @@ async fn an_operator_goes_by_what_the_api_shows() {
         );
 
         by_hand(|role| role.quota_gb = 35);
-        let conditions = &synced("Diverged").await["status"]["conditions"];
-        let is_ready = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
-        assert!(conditions.as_array().unwrap().iter().any(is_ready));
+        assert_eq!(
+            condition(&synced("Diverged").await, "Ready")["status"],
+            "True"
+        );
         edit(json!({ "comment": "Shop" })).await;
         until(async || (role().comment == "shop").then_some(())).await;
         assert_eq!(role().quota_gb, 35);
@@ -142,9 +143,11 @@ async fn an_operator_goes_by_what_the_api_shows() {
         edit(json!({ "quotaGb": 25 })).await;
         synced("Immutable").await;
         edit(json!({ "quotaGb": 40, "comment": "far too long" })).await;
-        let conditions = synced("NotApplied").await["status"]["conditions"].to_string();
+        let status = synced("NotApplied").await["status"].take();
+        let conditions = status["conditions"].to_string();
         assert!(conditions.contains("comment is cut short"), "{conditions}");
-        edit(json!({ "comment": "short" })).await;
+        assert!(conditions.contains("give the spec the one in status.atProvider"));
+        edit(json!({ "comment": status["atProvider"]["comment"] })).await;
         synced("Synced").await;
     })
     .await;

@@ -7,9 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crudline::host::Need;
-use crudline::{Condition, RequestKey};
+use crudline::{Condition, FailureKind, RequestKey};
 use crudline_schema::Value;
-use crudline_schema::host::{Role, secrets};
 
 use self::draft::Draft;
 pub(super) use self::draft::put_together;
@@ -36,7 +35,6 @@ pub(super) struct Storage {
     pub output: Option<Output>,
     /// Why the last write of the output Secret was refused.
     refusal: Option<Problem>,
-    pub account: Option<String>,
     pub observed: bool,
     /// The last state, for the fields that are kept when the API leaves them out.
     last_state: Option<(RequestKey, Value)>,
@@ -76,7 +74,6 @@ impl Storage {
             writer,
             output: None,
             refusal: None,
-            account: entry.account,
             observed: entry.observed,
             last_state: None,
             is_behind: false,
@@ -125,7 +122,6 @@ impl Storage {
         );
         self.is_state_left_out = draft.state.is_some() && draft.record.state().is_none();
         draft.entry.fixed.clone_from(&self.fixed);
-        draft.entry.account.clone_from(&self.account);
         draft.entry.observed = self.observed;
         draft.entry.spec.clone_from(&self.spec);
         draft.entry.agreement = match &self.comparison {
@@ -172,10 +168,13 @@ impl Storage {
 
     /// What is wrong with the stored parts, however well the work has gone.
     pub fn flaw(&self) -> Option<Problem> {
-        let loss = (!self.lost.is_empty()).then(|| Reason::SecretLost.because(format!(
-        "The output Secret has lost {}, which the API doesn't show again. Restore the Secret, or delete this resource and apply it again.",
-        Vec::from_iter(self.lost.iter().cloned()).join(", ")
-    )));
+        let loss = (!self.lost.is_empty()).then(|| {
+            Reason::Failure(FailureKind::SecretLost).because(format!(
+                "The output Secret has lost {}, which the API doesn't show again. Restore the \
+                 Secret, or delete this resource and apply it again.",
+                Vec::from_iter(self.lost.iter().cloned()).join(", ")
+            ))
+        });
         self.refusal
             .clone()
             .or(loss)
@@ -195,7 +194,8 @@ impl Storage {
         if let Some(stored) = self.writer.record().filter(|_| !self.writer.must_write)
             && fence::is_repeat(&stored, &draft.record)
         {
-            draft.entry.record = self.writer.entry().unwrap_or_default().record;
+            let entry = self.writer.entry().unwrap_or_default();
+            (draft.entry.record, draft.entry.account) = (entry.record, entry.account);
         }
         let verdict = match (self.flaw(), verdict) {
             (Some(flaw), Verdict::Done) => &Verdict::Stuck(flaw),
@@ -297,16 +297,6 @@ impl Storage {
         let change = |status: &mut Status| status.report(generation, record.as_ref(), verdict);
         self.writer.change_status(lane, &change).await?;
         self.writer.protect(lane).await
-    }
-
-    /// Whether the kind has secrets that the API issues, and the last state has none of them.
-    pub fn lacks_issued_secrets(&self) -> bool {
-        let ty = &self.kind.arguments;
-        ty.any_field(|field| field.sensitive && field.role == Role::Computed)
-            && self
-                .last_state
-                .as_ref()
-                .is_none_or(|(_, state)| secrets::issued(ty, state).is_empty())
     }
 
     /// Whether memory has something that no read could give again: an ID, a secret, or that a

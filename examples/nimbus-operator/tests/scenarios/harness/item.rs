@@ -142,10 +142,15 @@ impl Seen {
         self.condition(condition)["reason"].as_str()
     }
 
+    /// That of `Synced`.
+    pub fn message(&self) -> &str {
+        self.condition("Synced")["message"].as_str().unwrap()
+    }
+
     /// Asserts that the message of `Synced` holds the text.
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        let message = self.condition("Synced")["message"].as_str().unwrap();
+        let message = self.message();
         assert!(message.contains(text), "expected {text:?} in {message:?}");
         self
     }

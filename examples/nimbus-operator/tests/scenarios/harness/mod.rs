@@ -1,6 +1,7 @@
 //! What the scenarios and the benchmark share. Anything that goes wrong is a panic.
 
 mod api;
+mod chart;
 mod item;
 mod kubernetes;
 mod manifest;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 pub use api::Api;
+pub use chart::Chart;
 pub use item::{Item, Seen};
 pub use kubernetes::Kubernetes;
 pub use manifest::{Manifest, cluster, provider_config, secret, token, volume};
@@ -51,9 +53,4 @@ pub async fn wait_for<T>(what: &str, mut look: impl AsyncFnMut() -> Result<T, St
 
 pub async fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     wait_for(what, async || is_so().then_some(()).ok_or(String::new())).await;
-}
-
-/// Makes a fault last longer than the 5s that a cancelled create has to learn and store its ID.
-pub async fn outlast_grace() {
-    sleep(Duration::from_secs(7)).await;
 }

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use super::api::Refusal;
 use super::operator::Trace;
-use super::{Api, Item, Kubernetes, Manifest, Operator, Sent};
+use super::{Api, Item, Kubernetes, Manifest, Operator, Seen, Sent};
 use super::{cluster, provider_config, secret, token, volume, wait_for, wait_until};
 
 /// In the Secret `cloud`.
@@ -121,6 +121,18 @@ impl World {
     pub async fn kubectl(&self, args: &[&str], input: &str) -> Result<String, String> {
         let args = [&["--namespace", &self.namespace], args].concat();
         self.kubernetes.kubectl(&args, input).await
+    }
+
+    pub async fn helm(&self, args: &[&str]) -> Result<String, String> {
+        let args = [&["--namespace", &self.namespace], args].concat();
+        self.kubernetes.run("helm", &args, "").await
+    }
+
+    /// Runs the command with which the message of `Synced` ends.
+    pub async fn follow(&self, seen: &Seen) {
+        let (_, arguments) = seen.message().split_once("run: kubectl ").unwrap();
+        let arguments = Vec::from_iter(arguments.split(' '));
+        self.kubernetes.kubectl(&arguments, "").await.unwrap();
     }
 
     /// Waits until the operator has seen every earlier change to any item. Watches keep their order,
