@@ -110,8 +110,22 @@ impl Entry {
     }
 
     /// A large one is left out. A restored object then learns from its next write, as an import does.
-    pub fn agreement_for_backup(&self) -> Option<&String> {
+    fn agreement_for_backup(&self) -> Option<&String> {
         (self.agreement.as_ref()).filter(|text| text.len() <= LARGEST_BACKUP / 4)
+    }
+
+    /// Whether writes have shown something about the arguments that this backup lacks. That a write
+    /// has ended is no such thing, since a restore carries it on and sees that again.
+    pub fn has_learnt_since(&self, backup: &Self) -> bool {
+        let lessons = |entry: &Self| {
+            let mut agreement: Json = serde_json::from_str(entry.agreement_for_backup()?).ok()?;
+            let arguments = agreement.get_mut("arguments")?.as_object_mut()?;
+            for argument in arguments.values_mut().filter_map(Json::as_object_mut) {
+                argument.remove("unfinished");
+            }
+            Some(agreement)
+        };
+        lessons(self) != lessons(backup)
     }
 
     pub fn backup(&self, kind: &str, name: &Name) -> String {
@@ -237,6 +251,17 @@ mod tests {
             .open()
             .unwrap();
         assert_eq!(record.progress().place(), Some("6bdb262b"));
+    }
+
+    #[test]
+    fn a_habit_is_worth_a_new_backup_and_the_end_of_a_write_is_not() {
+        let with = |name: Json| Entry {
+            agreement: Some(json!({ "arguments": { "name": name } }).to_string()),
+            ..Entry::default()
+        };
+        let backup = with(json!({ "unfinished": { "configured": 7 } }));
+        assert!(!with(json!({})).has_learnt_since(&backup));
+        assert!(with(json!({ "shown": 8 })).has_learnt_since(&backup));
     }
 
     fn annotated(backup: &str, status: Json) -> Result<Option<Entry>, Problem> {

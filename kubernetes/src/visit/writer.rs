@@ -267,9 +267,8 @@ impl Writer {
             (Some(backup), Some(entry)) => {
                 let (record, configures) =
                     (entry.open().ok()?, self.kind.capabilities.has_configure());
-                let has_learnt = backup.agreement.as_ref() != entry.agreement_for_backup();
                 backup.observed != entry.observed
-                    || (has_learnt && record.unfinished().is_none())
+                    || (record.unfinished().is_none() && entry.has_learnt_since(backup))
                     || backup.open().map_or(true, |backup| {
                         fence::is_backup_behind(&backup, &record, configures)
                     })
