@@ -9,6 +9,8 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
+use super::Patterns;
+
 /// The digits that `secret` alone decides, for each place in a group and in both alphabets.
 pub(super) fn fragments(secret: &str) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |bytes_before: usize| {
@@ -20,15 +22,19 @@ pub(super) fn fragments(secret: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// Each whole run of base64 that has `fragment` in it, so that the shared digits are hidden too.
-pub(super) fn runs_with(fragment: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+/// Each whole run of base64 that has a fragment in it, so that the shared digits are hidden too.
+pub(super) fn runs_with(fragments: &Patterns, text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_digit = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '-' | '_');
     let mut end = 0;
     iter::from_fn(move || {
-        let found = end + text[end..].find(fragment)?;
-        let start = text[..found].trim_end_matches(is_digit).len();
-        let rest = text[found..].trim_start_matches(is_digit);
-        end = text.len() - rest.trim_start_matches('=').len();
-        Some(start..end)
+        loop {
+            let start = end + text[end..].find(is_digit)?;
+            let rest = text[start..].trim_start_matches(is_digit);
+            let digits = &text[start..text.len() - rest.len()];
+            end = text.len() - rest.trim_start_matches('=').len();
+            if (0..digits.len()).any(|at| fragments.at_start_of(&digits[at..]).next().is_some()) {
+                return Some(start..end);
+            }
+        }
     })
 }

@@ -3,6 +3,7 @@
 mod encoded;
 mod escapes;
 mod issued;
+mod patterns;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use super::{Kind, Type};
 use crate::value::Value;
 use escapes::Reading;
 pub use issued::{issued, missing};
+use patterns::Patterns;
 
 const MASK: &str = "(sensitive value)";
 /// A shorter secret is masked only as a word of its own, or it would shred every message.
@@ -98,37 +100,38 @@ fn learn_scalar(value: &Value, add: &mut dyn FnMut(&str)) {
 }
 
 /// A set of secrets apart from the process's, for a host that serves many objects for a long time.
-/// Masking takes time for each secret in a set.
 #[derive(Default)]
 pub struct Secrets {
+    /// As they were given. Most are given again with every call.
     whole: BTreeSet<String>,
-    /// A key of many lines may be echoed in part, or indented.
-    lines: BTreeSet<String>,
-    base64: BTreeSet<String>,
+    /// Each secret, and each of its lines: a key of many lines may be echoed in part, or indented.
+    plain: Patterns,
+    base64: Patterns,
 }
 
 impl Secrets {
     const fn new() -> Self {
         Self {
             whole: BTreeSet::new(),
-            lines: BTreeSet::new(),
-            base64: BTreeSet::new(),
+            plain: Patterns::new(),
+            base64: Patterns::new(),
         }
     }
 
     fn add(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.is_empty() || !self.whole.insert(secret.to_owned()) {
+        if secret.is_empty() || self.whole.contains(secret) {
             return;
         }
+        self.whole.insert(secret.to_owned());
         if secret.len() >= DISTINCTIVE {
             self.base64.extend(encoded::fragments(secret));
         }
         let lines = secret
             .lines()
             .map(str::trim)
-            .filter(|line| line.len() >= 2 * DISTINCTIVE && *line != secret);
-        self.lines.extend(lines.map(str::to_owned));
+            .filter(|line| line.len() >= 2 * DISTINCTIVE);
+        self.plain.extend(lines.chain([secret]).map(str::to_owned));
     }
 
     /// Remembers the sensitive parts of `value`.
@@ -158,19 +161,16 @@ impl Secrets {
 
     fn find(&self, reading: &Reading, layers: usize, hidden: &mut Vec<Range<usize>>) {
         let text = reading.text();
-        for secret in self.whole.iter().chain(&self.lines) {
-            for (start, _) in text.match_indices(secret) {
-                let end = start + secret.len();
+        for (start, _) in text.char_indices() {
+            let stands_out = |length: &usize| {
                 let within_word = text[..start].ends_with(char::is_alphanumeric)
-                    || text[end..].starts_with(char::is_alphanumeric);
-                if secret.len() >= DISTINCTIVE || !within_word {
-                    hidden.push(reading.source(start..end));
-                }
-            }
+                    || text[start + length..].starts_with(char::is_alphanumeric);
+                *length >= DISTINCTIVE || !within_word
+            };
+            let longest = self.plain.at_start_of(&text[start..]).find(stands_out);
+            hidden.extend(longest.map(|length| reading.source(start..start + length)));
         }
-        for fragment in &self.base64 {
-            hidden.extend(encoded::runs_with(fragment, text).map(|run| reading.source(run)));
-        }
+        hidden.extend(encoded::runs_with(&self.base64, text).map(|run| reading.source(run)));
         if layers > 0 {
             for unescaped in reading.unescaped() {
                 self.find(&unescaped, layers - 1, hidden);

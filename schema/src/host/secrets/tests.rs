@@ -1,7 +1,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
-use super::{MASK, Secrets};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::{MASK, Patterns, Secrets};
 
 fn masked(secret: &str, text: &str) -> String {
     let mut secrets = Secrets::new();
@@ -91,6 +94,45 @@ fn overlapping_secrets_leave_nothing_between_them() {
         secrets.add(secret);
     }
     assert_eq!(secrets.masked("<abcdefghi>"), format!("<{MASK}>"));
+}
+
+#[test]
+fn a_short_secret_is_masked_where_a_longer_one_is_no_word() {
+    let mut secrets = Secrets::new();
+    for secret in ["a", "a-b"] {
+        secrets.add(secret);
+    }
+    assert_eq!(secrets.masked("a-bc a-b"), format!("{MASK}-bc {MASK}"));
+}
+
+#[test]
+fn each_of_many_similar_secrets_is_masked_and_nothing_else() {
+    let mut secrets = Secrets::new();
+    for number in (1000..3000).step_by(2) {
+        secrets.add(&format!("password-{number}"));
+    }
+    assert_eq!(
+        secrets.masked("password-1000 password-1001 password-29980 password-"),
+        format!("{MASK} password-1001 {MASK}0 password-")
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn patterns_are_found_as_by_trying_each(
+        all in prop::collection::btree_set("[aéè]{1,4}", 0..20),
+        text in "[aéè]{0,6}",
+    ) {
+        let mut patterns = Patterns::new();
+        patterns.extend(all.iter().cloned());
+        let starts = all.iter().rev().filter(|pattern| text.starts_with(*pattern));
+        prop_assert_eq!(
+            Vec::from_iter(patterns.at_start_of(&text)),
+            Vec::from_iter(starts.map(String::len))
+        );
+    }
 }
 
 #[test]
