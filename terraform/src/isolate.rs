@@ -1,44 +1,33 @@
-//! Runs an author's code on threads of its own.
+//! Runs an author's code apart from the operation that calls it.
 //!
-//! An operation keeps its deadline on its protocol call's thread, so a handler that blocks its
-//! own holds up nothing but itself, however many do so at once.
+//! The operation keeps its deadline in another task, on another runtime's timers. So a handler that
+//! blocks its [thread](threads) holds up nothing but itself, however many do so at once.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::panic::resume_unwind;
+use std::pin::pin;
 use std::sync::{Arc, LazyLock};
-use std::thread;
-use std::time::Duration;
 
 use crudline::{Cx, Error};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
-/// Far above any `-parallelism`, with room for abandoned calls that are still blocked.
-pub(crate) const MAX_THREADS: usize = 10_000;
-/// A task that a handler spawns runs on one of these, and takes it up for as long as it blocks.
-const WORKERS: usize = 64;
-/// The longest that a blocked task delays the handlers' timers and sockets, while a worker is free.
-const NUDGE: Duration = Duration::from_millis(50);
+use crate::threads;
 
-/// Drives the handlers' sockets, timers and tasks. A process that is only asked for its schema
-/// never starts it.
+/// Drives the handlers' sockets and timers, and runs the tasks that they spawn. A process that is
+/// only asked for its schema never starts it.
 static HANDLERS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(WORKERS)
-        .max_blocking_threads(MAX_THREADS)
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .max_blocking_threads(MAX_BLOCKING_CALLS)
         .enable_all()
-        .build()?;
-    // One idle worker watches the timers and sockets while the others sleep. If it picks up a task
-    // that blocks, none takes over until some task is spawned.
-    let handle = runtime.handle().clone();
-    thread::Builder::new().spawn(move || {
-        loop {
-            thread::sleep(NUDGE);
-            handle.spawn(async {});
-        }
-    })?;
-    Ok(runtime)
+        .build()
 });
+
+/// Far above any `-parallelism`, with room for abandoned calls of `cx.blocking` that still run.
+const MAX_BLOCKING_CALLS: usize = 10_000;
 
 thread_local! {
     static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
@@ -66,39 +55,35 @@ impl Drop for InHandler {
     }
 }
 
-/// Awaits `work` on another thread. Its panic is resumed here, and dropping this future drops
+/// Awaits `work` as a task of its own. Its panic is resumed here, and dropping this future drops
 /// `work` at its next await.
-pub(crate) async fn on_own_thread<T: Send + 'static>(
+pub(crate) async fn as_own_task<T: Send + 'static>(
     work: impl Future<Output = Result<T, Error>> + Send + 'static,
 ) -> Result<T, Error> {
     #[cfg(test)]
     if RUNS_IN_PLACE.get() {
         return work.await;
     }
-    let runtime = HANDLERS
-        .as_ref()
-        .map_err(|error| Error::fatal(format!("can't start threads for handlers: {error}")))?;
+    let no_thread = |error: &_| Error::fatal(format!("can't start threads for handlers: {error}"));
+    let runtime = HANDLERS.as_ref().map_err(no_thread)?;
     let (_wanted, abandoned) = oneshot::channel::<()>();
-    let span = tracing::Span::current();
-    let thread = runtime.spawn_blocking(move || {
-        let _entered = (span.enter(), InHandler::enter());
-        runtime.block_on(async {
+    let work = Box::pin(work);
+    let task = async {
+        let mut until_abandoned = pin!(async {
             tokio::select! {
                 biased;
                 _ = abandoned => Err(Error::ambiguous("the call was abandoned")),
                 result = work => result,
             }
-        })
-    });
-    thread
-        .await
-        .unwrap_or_else(|error| match error.try_into_panic() {
-            Ok(panic) => resume_unwind(panic),
-            Err(error) => Err(Error::unclassified(error)),
-        })
+        });
+        poll_fn(|cx| in_place(|| until_abandoned.as_mut().poll(cx))).await
+    };
+    let task = threads::spawn(runtime.handle().clone(), task.in_current_span());
+    let ended = task.map_err(|error| no_thread(&error))?.await;
+    ended.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
-/// Awaits a handler [on its own thread](on_own_thread), with a copy of `cx` that it can own.
+/// Awaits a handler [as a task of its own](as_own_task), with a copy of `cx` that it can own.
 pub(crate) async fn with_cx<State: Clone, T: Send + 'static, Work>(
     cx: &Cx<State>,
     handler: impl FnOnce(Arc<Cx<State>>) -> Work,
@@ -110,7 +95,7 @@ where
         parent: cx,
         cx: Arc::new(cx.fork()),
     };
-    on_own_thread(handler(fork.cx.clone())).await
+    as_own_task(handler(fork.cx.clone())).await
 }
 
 /// Hands back what a handler saved and said, whether it returned, panicked or was cut off.

@@ -54,6 +54,7 @@ mod resource;
 mod schema;
 mod served;
 mod service;
+mod threads;
 mod timeouts;
 mod trail;
 mod value;

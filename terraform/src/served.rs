@@ -7,12 +7,12 @@ use crudline::{
     Accepted, Cx, Deleted, Error, Operation, OperationStatus, RequestKey, Resource, Status, Updated,
 };
 
-use crate::isolate::{self, in_place, on_own_thread};
+use crate::isolate::{self, as_own_task, in_place};
 use crate::resource::Settling;
 use crate::schema::{Attribute, Schema, agreement};
 use crate::trail::Trail;
 
-/// Passes each call on to [a thread of its own](isolate), shows the states that come back to
+/// Passes each call on to [a task of its own](isolate), shows the states that come back to
 /// the operation's [`Trail`], and has its [`Settling`] judge them.
 pub(crate) struct Served<R> {
     resource: Arc<R>,
@@ -186,7 +186,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
 
     async fn read_many(&self, ids: &[R::Id]) -> Result<Vec<(R::Id, Status<R::State>)>, Error> {
         let (inner, ids) = (self.resource.clone(), ids.to_vec());
-        let statuses = on_own_thread(async move { inner.read_many(&ids).await }).await?;
+        let statuses = as_own_task(async move { inner.read_many(&ids).await }).await?;
         for (_, status) in &statuses {
             if let Status::Failed(state, _reason_that_may_quote_it) = status {
                 self.trail.mask(&state.to_value());
@@ -197,7 +197,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
 
     async fn reauthenticate(&self) -> Result<(), Error> {
         let inner = self.resource.clone();
-        on_own_thread(async move { inner.reauthenticate().await }).await
+        as_own_task(async move { inner.reauthenticate().await }).await
     }
 
     fn id(&self, spec: &Self::Spec) -> Option<R::Id> {

@@ -17,9 +17,9 @@ pub struct HogSpec {
     /// Prints a line of this many dots, which ends in the provider's token.
     #[terraform(default)]
     prints: usize,
-    /// Leaves this many spawned tasks blocked.
+    /// Spawns a task that blocks the handlers' timers for ever.
     #[terraform(default)]
-    blocks: usize,
+    blocks: bool,
 }
 
 /// Parsing `"slow"` holds its thread, as heavy decoding or planning would, until a test ends that.
@@ -52,17 +52,14 @@ impl Hogs {
     #[resource(allow(polling))]
     async fn create(&self, spec: &HogSpec) -> Result<String, Error> {
         println!("{} {}", ".".repeat(spec.prints), self.0.token);
-        for _ in 0..spec.blocks {
+        if spec.blocks {
             let folder = self.0.clone();
             tokio::spawn(async move {
-                // Woken by a timer, a task runs on the worker that was watching the timers.
-                tokio::time::sleep(Duration::from_millis(10)).await;
                 let _ = folder.log("blocked");
                 loop {
                     std::thread::park();
                 }
             });
-            tokio::time::sleep(Duration::from_millis(30)).await;
         }
         Ok(spec.name.to_string())
     }

@@ -99,7 +99,7 @@ impl<S: Source> Query for Search<S> {
 
     async fn reauthenticate(&self) -> Result<(), Error> {
         let source = self.source.clone();
-        isolate::on_own_thread(async move { source.reauthenticate().await }).await
+        isolate::as_own_task(async move { source.reauthenticate().await }).await
     }
 }
 

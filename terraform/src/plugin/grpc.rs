@@ -29,7 +29,7 @@ pub(super) async fn serve(stream: Box<dyn Stream>, service: Arc<Service>) {
     }
 }
 
-/// Runs a call on a thread of its own, from decoding onwards. However long it computes, it then
+/// Runs a call on another thread, from decoding onwards. However long it computes, it then
 /// holds up no other call's deadline, nor Stop. A create also outlives a caller that hangs up.
 async fn answer(
     service: Arc<Service>,
@@ -41,7 +41,7 @@ async fn answer(
     Ok(service
         .spawn(call)
         .await
-        .unwrap_or_else(|panic| Status::internal(secrets::masked(&panic.to_string())).into_http()))
+        .unwrap_or_else(|panic| Status::internal(secrets::masked(&panic)).into_http()))
 }
 
 async fn route(

@@ -13,7 +13,6 @@ mod transport;
 use std::process::ExitCode;
 use std::{env, io};
 
-use crate::isolate::MAX_THREADS;
 use crate::service::Service;
 use crate::{BoxError, docs};
 
@@ -59,10 +58,9 @@ fn exit(outcome: Result<(), BoxError>) -> ExitCode {
     )
 }
 
-/// This thread only moves bytes and fires timers, so one is enough. Each call has its own.
+/// This thread only moves bytes and fires timers, so one is enough. Calls run on [others](crate::threads).
 fn block_on(serving: impl Future<Output = Result<(), BoxError>>) -> Result<(), BoxError> {
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .max_blocking_threads(MAX_THREADS)
         .enable_all()
         .build()?;
     let served = runtime.block_on(serving);

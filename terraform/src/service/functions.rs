@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Service, decode, encode};
 use crate::function::{ArgumentError, FunctionType, Signature};
-use crate::isolate::on_own_thread;
+use crate::isolate::as_own_task;
 use crate::plugin::messages::{
     self, CallFunction, CallFunctionReply, Encoded, FunctionError, FunctionsReply,
 };
@@ -93,14 +93,12 @@ async fn run(function: &FunctionType, arguments: Vec<Encoded>) -> Result<Value, 
     if !arguments.is_known() {
         return Ok(Value::Unknown);
     }
-    let called = on_own_thread(async move { Ok(call(&arguments)) });
+    let called = as_own_task(async move { Ok(call(&arguments)) });
     let result = match AssertUnwindSafe(called).catch_unwind().await {
         Ok(Ok(result)) => result.map_err(|error| blame(signature, count, &error))?,
         Ok(Err(no_thread)) => return Err(Refusal::general(no_thread.to_string())),
         Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            let text = text.unwrap_or("no message");
+            let text = crate::threads::message(&*panic);
             return Err(Refusal::bug(&format!("the function panicked: {text}")));
         }
     };

@@ -17,7 +17,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -32,7 +31,7 @@ use crate::resource::{Lifecycle, ResourceType};
 use crate::schema::{Type, review};
 use crate::timeouts::Limits;
 use crate::value::{Value, json, msgpack};
-use crate::{BoxError, BoxFuture, secrets};
+use crate::{BoxError, BoxFuture, secrets, threads};
 
 /// Every schema of a provider.
 pub(crate) struct Catalog {
@@ -140,15 +139,16 @@ impl Service {
         &self.catalog.name
     }
 
-    /// Runs `call` on a thread of its own. It still uses this runtime's timers, and can share
-    /// tokio's locks and channels with other calls.
-    pub fn spawn<T: Send + 'static>(
+    /// Runs `call` to its end on [another thread](threads), with this runtime's timers. The error says why
+    /// it has no result.
+    pub async fn spawn<T: Send + 'static>(
         &self,
         call: impl Future<Output = T> + Send + 'static,
-    ) -> JoinHandle<T> {
-        let call = Box::pin(call);
-        self.calls
-            .spawn_blocking(|| Handle::current().block_on(call))
+    ) -> Result<T, String> {
+        let call = self.calls.track_future(Box::pin(call));
+        let task = threads::spawn(Handle::current(), call)
+            .map_err(|error| format!("can't start a thread: {error}"))?;
+        (task.await).map_err(|panic| format!("the call panicked: {}", threads::message(&*panic)))
     }
 
     /// Makes every operation return what it has, within its grace, and keeps new ones from starting.

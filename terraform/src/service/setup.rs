@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
-use crate::isolate::on_own_thread;
+use crate::isolate::as_own_task;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location};
 use crate::plugin::messages::{
     Capabilities, Configure, ConfigureReply, SchemaReply, ValidateProvider, ValidateProviderReply,
@@ -93,7 +93,7 @@ impl Service {
         };
 
         let connecting = (self.connect)(config);
-        let connecting = tokio::spawn(on_own_thread(async {
+        let connecting = tokio::spawn(as_own_task(async {
             connecting.await.map_err(Error::fatal)
         }));
         let mut connecting = AbortOnDropHandle::new(connecting);

@@ -6,7 +6,7 @@ use crate::lab::Lab;
 
 with_both_clis!(
     a_long_printed_line_goes_to_the_log_masked,
-    blocked_tasks_do_not_stall_the_timers_of_handlers,
+    a_blocked_task_does_not_hold_up_the_deadline,
     a_busy_call_holds_up_neither_other_operations_nor_stop,
 );
 
@@ -41,10 +41,12 @@ fn a_long_printed_line_goes_to_the_log_masked(mut lab: Lab) {
     assert!(!log.contains("t0ken"));
 }
 
-fn blocked_tasks_do_not_stall_the_timers_of_handlers(lab: Lab) {
-    lab.configure(&hog("name = \"stuck\"\n blocks = 20"));
-    lab.apply().succeeded();
-    lab.wait_for_calls("blocked", 20);
+fn a_blocked_task_does_not_hold_up_the_deadline(mut lab: Lab) {
+    lab.env.insert("CRUDLINE_TIMEOUT_CREATE", "3s".into());
+    lab.configure(&hog("name = \"stuck\"\n blocks = true"));
+    lab.apply().failed().says("timed out");
+    lab.wait_for_calls("blocked", 1);
+    assert_eq!(lab.attributes("lab_hog")["id"], "stuck");
 }
 
 fn a_busy_call_holds_up_neither_other_operations_nor_stop(mut lab: Lab) {
