@@ -6,6 +6,9 @@ use crudline_terraform::Schema;
 use crate::name::Name;
 use crate::server::Server;
 
+/// Every database is a copy of this one.
+const TEMPLATE: &str = "template1";
+
 /// A database.
 #[derive(Clone, Schema)]
 pub struct DatabaseSpec {
@@ -32,7 +35,7 @@ pub struct Database {
 /// The handlers of `pg_database`.
 pub struct Databases(pub Server);
 
-#[resource(timeouts(default = "20m"))]
+#[resource(timeouts(default = "20m"), consistency = "0s")]
 impl Databases {
     fn id(spec: &DatabaseSpec) -> Name {
         spec.name.clone()
@@ -42,15 +45,16 @@ impl Databases {
         database.oid
     }
 
-    // Every database is a copy of this one.
     fn lock(_: &DatabaseSpec) -> &'static str {
-        "template1"
+        TEMPLATE
     }
 
+    // This statement must run alone, so it can't also give the OID that `Done` would need.
     async fn create(&self, spec: &DatabaseSpec) -> Result<Name, Error> {
         let owner = spec.owner.as_ref().unwrap_or(&self.0.user);
         let (database, owner) = (spec.name.quoted(), owner.quoted());
         let create = format!("CREATE DATABASE {database} OWNER {owner}");
+        self.0.leave(TEMPLATE);
         self.0.connect().await?.execute(&create).await?;
         Ok(Self::id(spec))
     }
@@ -73,7 +77,6 @@ impl Databases {
         })
     }
 
-    // No read shows `force`, so without `Done` a change to it would be watched for late effects.
     async fn update(&self, name: &Name, spec: &DatabaseSpec) -> Result<Done<Database>, Error> {
         let owner = spec
             .owner
@@ -83,6 +86,7 @@ impl Databases {
         let alter: String = (owner.into_iter().chain(rename))
             .map(|change| format!("ALTER DATABASE {} {change};", name.quoted()))
             .collect();
+        self.0.leave(name.as_str());
         self.0.connect().await?.execute(&alter).await?;
         match self.read(&spec.name).await? {
             Status::Ready(database) => Ok(Done(database)),
@@ -90,10 +94,11 @@ impl Databases {
         }
     }
 
-    async fn delete(&self, name: &Name, spec: Option<&DatabaseSpec>) -> Result<(), Error> {
+    async fn delete(&self, name: &Name, spec: Option<&DatabaseSpec>) -> Result<Done, Error> {
         let force = spec.is_some_and(|spec| spec.force);
         let options = if force { " WITH (FORCE)" } else { "" };
         let drop = format!("DROP DATABASE {}{options}", name.quoted());
-        self.0.connect().await?.execute(&drop).await
+        self.0.leave(name.as_str());
+        self.0.connect().await?.execute(&drop).await.map(Done)
     }
 }

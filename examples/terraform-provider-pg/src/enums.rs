@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crudline::{Error, Status, resource};
+use crudline::{Done, Error, Status, resource};
 use crudline_terraform::Schema;
 use postgres_protocol::escape::escape_literal;
 
@@ -41,7 +41,7 @@ pub struct Enum {
 /// The handlers of `pg_enum`.
 pub struct Enums(pub Server);
 
-#[resource(timeouts(default = "5m"), settled = crudline_terraform::settled)]
+#[resource(timeouts(default = "5m"), consistency = "0s", settled = crudline_terraform::settled)]
 impl Enums {
     fn id(spec: &EnumSpec) -> Path {
         Path::new(&spec.database, &spec.schema, &spec.name)
@@ -51,7 +51,7 @@ impl Enums {
         seen.oid
     }
 
-    async fn create(&self, spec: &EnumSpec) -> Result<Path, Error> {
+    async fn create(&self, spec: &EnumSpec) -> Result<Done<(Path, Enum)>, Error> {
         let id = Self::id(spec);
         let labels: Vec<_> = spec.labels.iter().map(|it| escape_literal(it)).collect();
         let create = format!(
@@ -59,12 +59,16 @@ impl Enums {
             id.quoted(),
             labels.join(", ")
         );
-        self.0
-            .connect_to(&id.database)
-            .await?
-            .execute(&create)
-            .await?;
-        Ok(id)
+        let query = format!("SELECT {}::regtype::oid", escape_literal(&id.quoted()));
+        let session = self.0.connect_to(&id.database).await?;
+        let made = Enum {
+            database: spec.database.clone(),
+            schema: spec.schema.clone(),
+            name: spec.name.clone(),
+            labels: spec.labels.clone(),
+            oid: session.execute_for_oid(&create, &query).await?,
+        };
+        Ok(Done((id, made)))
     }
 
     async fn read(&self, id: &Path) -> Result<Status<Enum>, Error> {
@@ -106,9 +110,14 @@ impl Enums {
         Ok(Self::id(spec))
     }
 
-    async fn delete(&self, id: &Path) -> Result<(), Error> {
+    async fn delete(&self, id: &Path) -> Result<Done, Error> {
         let drop = format!("DROP TYPE {}", id.quoted());
-        self.0.connect_to(&id.database).await?.execute(&drop).await
+        self.0
+            .connect_to(&id.database)
+            .await?
+            .execute(&drop)
+            .await
+            .map(Done)
     }
 }
 

@@ -40,17 +40,21 @@ pub struct Grant {
 /// The handlers of `pg_grant`.
 pub struct Grants(pub Server);
 
-#[resource(timeouts(default = "5m"), idempotent_create(keyless))]
+#[resource(
+    timeouts(default = "5m"),
+    consistency = "0s",
+    idempotent_create(keyless)
+)]
 impl Grants {
     // A schema's grants are all in one row of the catalog, which takes one change at a time.
     fn lock(spec: &GrantSpec) -> String {
         format!("schema {}.{}", spec.database.quoted(), spec.schema.quoted())
     }
 
-    async fn create(&self, spec: &GrantSpec) -> Result<Path, Error> {
+    async fn create(&self, spec: &GrantSpec) -> Result<Done<(Path, Grant)>, Error> {
         let id = Path::new(&spec.database, &spec.schema, &spec.role);
-        self.set(&id, &spec.privileges).await?;
-        Ok(id)
+        let grant = self.set(&id, &spec.privileges).await?;
+        Ok(Done((id, grant)))
     }
 
     async fn read(&self, id: &Path) -> Result<Status<Grant>, Error> {

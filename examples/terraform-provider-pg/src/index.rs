@@ -1,7 +1,7 @@
 //! Indexes: `create` lasts as long as the build, which goes on if its client leaves. A build that
 //! fails leaves an invalid index behind.
 
-use crudline::{Class, Cx, Error, Op, Status, resource};
+use crudline::{Class, Cx, Done, Error, Op, Status, resource};
 use crudline_terraform::Schema;
 
 use crate::name::{Name, Path};
@@ -45,7 +45,7 @@ pub struct Index {
 pub struct Indexes(pub Server);
 
 // A build stops reporting progress just before it commits, so one read could take it for failed.
-#[resource(timeouts(create = "1h"), confirm = 2)]
+#[resource(timeouts(create = "1h"), consistency = "0s", confirm = 2)]
 impl Indexes {
     fn id(spec: &IndexSpec) -> Path {
         Path::new(&spec.database, &spec.schema, &spec.name)
@@ -126,9 +126,14 @@ impl Indexes {
         })
     }
 
-    async fn delete(&self, id: &Path) -> Result<(), Error> {
+    async fn delete(&self, id: &Path) -> Result<Done, Error> {
         let drop = format!("DROP INDEX CONCURRENTLY {}", id.quoted());
-        self.0.connect_to(&id.database).await?.execute(&drop).await
+        self.0
+            .connect_to(&id.database)
+            .await?
+            .execute(&drop)
+            .await
+            .map(Done)
     }
 }
 

@@ -11,6 +11,7 @@ pub mod name;
 pub mod role;
 pub mod schemas;
 pub mod server;
+pub mod tls;
 
 use crudline_terraform::Provider;
 

@@ -40,7 +40,7 @@ pub struct Role {
 /// The handlers of `pg_role`.
 pub struct Roles(pub Server);
 
-#[resource(timeouts(default = "5m"))]
+#[resource(timeouts(default = "5m"), consistency = "0s")]
 impl Roles {
     fn id(spec: &RoleSpec) -> Name {
         spec.name.clone()
@@ -50,10 +50,9 @@ impl Roles {
         role.oid
     }
 
-    async fn create(&self, spec: &RoleSpec) -> Result<Name, Error> {
+    async fn create(&self, spec: &RoleSpec) -> Result<Done<(Name, Role)>, Error> {
         let create = format!("CREATE ROLE {} {}", spec.name.quoted(), options(spec));
-        self.0.connect().await?.execute(&create).await?;
-        Ok(Self::id(spec))
+        Ok(Done((Self::id(spec), self.write(&create, spec).await?)))
     }
 
     async fn read(&self, name: &Name) -> Result<Status<Role>, Error> {
@@ -69,23 +68,31 @@ impl Roles {
         }))
     }
 
-    // No read shows the password, so without `Done` a change to it would be watched for late effects.
     async fn update(&self, name: &Name, spec: &RoleSpec) -> Result<Done<Role>, Error> {
         let role = name.quoted();
         let mut alter = format!("ALTER ROLE {role} {}", options(spec));
         if *name != spec.name {
             alter += &format!("; ALTER ROLE {role} RENAME TO {}", spec.name.quoted());
         }
-        self.0.connect().await?.execute(&alter).await?;
-        match self.read(&spec.name).await? {
-            Status::Ready(role) => Ok(Done(role)),
-            _ => Err(Error::not_found("the role was dropped")),
-        }
+        self.write(&alter, spec).await.map(Done)
     }
 
-    async fn delete(&self, name: &Name) -> Result<(), Error> {
+    async fn delete(&self, name: &Name) -> Result<Done, Error> {
         let drop = format!("DROP ROLE {}", name.quoted());
-        self.0.connect().await?.execute(&drop).await
+        self.0.connect().await?.execute(&drop).await.map(Done)
+    }
+
+    /// Runs statements that leave the role as `spec` has it.
+    async fn write(&self, statements: &str, spec: &RoleSpec) -> Result<Role, Error> {
+        let name = escape_literal(spec.name.as_str());
+        let query = format!("SELECT oid FROM pg_roles WHERE rolname = {name}");
+        let session = self.0.connect().await?;
+        Ok(Role {
+            name: spec.name.clone(),
+            login: spec.login,
+            connection_limit: spec.connection_limit,
+            oid: session.execute_for_oid(statements, &query).await?,
+        })
     }
 }
 

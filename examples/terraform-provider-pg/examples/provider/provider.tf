@@ -1,5 +1,6 @@
 # The rest comes from PGUSER and PGPASSWORD.
 provider "pg" {
-  host = "localhost"
-  port = 5432
+  host        = "db.example.com"
+  sslmode     = "verify-full"
+  sslrootcert = "system"
 }

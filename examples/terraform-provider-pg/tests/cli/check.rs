@@ -10,22 +10,25 @@ use terraform_provider_pg::grant::{GrantSpec, Grants, Privilege};
 use terraform_provider_pg::index::{IndexSpec, Indexes};
 use terraform_provider_pg::name::Name;
 use terraform_provider_pg::role::{RoleSpec, Roles};
-use terraform_provider_pg::server::Server as Address;
+use terraform_provider_pg::server::{Pools, Server as Address};
+use terraform_provider_pg::tls::Tls;
 use tokio_postgres::NoTls;
 
 use crate::harness::server::{HOST, Server, USER};
 
-fn name(text: &str) -> Name {
+pub fn name(text: &str) -> Name {
     text.parse().unwrap()
 }
 
-fn address(server: &Server) -> Address {
+pub fn address(server: &Server) -> Address {
     Address {
         host: HOST.to_owned(),
         port: server.port,
         user: name(USER),
         password: Some(server.password.clone()),
         home: name("postgres"),
+        tls: Tls::new(None, None).unwrap(),
+        pools: Pools::default(),
     }
 }
 
@@ -44,9 +47,9 @@ async fn run<R: Resource>(server: &Server, check: Check<'_, R>, census: &str) ->
 
     let before = server.sql("postgres", census);
     let check = check.census(ids).settings(|settings| {
-        // A statement's effect shows as soon as it has returned.
+        // With no lag declared, a lost write gets 30s to land. Here it has landed already, or never will.
         settings
-            .with_consistency(Duration::ZERO)
+            .with_consistency(Duration::from_millis(1))
             .with_poll_max(Duration::from_millis(1))
             .with_backoff_max(Duration::from_millis(1))
     });

@@ -19,3 +19,5 @@ mod indexes;
 mod names;
 mod passwords;
 mod roles;
+mod sessions;
+mod tls;

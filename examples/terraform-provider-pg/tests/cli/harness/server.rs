@@ -1,9 +1,9 @@
 //! A PostgreSQL server on loopback, with its data in a folder of its own.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::os::unix::fs::chown;
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -95,6 +95,20 @@ impl Server {
         self.signal(Signal::QUIT);
         self.process.wait().unwrap();
         self.process = launch(self.folder.path(), self.port).expect("the server should start");
+    }
+
+    /// Offers TLS from now on, with this certificate and key in PEM.
+    pub fn encrypt_with(&mut self, certificate: &str, key: &str) {
+        for (name, text) in [("server.crt", certificate), ("server.key", key)] {
+            let path = self.folder.path().join("data").join(name);
+            fs::write(&path, text).unwrap();
+            fs::set_permissions(&path, Permissions::from_mode(0o600)).unwrap();
+            if geteuid().is_root() {
+                chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+            }
+        }
+        self.sql("postgres", "ALTER SYSTEM SET ssl = on");
+        self.crash_and_restart();
     }
 
     pub fn log(&self) -> String {
