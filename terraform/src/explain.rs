@@ -134,7 +134,11 @@ fn aftermath(type_name: &str, failure: &Failure, kept: Kept) -> Option<String> {
         (Kept::Tainted { .. }, FailureKind::ObjectFailed | FailureKind::OperationFailed) => tainted,
         (Kept::Tainted { retained }, FailureKind::SecretLost) => format!(
             "{tainted} Nothing that depends on it has been given a null in place of the secret.{}",
-            if retained { " Delete this one yourself." } else { "" },
+            if retained {
+                " Delete this one yourself."
+            } else {
+                ""
+            },
         ),
         (_, FailureKind::SecretLost) => format!(
             "The object stays in state without the secret, which only a new one can have. Apply \

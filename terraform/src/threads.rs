@@ -180,7 +180,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_goes_to_whoever_awaits_the_task() {
         let task = spawn(Handle::current(), async { panic!("out of luck") }).unwrap();
-        let panic = task.await.map(|()| ()).unwrap_err();
-        assert_eq!(message(&*panic), "out of luck");
+        let panic: Result<(), _> = task.await;
+        assert_eq!(message(&*panic.unwrap_err()), "out of luck");
     }
 }
