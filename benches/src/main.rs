@@ -24,6 +24,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("startup", measures::startup::report),
     ("blocks", measures::blocks::report),
     ("journal", measures::journal::report),
+    ("masking", measures::masking::report),
 ];
 
 fn main() -> Result<()> {

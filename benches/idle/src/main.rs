@@ -11,7 +11,6 @@ use crudline_terraform::{BoxError, Provider, Schema};
 struct Config {}
 
 #[derive(Schema)]
-#[expect(dead_code, reason = "only the CLI looks at the arguments")]
 struct Role {
     name: String,
     login: bool,
@@ -19,7 +18,6 @@ struct Role {
 }
 
 #[derive(Schema)]
-#[expect(dead_code, reason = "only the CLI looks at the arguments")]
 struct Grant {
     database: String,
     schema: String,

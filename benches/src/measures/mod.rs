@@ -6,6 +6,7 @@ pub mod derive;
 pub mod fleet;
 pub mod instructions;
 pub mod journal;
+pub mod masking;
 pub mod memory;
 mod plot;
 pub mod polling;
