@@ -113,6 +113,7 @@ pub trait Attribute: Sized {
 /// | `env = "NAME"` | A provider's argument falls back on this variable. |
 /// | `deprecated = "advice"` | Setting it draws a warning. |
 /// | `block` | Written as `name { … }` blocks, not as `name = { … }`. |
+/// | `as_list` | Terraform sees this struct as a list of at most one, as Go's SDK has it. |
 /// | `rename = "name"` | The attribute's name, if it isn't the field's. |
 /// | `skip` | Not an attribute; `Default::default()` when the struct is rebuilt. |
 ///

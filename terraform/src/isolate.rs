@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
-use crate::threads;
+use crate::{given, threads};
 
 /// Drives the handlers' sockets and timers, and runs the tasks that they spawn. A process that is
 /// only asked for its schema never starts it.
@@ -95,7 +95,7 @@ where
         parent: cx,
         cx: Arc::new(cx.fork()),
     };
-    as_own_task(handler(fork.cx.clone())).await
+    as_own_task(given::carry(handler(fork.cx.clone()))).await
 }
 
 /// Hands back what a handler saved and said, whether it returned, panicked or was cut off.

@@ -45,6 +45,8 @@ mod docs;
 mod ephemeral;
 mod explain;
 mod function;
+mod given;
+mod identity;
 mod isolate;
 mod journal;
 mod plugin;
@@ -145,6 +147,8 @@ pub use crudline_schema::{Attributes, IdError, Number, Value, mask, settled};
 pub use data_source::DataSource;
 pub use ephemeral::Ephemeral;
 pub use function::{ArgumentError, Function};
+pub use given::TerraformCx;
+pub use identity::Identity;
 pub use provider::Provider;
 pub use resource::MovedState;
 

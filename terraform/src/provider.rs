@@ -12,6 +12,7 @@ use crate::data_source::{self, DataSource, Reader};
 use crate::diagnostic::Diagnostic;
 use crate::ephemeral::{self, Ephemeral, Opener};
 use crate::function::{Function, FunctionType};
+use crate::identity::Identity;
 use crate::query::QueryType;
 use crate::resource::{Convert, Lifecycle, MovedState, ResourceType, Source, TypedLifecycle};
 use crate::schema::{Schema, Type, layout};
@@ -45,6 +46,7 @@ pub struct Provider<Client> {
     endpoint: Option<Ask<Client, String>>,
     traffic: Ask<Client, Traffic>,
     resources: BTreeMap<String, Make<Client, dyn Lifecycle>>,
+    identities: BTreeMap<String, Identity<Client>>,
     data_sources: BTreeMap<String, Make<Client, dyn Reader>>,
     ephemerals: BTreeMap<String, Make<Client, dyn Opener>>,
 }
@@ -83,6 +85,7 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
             endpoint: None,
             traffic: Box::new(|_| Traffic::new()),
             resources: BTreeMap::new(),
+            identities: BTreeMap::new(),
             data_sources: BTreeMap::new(),
             ephemerals: BTreeMap::new(),
         }
@@ -155,6 +158,61 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
             name.to_owned(),
             Box::new(move |client| Arc::new(TypedLifecycle::new(name, make(client)))),
         );
+        self
+    }
+
+    /// Gives the resource `name` an identity, which Terraform stores beside each object and takes in
+    /// an `import` block. Write the ID that an import takes, with the identity's attributes in
+    /// braces, or build an [`Identity`]. Once released, an identity can't be withdrawn.
+    ///
+    /// Call it after [`resource`](Self::resource) has served `name`.
+    ///
+    /// ```
+    /// # use crudline::{Error, Status, resource};
+    /// # use crudline_terraform::{Provider, Schema};
+    /// # #[derive(Clone, Schema)]
+    /// # struct Queue { region: String, name: String }
+    /// # struct Queues;
+    /// # #[resource(timeouts(create = "5m"), retain)]
+    /// # impl Queues {
+    /// #     async fn create(&self, spec: &Queue) -> Result<String, Error> { todo!() }
+    /// #     async fn read(&self, id: &str) -> Result<Status<Queue>, Error> { todo!() }
+    /// # }
+    /// let provider = Provider::new("acme", async |()| Ok(()))
+    ///     .resource("queue", |()| Queues)
+    ///     .identity("queue", "{region}/{name}");
+    /// ```
+    pub fn identity(mut self, name: &str, identity: impl Into<Identity<Client>>) -> Self {
+        let (catalog, identity) = (&mut self.catalog, identity.into());
+        let name = catalog.qualified(name);
+        let described = match catalog.resources.get(name) {
+            _ if self.identities.contains_key(name) => {
+                Err("It has two identities. Keep one.".into())
+            }
+            Some(resource) => identity.of(resource),
+            None => {
+                Err("It has an identity, but is not served. Call `resource` for it first.".into())
+            }
+        };
+        register(
+            &mut catalog.identities,
+            &mut catalog.mistakes,
+            name,
+            described,
+        );
+        self.identities.insert(name.to_owned(), identity);
+        self
+    }
+
+    /// Lets a module have a `provider_meta` block that is a `Meta`. Handlers read it with
+    /// [`cx.provider_meta()`](crate::TerraformCx::provider_meta).
+    pub fn provider_meta<Meta: Schema>(mut self) -> Self {
+        let fields = layout::refuse_replacement::<Meta>()
+            .and_then(|()| layout::merge(Meta::fields(), Vec::new()));
+        match fields {
+            Ok(fields) => self.catalog.meta = Some(Type::object(fields)),
+            Err(reason) => self.catalog.mistakes.push(mistake("provider_meta", reason)),
+        }
         self
     }
 
@@ -336,9 +394,11 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
             endpoint,
             traffic,
             resources,
+            identities,
             data_sources,
             ephemerals,
         } = self;
+        let identities = Arc::new(identities);
         let parts = Arc::new((
             connect,
             endpoint,
@@ -350,7 +410,7 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
         Service::new(
             catalog,
             Box::new(move |config| {
-                let parts = parts.clone();
+                let (parts, identities) = (parts.clone(), identities.clone());
                 Box::pin(async move {
                     let (connect, endpoint, traffic, resources, data_sources, ephemerals) = &*parts;
                     let client = connect(&config).await?;
@@ -358,6 +418,9 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
                         endpoint: endpoint.as_ref().map(|name| name(&client)),
                         traffic: traffic(&client),
                         resources: build(resources, &client),
+                        identity_defaults: (identities.iter())
+                            .map(|(name, identity)| (name.clone(), identity.defaults(&client)))
+                            .collect(),
                         data_sources: build(data_sources, &client),
                         ephemerals: build(ephemerals, &client),
                     })

@@ -3,7 +3,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::resource::{META_ARGUMENTS, plan};
-use crate::schema::{Field, Schema, Type, compare, layout};
+use crate::schema::{Field, Schema, Type, compare, layout, lists};
 use crate::value::Value;
 use crate::{explain, secrets};
 
@@ -37,6 +37,7 @@ impl QueryType {
         let results = self.ty.conform(results).map_err(explain::unfit_state)?;
         secrets::learn(&self.ty, &results);
         let planned = plan::for_create(&self.ty, config);
-        Ok(compare::resolve(&self.ty, &planned, &results))
+        let object = compare::resolve(&self.ty, &planned, &results);
+        Ok(lists::wrap(&self.ty, object))
     }
 }

@@ -15,6 +15,7 @@ use crate::schema::{Attribute, Field, Kind, Type};
 use crate::value::Value;
 
 pub(crate) const BLOCK: &str = "timeouts";
+const DEFAULT: &str = "default";
 const FAIL_ON_TIMEOUT: &str = "fail_on_timeout";
 
 struct Timeout(Duration);
@@ -71,9 +72,15 @@ pub(crate) fn own_block(ops: impl IntoIterator<Item = Op>, settings: &Settings) 
         ops.into_iter()
             .map(|op| (op.as_str(), settings.timeout(op))),
     );
-    if let Kind::Object(fields) = &mut block.ty.kind
-        && fields.iter().any(|field| field.name == Op::Create.as_str())
-    {
+    let Kind::Object(fields) = &mut block.ty.kind else {
+        return block;
+    };
+    fields.push(Field::new(
+        DEFAULT,
+        "The timeout of each operation that this block doesn't name.",
+        Option::<Timeout>::ty(),
+    ));
+    if fields.iter().any(|field| field.name == Op::Create.as_str()) {
         fields.push(Field::new(
             FAIL_ON_TIMEOUT,
             "Whether a create that runs out of time fails, so that its object is replaced. With \
@@ -165,7 +172,8 @@ impl Limits {
     }
 
     fn then(mut self, object: &Value, source: Source) -> Self {
-        let set = |op: Op| Some((op, in_block(object, op.as_str())?, source));
+        let timeout = |op: Op| in_block(object, op.as_str()).or_else(|| in_block(object, DEFAULT));
+        let set = |op: Op| Some((op, timeout(op)?, source));
         self.timeouts.extend(Op::ALL.into_iter().filter_map(set));
         self
     }

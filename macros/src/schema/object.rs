@@ -244,7 +244,6 @@ impl Field<'_> {
                 .chars()
                 .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'));
         let taken = !names.insert(name.clone());
-        let filled_in = options.default.is_some() || options.computed.is_present();
         let (at, message) = if !valid {
             (
                 at,
@@ -257,10 +256,10 @@ impl Field<'_> {
                 options.computed.span(),
                 "with a `default`, the API never chooses the value; remove one",
             )
-        } else if options.block.is_present() && filled_in {
+        } else if options.block.is_present() && options.default.is_some() {
             (
                 options.block.span(),
-                "only the user can write a block; remove `block`, or `default` and `computed`",
+                "a block can't have a `default`; remove one",
             )
         } else if options.replace.is_present() && options.replace_if.is_some() {
             (

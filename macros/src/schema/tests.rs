@@ -38,7 +38,7 @@ fn each_mistake_on_a_struct_is_one_error() {
         ),
         (
             quote! { struct S { #[schema(block, default)] a: B } },
-            "only the user",
+            "can't have a `default`",
         ),
         (
             quote! { struct S { #[schema(rnage = 1..)] a: u8 } },

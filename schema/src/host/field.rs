@@ -38,6 +38,8 @@ pub struct Field {
     pub keep: bool,
     /// Whether it is written as blocks, in a language that has them.
     pub block: bool,
+    /// Whether Terraform sees this struct as a list of at most one.
+    pub as_list: bool,
     /// The author's test of whether what is wanted and what is seen mean the same.
     pub same: Option<fn(&Value, &Value) -> bool>,
     /// The author's test of whether a change, from the first value to the second, needs a new object.
@@ -76,6 +78,7 @@ impl Field {
             stable: false,
             keep: false,
             block: false,
+            as_list: false,
             same: None,
             replace_if: None,
             relations: Vec::new(),
@@ -137,6 +140,14 @@ impl Field {
     pub fn block(self) -> Self {
         Self {
             block: true,
+            ..self
+        }
+    }
+
+    /// Sets [`as_list`](field@Self::as_list).
+    pub fn as_list(self) -> Self {
+        Self {
+            as_list: true,
             ..self
         }
     }

@@ -111,6 +111,7 @@ fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Fiel
         field.replace |= seen.replace;
         field.stable |= seen.stable;
         field.keep |= seen.keep;
+        field.as_list |= seen.as_list;
         field.same = field.same.or(seen.same);
         field.deprecated = field.deprecated.or(seen.deprecated);
         if field.description.is_empty() {
@@ -121,7 +122,7 @@ fn merge_fields(mut fields: Vec<Field>, reported: Vec<Field>) -> Result<Vec<Fiel
         if chosen && field.default.is_none() && !field.block {
             field.role = Role::Either;
         }
-        field.ty.always_reported = chosen && field.block;
+        field.ty.always_reported = chosen && field.block && field.role == Role::Argument;
         merge_types(field.name, &mut field.ty, seen.ty)?;
     }
     Ok(fields)

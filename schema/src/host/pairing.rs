@@ -54,7 +54,7 @@ pub(super) fn closest_to_theirs<'a>(
 }
 
 /// Where in `theirs` the [`closest`] are.
-pub(super) fn closest_places(
+pub fn closest_places(
     collection: &Type,
     view: View,
     ours: &[Value],

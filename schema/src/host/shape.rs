@@ -1,6 +1,6 @@
 //! Gives a value a type's shape.
 
-use super::{Field, Kind, Path, Primitive, Step, Type};
+use super::{Field, Kind, Path, Primitive, Role, Step, Type};
 use crate::value::{Attributes, Number, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +77,8 @@ impl Field {
         match (&self.ty.kind, value) {
             // From an API, null says that the blocks are not reported, which isn't that there are none.
             (_, Value::Null) if repeats == Repeats::Keep => Ok(Value::Null),
+            // Blocks that are left to the API are unset, like any other `computed` argument.
+            (_, Value::Null) if self.role == Role::Either => Ok(Value::Null),
             // Terraform writes "no blocks" as an empty collection and rejects null.
             (Kind::List(_) | Kind::Set(_), Value::Null) if self.block => {
                 Ok(Value::List(Vec::new()))

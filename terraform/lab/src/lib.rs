@@ -19,3 +19,7 @@ struct Schemas;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/beyond-resources.md")]
 struct BeyondResources;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/porting.md")]
+struct Porting;

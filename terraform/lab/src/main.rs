@@ -5,6 +5,7 @@ mod functions;
 mod hog;
 mod lease;
 mod pool;
+mod ported;
 mod probe;
 mod site;
 mod small;
@@ -14,7 +15,7 @@ mod vault;
 
 use std::process::ExitCode;
 
-use crudline_terraform::{Provider, Schema};
+use crudline_terraform::{Identity, Provider, Schema};
 
 use folder::Folder;
 
@@ -44,6 +45,14 @@ fn main() -> ExitCode {
     .resource("image", unusual::Images)
     .resource("user", unusual::Users)
     .resource("vault", vault::Vaults)
+    .resource("machine", ported::Machines)
+    .identity(
+        "machine",
+        Identity::new("{name}")
+            .optional("folder", Folder::address)
+            .version(2),
+    )
+    .provider_meta::<ported::Meta>()
     .lookup("vault", vault::Vaults, |vault| vault)
     .data_source("files", small::Files)
     .lookup("probe", probe::Probes, |probe| probe)

@@ -57,6 +57,7 @@ async fn read_from<D: DataSource>(source: fn(Api) -> D) -> (String, Vec<&'static
     let provider = Provider::new("t", move |()| ready(Ok(client.clone())));
     let service = configured(provider.data_source("it", source)).await;
     let call = ReadDataSource {
+        meta: None,
         type_name: "t_it".to_owned(),
         config: Some(encoded(&json!({}))),
     };
@@ -165,6 +166,7 @@ async fn a_lookup_renews_credentials_and_warns_of_a_failed_object() {
     let provider = Provider::new("t", move |()| ready(Ok(client.clone())));
     let service = configured(provider.lookup("it", Disks, |()| ())).await;
     let call = ReadDataSource {
+        meta: None,
         type_name: "t_it".to_owned(),
         config: Some(encoded(&json!({ "id": "disk-1" }))),
     };

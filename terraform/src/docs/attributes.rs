@@ -20,7 +20,7 @@ impl Group {
 
     fn of(field: &Field) -> Self {
         // Any number of blocks may be none.
-        let may_be_none = field.block && field.ty.element().is_some();
+        let may_be_none = field.block && field.ty.element().is_some() && !field.as_list;
         match field.role {
             Role::Computed => Self::ReadOnly,
             _ if field.is_required() && !may_be_none => Self::Required,
@@ -103,6 +103,7 @@ fn item(
     path: &[&str],
 ) -> String {
     let ty = match (field.block, &field.ty.kind) {
+        (true, _) if field.as_list => "Block List, Max: 1".to_owned(),
         (true, Kind::List(_)) => "Block List".to_owned(),
         (true, Kind::Set(_)) => "Block Set".to_owned(),
         (true, Kind::Map(_)) => "Block Map".to_owned(),

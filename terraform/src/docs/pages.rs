@@ -51,6 +51,9 @@ pub(super) fn all(
         page.example(examples(&format!("resources/{name}/resource.tf"))?);
         page.schema(&resource.ty);
         page.import(resource, examples(&format!("resources/{name}/import.sh"))?);
+        if let Some(identity) = catalog.identities.get(name) {
+            page.identity(name, identity.ty.fields());
+        }
         pages.push((path("resources", name), page.finish()));
     }
     for (name, source) in &catalog.data_sources {
@@ -187,6 +190,20 @@ impl Page {
             "terraform",
             &format!("import {{\n  to = {name}.example\n  id = \"{id}\"\n}}"),
         );
+    }
+
+    fn identity(&mut self, name: &str, fields: &[Field]) {
+        self.add(
+            "In Terraform or OpenTofu 1.12 and later, an import can give its identity instead:",
+        );
+        let required = fields.iter().filter(|field| field.is_required());
+        let lines =
+            String::from_iter(required.map(|field| format!("    {} = \"...\"\n", field.name)));
+        self.code(
+            "terraform",
+            &format!("import {{\n  to = {name}.example\n  identity = {{\n{lines}  }}\n}}"),
+        );
+        self.add(attributes::list(fields));
     }
 
     fn signature(&mut self, provider: &str, signature: &Signature) {

@@ -23,7 +23,7 @@ use crate::plugin::messages::{
     ValidateResource,
 };
 use crate::resource::{ID, NOTES, ResourceType};
-use crate::schema::{Field, Role, Schema, Type, compare};
+use crate::schema::{Field, Role, Schema, Type, compare, lists};
 use crate::service::Service;
 use crate::value::{Value, json, msgpack};
 
@@ -103,7 +103,8 @@ where
     }
 
     /// An object that an earlier release stored: `attributes` as in a state file, at that schema
-    /// `version`. It goes through the spec's `upgrade` function.
+    /// `version`. It goes through the spec's `upgrade` function. Without `crudline_progress` among
+    /// them, that release was written in Go.
     pub fn stored(version: u32, mut attributes: serde_json::Value) -> Result<Self, PlanError> {
         if let Some(attributes) = attributes.as_object_mut() {
             attributes.entry(ID).or_insert(stand_in::OBJECT_ID.into());
@@ -132,6 +133,7 @@ where
             type_name: TYPE_NAME.to_owned(),
             state: encode(&self.state),
             private: self.private.clone(),
+            ..Refresh::default()
         };
         let read = StandIn::<R>::showing(state).serve(async |s| Ok(s.refresh(call).await))?;
         warnings(read.diagnostics)?;
@@ -145,7 +147,8 @@ where
 
     /// The object's attributes, as a state file would hold them.
     pub fn attributes(&self) -> serde_json::Value {
-        json::to_json(&self.state)
+        let wrapped = Self::ty().map(|ty| lists::wrap(&ty, self.state.clone()));
+        json::to_json(&wrapped.unwrap_or_default())
     }
 
     /// Validates and plans a configuration.
@@ -227,6 +230,7 @@ where
             prior: encode(&self.state),
             config: encode(config),
             private: self.private.clone(),
+            identity: None,
         };
         let mut reply = service.plan(call).await;
         said.extend(warnings(std::mem::take(&mut reply.diagnostics))?);
@@ -245,6 +249,7 @@ where
             planned: plan.planned,
             config: encode(config),
             private: plan.private,
+            ..Apply::default()
         };
         service.apply(call, CancellationToken::new()).await
     }
@@ -295,7 +300,7 @@ fn warnings(diagnostics: Vec<messages::Diagnostic>) -> Result<Vec<String>, PlanE
 
 fn conform(ty: &Type, value: Value) -> Result<Value, PlanError> {
     let misfit = |path| PlanError(format!("Invalid value for {path}: It has the wrong type."));
-    ty.conform(value).map_err(misfit)
+    ty.conform(lists::unwrap(ty, value)).map_err(misfit)
 }
 
 fn encode(value: &Value) -> Option<Encoded> {

@@ -61,6 +61,8 @@ async fn route(
         "ConfigureProvider" => reply!(|call| service.configure(call).await),
         "ValidateResourceConfig" => reply!(|call| service.validate_resource(call)),
         "UpgradeResourceState" => reply!(|call| service.upgrade(call).await),
+        "GetResourceIdentitySchemas" => reply!(|()| service.identity_schemas()),
+        "UpgradeResourceIdentity" => reply!(|call| service.upgrade_identity(call)),
         "ReadResource" => reply!(|call| service.refresh(call).await),
         "PlanResourceChange" => reply!(|call| service.plan(call).await),
         "ApplyResourceChange" => reply!(|call| service.apply(call, hung_up).await),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use crudline::host::{self, Wrapped};
 use crudline::{Failure, Op, Record, Resource, Runner};
 
-use super::notes;
 use super::outcome::{Erased, Outcome};
 use super::settling::Settling;
 use super::unfinished::UnfinishedCreate;
+use super::{notes, without_unfit_zeros};
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Ticket, Trace};
@@ -166,7 +166,7 @@ where
                 }
                 Work::Update { planned, .. } => runner.update(&mut record, &spec(planned)?).await,
                 // An imported object may lack arguments that the API doesn't report.
-                Work::Delete { .. } => match spec(stored) {
+                Work::Delete { .. } => match spec(&without_unfit_zeros(&R::Spec::ty(), stored)) {
                     Ok(spec) => runner.delete_with(&mut record, &spec).await,
                     Err(_) => runner.delete(&mut record).await,
                 },
@@ -209,7 +209,7 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         // This fails if a field has never been seen: the create failed early, or the field is new.
         let typed = |state: &Value| {
             let state = self.state_type.conform(state.clone()).ok()?;
-            R::State::from_state(&state).ok()
+            R::State::from_state(&without_unfit_zeros(&self.state_type, &state)).ok()
         };
         // Unlike `host::restore`, this refuses an empty ID, and says which ID it refuses.
         record.try_map(|id| parse_id(id), |state| Ok(typed(state)))

@@ -4,6 +4,7 @@ mod apply;
 mod create;
 mod hold;
 mod identity;
+mod inherited;
 mod lifecycle;
 mod look;
 mod moves;
@@ -34,6 +35,7 @@ use crate::timeouts::{self, Limits};
 use crate::value::{Attributes, Value};
 use private_state::PrivateState;
 
+pub(crate) use inherited::{beside_gos_private_state, without_unfit_zeros};
 pub(crate) use lifecycle::{Lifecycle, TypedLifecycle, parse_id};
 pub use moves::MovedState;
 pub(crate) use moves::{Arrival, Convert, Source};

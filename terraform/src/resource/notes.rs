@@ -7,6 +7,7 @@ use crudline::{Op, Progress, RequestKey};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;
 
+use super::inherited::Inherited;
 use super::outcome::{Erased, Observed};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
@@ -41,6 +42,9 @@ pub(super) struct Notes {
     /// The object failed before its create had finished or, with `replace_failed`, at any time.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// The arguments that are still as a Go provider stored them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<Inherited>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -188,6 +188,11 @@ pub(crate) fn for_create(ty: &Type, config: &Value) -> Value {
     propose(ty, config, &Value::Null, Trust::All)
 }
 
+/// `config` with its defaults, and with what the API decides as it is in `prior`.
+pub(super) fn if_unchanged(ty: &Type, config: &Value, prior: &Value) -> Value {
+    propose(ty, config, prior, Trust::All)
+}
+
 fn propose(ty: &Type, config: &Value, prior: &Value, trust: Trust) -> Value {
     if !ty.any_field(Field::is_computed) {
         return config.clone();

@@ -2,7 +2,7 @@
 
 use crudline_schema::host::{Field, Role, Type, layout};
 
-use super::write_only;
+use super::{lists, write_only};
 use crate::Schema;
 
 pub(crate) use layout::{inherit_sensitive, refuse_unused, state};
@@ -91,6 +91,7 @@ pub(crate) fn refuse_names(fields: &[Field], reserved: &[&str]) -> Result<(), St
 /// Hands `sensitive` down to a block's fields, and refuses what the protocol can't express.
 fn finish(field: &mut Field, in_block: bool) -> Result<(), String> {
     let name = field.name;
+    lists::check(field)?;
     if field.block && !(in_block && field.ty.is_nested()) {
         return Err(format!(
             "`{name}` can't be a block. A block is a struct, or a list, set or map of structs, \

@@ -1,6 +1,7 @@
 //! Schemas as Terraform needs them: crudline-schema's, within the protocol's limits.
 
 pub(crate) mod layout;
+pub(crate) mod lists;
 pub(crate) mod review;
 pub(crate) mod wire;
 pub(crate) mod write_only;

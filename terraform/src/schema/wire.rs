@@ -2,15 +2,36 @@
 
 use serde_json::json;
 
-use super::{Field, Kind, Primitive, Role, Type};
+use super::{Field, Kind, Primitive, Role, Type, lists};
 use crate::function::Signature;
+use crate::identity::IdentityType;
 use crate::plugin::messages::{self, Nesting};
 
 /// An object as the schema of a whole provider, resource or data source.
 pub(crate) fn schema(ty: &Type, version: u32, description: &str) -> messages::Schema {
     messages::Schema {
         version: version.into(),
-        block: Some(block(ty.fields(), description, ty.deprecated.is_some())),
+        block: Some(block(
+            lists::published(ty).fields(),
+            description,
+            ty.deprecated,
+        )),
+    }
+}
+
+pub(crate) fn identity(identity: &IdentityType) -> messages::IdentitySchema {
+    let attribute = |field: &Field| messages::IdentityAttribute {
+        name: field.name.to_owned(),
+        constraint: constraint(&field.ty, Omissions::None)
+            .to_string()
+            .into_bytes(),
+        required_for_import: field.is_required(),
+        optional_for_import: !field.is_required(),
+        description: field.description.clone(),
+    };
+    messages::IdentitySchema {
+        version: identity.version.into(),
+        attributes: identity.ty.fields().iter().map(attribute).collect(),
     }
 }
 
@@ -41,29 +62,30 @@ fn parameter(field: &Field) -> messages::Parameter {
     }
 }
 
-fn block(fields: &[Field], description: &str, deprecated: bool) -> messages::Block {
+fn block(fields: &[Field], description: &str, deprecated: Option<&str>) -> messages::Block {
     let (blocks, attributes): (Vec<_>, Vec<_>) = fields.iter().partition(|field| field.block);
     messages::Block {
         attributes: attributes.into_iter().map(attribute).collect(),
         blocks: blocks.into_iter().map(nested_block).collect(),
         description: description.to_owned(),
         markdown: true,
-        deprecated,
+        deprecated: deprecated.is_some(),
+        deprecation: deprecated.unwrap_or_default().to_owned(),
     }
 }
 
 fn nested_block(field: &Field) -> messages::NestedBlock {
-    let exactly_one = i64::from(field.is_required() && field.ty.element().is_none());
+    let is_exactly_one = field.is_required() && (field.as_list || field.ty.element().is_none());
     messages::NestedBlock {
         name: field.name.to_owned(),
         block: Some(block(
             field.ty.fields(),
             &field.description,
-            field.deprecated.is_some(),
+            field.deprecated,
         )),
         nesting: nesting(&field.ty).into(),
-        min_items: exactly_one,
-        max_items: exactly_one,
+        min_items: is_exactly_one.into(),
+        max_items: (is_exactly_one || field.as_list).into(),
     }
 }
 
@@ -88,6 +110,7 @@ fn attribute(field: &Field) -> messages::Attribute {
         computed: field.is_computed(),
         sensitive: field.sensitive,
         deprecated: field.deprecated.is_some(),
+        deprecation: field.deprecated.unwrap_or_default().to_owned(),
         write_only: field.is_write_only(),
     }
 }

@@ -4,8 +4,11 @@ mod ephemeral;
 #[cfg(test)]
 mod function_tests;
 mod functions;
+mod identity;
 pub(crate) mod leftovers;
 mod objects;
+#[cfg(test)]
+pub(crate) mod one_object;
 mod setup;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -24,11 +27,12 @@ use crate::data_source::Reader;
 use crate::diagnostic::Diagnostic;
 use crate::ephemeral::Opener;
 use crate::function::FunctionType;
+use crate::identity::IdentityType;
 use crate::journal::Journal;
 use crate::plugin::messages::{self, Encoded};
 use crate::query::QueryType;
 use crate::resource::{Lifecycle, ResourceType};
-use crate::schema::{Type, review};
+use crate::schema::{Type, lists, review};
 use crate::timeouts::Limits;
 use crate::value::{Value, json, msgpack};
 use crate::{BoxError, BoxFuture, secrets, threads};
@@ -38,7 +42,10 @@ pub(crate) struct Catalog {
     pub name: String,
     pub description: &'static str,
     pub config: Type,
+    /// The `provider_meta` block, if modules may have one.
+    pub meta: Option<Type>,
     pub resources: BTreeMap<String, ResourceType>,
+    pub identities: BTreeMap<String, IdentityType>,
     pub data_sources: BTreeMap<String, QueryType>,
     pub ephemerals: BTreeMap<String, QueryType>,
     pub functions: BTreeMap<String, FunctionType>,
@@ -52,7 +59,9 @@ impl Catalog {
             name: name.to_owned(),
             description,
             config: Type::object(Vec::new()),
+            meta: None,
             resources: BTreeMap::new(),
+            identities: BTreeMap::new(),
             data_sources: BTreeMap::new(),
             ephemerals: BTreeMap::new(),
             functions: BTreeMap::new(),
@@ -75,6 +84,8 @@ pub(crate) struct Handlers {
     pub endpoint: Option<String>,
     pub traffic: crudline::Traffic,
     pub resources: BTreeMap<String, Arc<dyn Lifecycle>>,
+    /// For each resource type, what the client gives for the optional parts of its identity.
+    pub identity_defaults: BTreeMap<String, Value>,
     pub data_sources: BTreeMap<String, Arc<dyn Reader>>,
     pub ephemerals: BTreeMap<String, Arc<dyn Opener>>,
 }
@@ -210,7 +221,7 @@ fn decode(ty: &Type, encoded: Option<Encoded>) -> Result<Value, Diagnostic> {
     };
     let value = value.map_err(|error| refused(format!("It is refused because {error}.")))?;
     let value = ty
-        .conform(value)
+        .conform(lists::unwrap(ty, value))
         .map_err(|path| refused(format!("The type of {path} is not the schema's.")))?;
     secrets::learn(ty, &value);
     Ok(value)

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Service, Session, decode, encode, report, validate};
 use crate::diagnostic::Diagnostic;
+use crate::given::Given;
 use crate::journal::Journal;
 use crate::plugin::messages::{
     self, Apply, ApplyReply, Encoded, Import, ImportReply, Imported, Move, MoveReply, Plan,
@@ -13,9 +14,9 @@ use crate::plugin::messages::{
     ValidateDataSource, ValidateDataSourceReply, ValidateResource, ValidateResourceReply,
 };
 use crate::query::QueryType;
-use crate::resource::{Arrival, Live, ResourceType};
+use crate::resource::{Arrival, Live, ResourceType, beside_gos_private_state};
 use crate::schema::review::review;
-use crate::schema::write_only;
+use crate::schema::{lists, write_only};
 use crate::value::Value;
 use crate::{data_source, warnings};
 
@@ -60,7 +61,7 @@ impl Service {
             if let Some(holding) = resource.holding(&state) {
                 self.journal().held(holding).await;
             }
-            Ok(state)
+            Ok(lists::wrap(&resource.ty, state))
         };
         let (state, diagnostics) = reply_parts(state.await, Vec::new());
         UpgradeReply { state, diagnostics }
@@ -83,10 +84,13 @@ impl Service {
             if let Some(holding) = resource.holding(&state) {
                 self.journal().held(holding).await;
             }
-            Ok(state)
+            Ok(lists::wrap(&resource.ty, state))
         };
-        let (state, diagnostics) = reply_parts(state.await, Vec::new());
+        let state = state.await;
+        let identity = self.identify(&call.type_name, state.as_ref().ok(), None);
+        let (state, diagnostics) = reply_parts(state, Vec::new());
         MoveReply {
+            identity,
             state,
             diagnostics,
             private,
@@ -105,22 +109,30 @@ impl Service {
             // A destroy drops the warnings of its refresh.
             diagnostics.extend(resource.placeholder_warning(&prior));
             let memory = resource.recall(&call.private).memory;
-            let mut plan = resource.plan(&prior, &config, &memory, &mut diagnostics)?;
+            let restated = resource.restate(&prior, &config)?;
+            let prior = restated.object();
+            let mut plan = resource.plan(prior, &config, &memory, &mut diagnostics)?;
             let session = self.session();
             let lifecycle = (session.as_ref())
                 .and_then(|session| session.handlers.resources.get(&resource.name));
             resource.plan_id(
-                &prior,
+                prior,
                 &mut plan.planned,
                 &memory,
                 lifecycle.map(|lifecycle| &**lifecycle),
             )?;
-            let private = resource.guard_plan(&prior, &plan, call.private)?;
+            let private = resource.guard_plan(prior, &plan, call.private)?;
+            let is_lenient = restated.let_stand(&mut plan, &mut diagnostics);
+            plan.planned = lists::wrap(&resource.ty, plan.planned);
+            // The create of a replacement may be given the old object's.
+            let identity = call.identity.filter(|_| !prior.is_null());
             diagnostics.extend(self.leftovers().await);
-            Ok::<_, Diagnostic>((plan, private))
+            Ok::<_, Diagnostic>((plan, private, is_lenient, identity))
         };
         match plan.await {
-            Ok((plan, private)) => PlanReply {
+            Ok((plan, private, is_lenient, identity)) => PlanReply {
+                identity: self.identify(&call.type_name, Some(&plan.planned), identity),
+                legacy_type_system: is_lenient,
                 planned: encode(&plan.planned),
                 replace: plan.replace.into_iter().map(Into::into).collect(),
                 private,
@@ -146,18 +158,23 @@ impl Service {
                         "{NOT_CONFIGURED} The plan uses the stored state, so it can't show drift."
                     ),
                 ));
-                return Ok(stored);
+                return Ok(lists::wrap(&resource.ty, stored));
             };
             let journal = self.journal();
             let instance = session.live(resource, &journal)?.instance(&private);
-            let state = instance.refresh(&stored, &mut warnings).await?;
-            private = instance.into_private_state();
-            Ok(state)
+            let given = self.given(&stored, call.meta)?;
+            let state = given
+                .during(instance.refresh(&stored, &mut warnings))
+                .await?;
+            private = beside_gos_private_state(&private, instance.into_private_state());
+            Ok(lists::wrap(&resource.ty, state))
         };
         let (state, said) = warnings::during(state).await;
         warnings.extend(said.diagnostics());
+        let identity = self.identify(&call.type_name, state.as_ref().ok(), call.identity);
         let (state, diagnostics) = reply_parts(state, warnings);
         RefreshReply {
+            identity,
             state,
             diagnostics,
             private,
@@ -178,15 +195,20 @@ impl Service {
             let session = self.session().ok_or_else(not_configured)?;
             let journal = self.journal();
             let instance = session.live(resource, &journal)?.instance(&private);
-            let applied = instance
-                .apply(&mut state, &planned, &config, &hung_up, &mut warnings)
-                .await;
-            private = instance.into_private_state();
+            let given = self.given(if planned.is_null() { &state } else { &planned }, call.meta)?;
+            let apply =
+                instance.apply_restated(&mut state, &planned, &config, &hung_up, &mut warnings);
+            let applied = given.during(apply).await;
+            private = beside_gos_private_state(&private, instance.into_private_state());
             applied
         };
         let (applied, said) = warnings::during(applied).await;
         warnings.extend(said.diagnostics());
+        if let Ok(resource) = self.resource(&call.type_name) {
+            state = lists::wrap(&resource.ty, state);
+        }
         ApplyReply {
+            identity: self.identify(&call.type_name, Some(&state), call.identity),
             state: encode(&state),
             private,
             diagnostics: report(warnings.into_iter().chain(applied.err())),
@@ -197,15 +219,16 @@ impl Service {
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let session = self.session().ok_or_else(not_configured)?;
-            session
-                .live(resource, &self.journal())?
-                .import(&call.id)
-                .await
+            let (id, journal) = (self.import_id(&call)?, self.journal());
+            let state = session.live(resource, &journal)?.import(&id).await?;
+            self.check_imported(&call, &state)?;
+            Ok(lists::wrap(&resource.ty, state))
         };
         let (state, said) = warnings::during(state).await;
         match state {
             Ok(state) => ImportReply {
                 objects: vec![Imported {
+                    identity: self.identify(&call.type_name, Some(&state), call.identity),
                     type_name: call.type_name,
                     state: encode(&state),
                 }],
@@ -230,19 +253,28 @@ impl Service {
                 .data_sources
                 .get(name)
                 .ok_or_else(|| no_such_type(name))?;
-            data_source::read(
+            let given = self.given(&config, call.meta)?;
+            let read = data_source::read(
                 source,
                 reader.clone(),
                 &config,
                 &session.limits,
                 &mut warnings,
-            )
-            .await
+            );
+            given.during(read).await
         };
         let (state, said) = warnings::during(state).await;
         warnings.extend(said.diagnostics());
         let (state, diagnostics) = reply_parts(state, warnings);
         ReadDataSourceReply { state, diagnostics }
+    }
+
+    fn given(&self, object: &Value, meta: Option<Encoded>) -> Result<Given, Diagnostic> {
+        let meta = self.catalog.meta.as_ref().map(|ty| decode(ty, meta));
+        Ok(Given {
+            object: object.clone(),
+            meta: meta.transpose()?.unwrap_or_default(),
+        })
     }
 
     fn resource(&self, name: &str) -> Result<&ResourceType, Diagnostic> {

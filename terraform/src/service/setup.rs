@@ -39,6 +39,7 @@ impl Service {
         };
         SchemaReply {
             provider: Some(wire::schema(&catalog.config, 0, catalog.description)),
+            meta: catalog.meta.as_ref().map(|meta| wire::schema(meta, 0, "")),
             resources: resources.collect(),
             data_sources: queries(&catalog.data_sources),
             ephemerals: queries(&catalog.ephemerals),

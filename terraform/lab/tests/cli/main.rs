@@ -32,6 +32,7 @@ mod journal;
 mod lab;
 mod moves;
 mod plans;
+mod ported;
 mod provider;
 mod release;
 mod rules;

@@ -218,7 +218,7 @@ fn the_schema_carries_docs_and_only_real_timeouts(lab: Lab) {
     let timeouts = &schemas["lab_disk"]["block"]["block_types"]["timeouts"]["block"]["attributes"];
     assert_eq!(
         timeouts.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["create", "fail_on_timeout", "read"]
+        ["create", "default", "fail_on_timeout", "read"]
     );
     assert!(
         timeouts["create"]["description"]

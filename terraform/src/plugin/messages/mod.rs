@@ -5,13 +5,14 @@
 
 mod ephemeral;
 mod functions;
+mod identity;
 mod moves;
 
 use std::collections::BTreeMap;
 
 use prost::{Enumeration, Message, Oneof};
 
-pub(crate) use self::{ephemeral::*, functions::*, moves::*};
+pub(crate) use self::{ephemeral::*, functions::*, identity::*, moves::*};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Enumeration)]
 pub(crate) enum Severity {
@@ -64,7 +65,7 @@ pub(crate) struct Diagnostic {
 }
 
 /// A value, in one of its two encodings.
-#[derive(PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Encoded {
     #[prost(bytes, tag = "1")]
     pub msgpack: Vec<u8>,
@@ -92,6 +93,8 @@ pub(crate) struct Block {
     pub markdown: bool,
     #[prost(bool, tag = "6")]
     pub deprecated: bool,
+    #[prost(string, tag = "7")]
+    pub deprecation: String,
 }
 
 /// Has either a type constraint, in JSON, or a nested object.
@@ -119,6 +122,8 @@ pub(crate) struct Attribute {
     pub nested: Option<NestedObject>,
     #[prost(bool, tag = "11")]
     pub write_only: bool,
+    #[prost(string, tag = "12")]
+    pub deprecation: String,
 }
 
 #[derive(PartialEq, Message)]
@@ -164,6 +169,8 @@ pub(crate) struct SchemaReply {
     pub data_sources: BTreeMap<String, Schema>,
     #[prost(message, repeated, tag = "4")]
     pub diagnostics: Vec<Diagnostic>,
+    #[prost(message, optional, tag = "5")]
+    pub meta: Option<Schema>,
     #[prost(message, optional, tag = "6")]
     pub capabilities: Option<Capabilities>,
     #[prost(btree_map = "string, message", tag = "7")]
@@ -250,6 +257,10 @@ pub(crate) struct Refresh {
     pub state: Option<Encoded>,
     #[prost(bytes, tag = "3")]
     pub private: Vec<u8>,
+    #[prost(message, optional, tag = "4")]
+    pub meta: Option<Encoded>,
+    #[prost(message, optional, tag = "6")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -260,6 +271,8 @@ pub(crate) struct RefreshReply {
     pub diagnostics: Vec<Diagnostic>,
     #[prost(bytes, tag = "3")]
     pub private: Vec<u8>,
+    #[prost(message, optional, tag = "5")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -272,6 +285,8 @@ pub(crate) struct Plan {
     pub config: Option<Encoded>,
     #[prost(bytes, tag = "5")]
     pub private: Vec<u8>,
+    #[prost(message, optional, tag = "8")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -284,6 +299,11 @@ pub(crate) struct PlanReply {
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = "4")]
     pub diagnostics: Vec<Diagnostic>,
+    /// Has core accept what it does of Go's SDK: values and blocks that the configuration leaves out.
+    #[prost(bool, tag = "5")]
+    pub legacy_type_system: bool,
+    #[prost(message, optional, tag = "7")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -298,6 +318,10 @@ pub(crate) struct Apply {
     pub config: Option<Encoded>,
     #[prost(bytes, tag = "5")]
     pub private: Vec<u8>,
+    #[prost(message, optional, tag = "6")]
+    pub meta: Option<Encoded>,
+    #[prost(message, optional, tag = "7")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -308,6 +332,8 @@ pub(crate) struct ApplyReply {
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = "3")]
     pub diagnostics: Vec<Diagnostic>,
+    #[prost(message, optional, tag = "5")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -316,6 +342,8 @@ pub(crate) struct Import {
     pub type_name: String,
     #[prost(string, tag = "2")]
     pub id: String,
+    #[prost(message, optional, tag = "4")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -324,6 +352,8 @@ pub(crate) struct Imported {
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub state: Option<Encoded>,
+    #[prost(message, optional, tag = "4")]
+    pub identity: Option<IdentityData>,
 }
 
 #[derive(PartialEq, Message)]
@@ -354,6 +384,8 @@ pub(crate) struct ReadDataSource {
     pub type_name: String,
     #[prost(message, optional, tag = "2")]
     pub config: Option<Encoded>,
+    #[prost(message, optional, tag = "3")]
+    pub meta: Option<Encoded>,
 }
 
 #[derive(PartialEq, Message)]

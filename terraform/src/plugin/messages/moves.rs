@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::{Diagnostic, Encoded, StoredState};
+use super::{Diagnostic, Encoded, IdentityData, StoredState};
 
 #[derive(PartialEq, Message)]
 pub(crate) struct Move {
@@ -29,4 +29,6 @@ pub(crate) struct MoveReply {
     pub diagnostics: Vec<Diagnostic>,
     #[prost(bytes, tag = "3")]
     pub private: Vec<u8>,
+    #[prost(message, optional, tag = "4")]
+    pub identity: Option<IdentityData>,
 }

@@ -13,7 +13,7 @@ use crudline::host::with_sources;
 use super::notes::{self, Notes};
 use super::{ID, ResourceType, private_state};
 use crate::diagnostic::Diagnostic;
-use crate::schema::{Kind, Type, write_only};
+use crate::schema::{Kind, Type, lists, write_only};
 use crate::value::{Attributes, Value, json};
 use crate::{secrets, timeouts};
 
@@ -133,7 +133,7 @@ impl ResourceType {
             };
             convert(&mut moved)
                 .map_err(|error| format!("Converting it failed: {}", with_sources(&*error)))?;
-            let converted = Value::Map(moved.attributes);
+            let converted = lists::unwrap(&self.ty, Value::Map(moved.attributes));
             secrets::learn(&self.ty, &converted);
             // The source may have stored an argument that is write-only here.
             Ok::<_, String>(write_only::without(&self.ty, &converted))

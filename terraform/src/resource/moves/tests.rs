@@ -150,6 +150,7 @@ impl Core {
             prior: Some(encoded(&prior.state)),
             config: Some(encoded(config)),
             private: prior.private.clone(),
+            identity: None,
         };
         self.0.plan(call).await
     }
@@ -159,6 +160,7 @@ impl Core {
             type_name: type_name.to_owned(),
             state: Some(encoded(&object.state)),
             private: object.private,
+            ..Refresh::default()
         };
         let reply = self.0.refresh(call).await;
         Object {
@@ -239,7 +241,7 @@ async fn a_source_of_an_earlier_version_is_upgraded_first() {
     let volume = core.moved((OWN, "t_disk", 0), "t_volume", &old).await;
     assert_eq!(volume.unwrap().state["name"], "a");
     let newer = core.moved((OWN, "t_disk", 2), "t_volume", &old).await;
-    assert!(newer.unwrap_err().contains("newer release"));
+    assert!(newer.unwrap_err().contains("this release reads up to 1"));
 }
 
 #[tokio::test(start_paused = true)]
