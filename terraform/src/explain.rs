@@ -265,6 +265,26 @@ pub(crate) fn without_secrets(type_name: &str, id: &str, names: &BTreeSet<String
     )
 }
 
+pub(crate) fn dropped(type_name: &str, id: &str) -> Diagnostic {
+    Diagnostic::warning(
+        format!("{type_name} {id:?} is gone"),
+        format!(
+            "The API no longer has it, so it is dropped from state. If it is still configured, the \
+             next apply creates a new one.\n\nIf these credentials only can't see it, don't apply. \
+             If it or its parent was renamed, run `terraform state rm {type_name}.<name>`, and then \
+             `{}` with its new ID.",
+            import(type_name),
+        ),
+    )
+}
+
+pub(crate) fn never_made(type_name: &str) -> Diagnostic {
+    Diagnostic::warning(
+        format!("The unfinished create of a {type_name} has made nothing"),
+        "It is dropped from state. If it is still configured, the next apply creates it again.",
+    )
+}
+
 pub(crate) fn failed_object(type_name: &str, id: &str, reason: &str) -> Diagnostic {
     Diagnostic::warning(
         format!("{type_name} {id:?} has failed"),

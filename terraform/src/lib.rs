@@ -49,6 +49,7 @@ mod given;
 mod identity;
 mod isolate;
 mod journal;
+mod place;
 mod plugin;
 mod provider;
 mod query;

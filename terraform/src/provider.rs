@@ -92,12 +92,12 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
     }
 
     /// Says where a client's objects live: the URL, account, region or whatever else decides
-    /// which object an ID means. A create that was killed is picked up again only at the same
-    /// endpoint. Only a salted hash of the text is stored.
+    /// which object an ID means. Each object remembers a hash of the text, and a run under another
+    /// stops before it drops or changes the object. So keep the text the same in later releases.
     ///
-    /// The default is the `provider` block without its sensitive attributes. Call this if the
-    /// endpoint can come from a sensitive attribute or a source that `connect` reads, or if the block has
-    /// other attributes that may change between runs, such as an access key's ID.
+    /// The default is the `provider` block without its sensitive attributes. That misses an account
+    /// that a token chooses, and a source that `connect` reads. It also takes in what may change
+    /// harmlessly, such as an access key's ID.
     ///
     /// ```
     /// # use crudline_terraform::{Provider, Schema};

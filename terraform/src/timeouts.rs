@@ -1,9 +1,10 @@
 //! The `timeouts` blocks and environment variables, and which of them wins.
 
 use std::env;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::host::Caller;
+use crudline::host::{Caller, Place};
 use crudline::{
     Capabilities, Failure, FailureKind, Op, Resource, Runner, Settings, Traffic, format_duration,
     parse_timeout,
@@ -138,6 +139,8 @@ pub(crate) struct Limits {
     pub stop: CancellationToken,
     /// Shared by everything that one provider block serves.
     pub traffic: Traffic,
+    /// Where that block's objects live.
+    pub place: Option<Arc<Place>>,
     /// What the operation has used of its timeout already, on an object that was no use.
     pub spent: Duration,
 }
@@ -161,6 +164,7 @@ impl Limits {
             timeouts,
             stop,
             traffic: Traffic::new(),
+            place: None,
             spent: Duration::ZERO,
         }
         .then(config, Source::ProviderBlock))
@@ -209,6 +213,10 @@ impl Limits {
             .with_observer(crate::warnings::observe)
             .with_traffic(self.traffic.clone())
             .with_cancellation(self.stop.clone());
+        let runner = match self.place.as_deref() {
+            Some(place) => runner.with_place(place.clone()),
+            None => runner,
+        };
         Op::ALL.into_iter().fold(runner, |runner, op| {
             let left = self.timeout(op, &R::SETTINGS).saturating_sub(self.spent);
             runner.with_timeout(op, left.max(Duration::from_nanos(1)))

@@ -8,6 +8,7 @@ use nimbus::{Client, Cluster, Clusters, Tokens, Volumes};
 
 fn main() -> ExitCode {
     Provider::new("nimbus", connect)
+        .endpoint(Client::address)
         .resource("cluster", Clusters::new)
         .resource("volume", Volumes::new)
         .resource("token", Tokens::new)

@@ -8,7 +8,8 @@ use ring::hmac;
 use crate::schema::{Kind, Type, object};
 use crate::value::Value;
 
-/// The hash of a value. It covers passwords, so only its [salted](Self::salted) form is stored.
+/// The hash of a value. It covers passwords, so only its [salted](Self::salted) or
+/// [short](Self::short) form is stored.
 #[derive(Clone, Copy)]
 pub(crate) struct Fingerprint(ring::digest::Digest);
 
@@ -24,13 +25,23 @@ impl Fingerprint {
         Self::of(&public(ty, value))
     }
 
+    /// Eight hex digits: enough to notice a change, and too few to single out what was hashed.
+    pub fn short(&self) -> String {
+        let bytes = self.0.as_ref().iter().take(4);
+        bytes.map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub fn is_short(text: &str) -> bool {
+        text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     pub(super) fn salted(&self, salt: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, salt.as_bytes());
         STANDARD_NO_PAD.encode(hmac::sign(&key, self.0.as_ref()))
     }
 }
 
-/// Part of the journal's format. Attributes without a value don't count, so a release that adds an
+/// Part of the formats of the journal and of state. Attributes without a value don't count, so a release that adds an
 /// optional or computed one still recognises the creates of the release before.
 fn feed(hash: &mut Context, value: &Value) {
     match value {

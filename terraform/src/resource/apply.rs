@@ -1,6 +1,6 @@
 //! Carries a plan out, and decides what state holds afterwards.
 
-use crudline::Failure;
+use crudline::{Failure, Op};
 use tokio_util::sync::CancellationToken;
 
 use super::lifecycle::Work;
@@ -62,7 +62,7 @@ impl Instance<'_> {
         let notes = Notes::of(state)?;
         if notes.is_creating() {
             let write = Write::resume_create(ty, self.memory(), &public);
-            let settling = Settling::new(ty, write, Vec::new());
+            let settling = Settling::resuming(ty, write, state);
             let resume = Work::Resume {
                 stored: state,
                 planned: &write_only::restore(ty, &spec, config, None),
@@ -101,7 +101,8 @@ impl Instance<'_> {
         let reached = std::mem::take(state);
         *state = compare::resolve(ty, planned, &reached);
         // Core objects to a rename that wasn't planned, but stores it, and the object isn't lost.
-        if reached.get(ID) != state.get(ID) {
+        // One that only `current_id` has reported can wait for a refresh: the old ID still works.
+        if reached.get(ID) != state.get(ID) && !self.schema.moves_only_with_parent() {
             state.set(ID, reached.get(ID).clone());
             state.set(notes::ATTRIBUTE, reached.get(notes::ATTRIBUTE).clone());
         }
@@ -124,9 +125,17 @@ impl Instance<'_> {
             false => Value::Null,
         };
         let write = Write::update(ty, memory, [configured, spec], [state, &shown]);
-        let settling = Settling::new(ty, write, edited.iter().map(|field| field.name).collect());
+        // An unfinished update may have left any value in what no read reports.
+        let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
+        let unknown = (self.schema.arguments()).filter(|it| {
+            is_unfinished && !it.replace && !it.needs_no_update() && !it.is_always_shown()
+        });
+        let edited = edited.into_iter().chain(unknown).map(|field| field.name);
+        let settling = Settling::new(ty, write, edited.collect());
+        let before = self.state_before_update();
         let work = Work::Update {
             stored: state,
+            before: before.as_ref(),
             planned: sent,
             settling: &settling,
         };

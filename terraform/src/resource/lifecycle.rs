@@ -5,13 +5,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crudline::host::{self, Wrapped};
-use crudline::{Failure, Op, Record, Resource, Runner};
+use crudline::{Failure, FailureKind, Op, Record, Resource, Runner};
 
 use super::outcome::{Erased, Outcome};
 use super::settling::Settling;
 use super::unfinished::UnfinishedCreate;
 use super::{notes, without_unfit_zeros};
-use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
 use crate::journal::{Ticket, Trace};
 use crate::schema::{Attribute, Field, Schema, Type, layout, write_only};
@@ -19,6 +18,7 @@ use crate::served::Served;
 use crate::timeouts::Limits;
 use crate::trail::Trail;
 use crate::value::Value;
+use crate::{BoxFuture, place};
 
 /// One operation. `stored` and `planned` are whole objects of the resource's schema.
 #[derive(Clone, Copy)]
@@ -49,6 +49,8 @@ pub(crate) enum Work<'a> {
     },
     Update {
         stored: &'a Value,
+        /// The state from before an earlier run's update, if that is unfinished.
+        before: Option<&'a Value>,
         planned: &'a Value,
         settling: &'a Arc<Settling>,
     },
@@ -77,8 +79,8 @@ pub(crate) trait Lifecycle: Send + Sync {
 pub(crate) struct TypedLifecycle<R: Resource<Spec: Schema + Send, State: Schema> + 'static> {
     name: &'static str,
     resource: Arc<R>,
-    /// Its clones read in batches together.
-    batching: Runner<Wrapped<Served<R>>>,
+    /// Every operation runs on a clone, so that they batch their reads and know who holds each ID.
+    runner: Runner<Wrapped<Served<R>>>,
     state_type: Arc<Type>,
     unfinished_create: UnfinishedCreate,
 }
@@ -101,12 +103,11 @@ where
                 _ => None,
             };
             let served = Served::wrap(&self.resource, &trail, settling);
+            let mut runner = limits.bound(self.name, self.runner.clone().with_resource(served));
             // A write must see each of its own reads, if any one may be the only one to show a value.
-            let runner = match settling.is_some() && self.state_type.any_field(is_shown_once) {
-                true => Runner::new(served),
-                false => self.batching.clone().with_resource(served),
-            };
-            let runner = limits.bound(self.name, runner);
+            if settling.is_some() && self.state_type.any_field(is_shown_once) {
+                runner = runner.with_settings(|settings| settings.with_batch(1));
+            }
             let outcome = |record, failure| self.outcome(record, failure, &trail);
             let stored = match work {
                 Work::Create {
@@ -155,7 +156,16 @@ where
                 | Work::Delete { stored } => stored,
             };
 
-            let mut record = self.restore(&notes::record_of(stored)?)?;
+            let mut record = notes::record_of(stored)?;
+            if let Work::Update {
+                before: Some(before),
+                ..
+            } = work
+            {
+                trail.mask(before);
+                record = record.with_state_before(before.clone());
+            }
+            let mut record = self.restore(&record)?;
             let had_state = record
                 .state()
                 .inspect(|state| trail.try_add(*state))
@@ -172,6 +182,12 @@ where
                 },
                 _ => read(&runner, &mut record, Some(stored)).await,
             };
+            let is_elsewhere = |failure: &Failure| failure.kind() == FailureKind::Elsewhere;
+            if let Some(failure) = result.as_ref().err().filter(|it| is_elsewhere(it))
+                && let Some((made_in, here)) = record.progress().place().zip(limits.place.as_ref())
+            {
+                return Err(place::stop(self.name, failure.id(), made_in, here));
+            }
             let mut outcome = outcome(Some(record), result.err());
             if !had_state && let Some(object) = &mut outcome.object {
                 carry_forward::<R>(stored, &mut object.state);
@@ -198,7 +214,7 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         let state_type = Arc::new(layout::state::<R::Spec, R::State>());
         Self {
             name,
-            batching: Runner::new(Served::wrap(&resource, &Trail::new(&state_type), None)),
+            runner: Runner::new(Served::wrap(&resource, &Trail::new(&state_type), None)),
             resource,
             state_type,
             unfinished_create: UnfinishedCreate::default(),
@@ -246,14 +262,16 @@ fn is_shown_once(field: &Field) -> bool {
     field.keep && field.ty.nullable
 }
 
-/// Refreshes a record. Only `find` needs the spec, so it is made only for a record with no ID.
+/// Refreshes a record. The spec is made only where it can lead to the object: through `find`, or
+/// to the ID that it chooses.
 async fn read<R: Resource<Spec: Schema + Send, State: Schema> + 'static>(
     runner: &Runner<Wrapped<Served<R>>>,
     record: &mut Record<R::Id, R::State>,
     object: Option<&Value>,
 ) -> Result<(), Failure> {
+    let can_follow = R::CAPABILITIES.has_id() && R::CAPABILITIES.has_uid();
     let spec = object
-        .filter(|_| record.id().is_none())
+        .filter(|_| record.id().is_none() || can_follow)
         .and_then(|object| spec(object).ok());
     match spec {
         Some(spec) => runner.read_with(record, &spec).await.map(drop),

@@ -10,6 +10,7 @@ mod look;
 mod moves;
 mod notes;
 mod outcome;
+mod packed_progress;
 mod pick_up;
 pub(crate) mod plan;
 #[cfg(test)]

@@ -17,7 +17,7 @@ pub(crate) const ATTRIBUTE: &str = "crudline_progress";
 pub(super) const DESCRIPTION: &str =
     "The provider's own record of unfinished work. Don't refer to it: its form may change.";
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// The CLIs spread a string that starts with `{` over many lines of a plan. With this before it,
 /// it is still JSON, so a release that knows only version 1 can say why it refuses it.
 const LEAD: char = ' ';
@@ -25,7 +25,8 @@ const LEAD: char = ' ';
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Notes {
     /// Absent if another provider wrote the state.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(with = "super::packed_progress")]
     pub progress: Option<Progress>,
     /// The ID as the API spells it, if Terraform's normalization of text changes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -80,6 +81,7 @@ pub(super) fn record_of(object: &Value) -> Result<Erased, Diagnostic> {
         id: id_of(object).or_else(|| notes.progress.is_none().then(String::new)),
         tentative_id: notes.tentative_id,
         state: Some(state),
+        // It is in private state, which only an update needs.
         state_before: None,
         progress: notes.progress,
     };
@@ -220,12 +222,23 @@ mod tests {
     }
 
     #[test]
-    fn version_1_becomes_version_2_and_loses_nothing() {
+    fn version_1_is_rewritten_and_loses_nothing() {
         let v1 = r#"{"version":1,"exact_id":"e\u0301","imported":true,"failed":true}"#;
         let mut object = Value::Map([(ATTRIBUTE.to_owned(), v1.into())].into());
         migrate(&mut object).unwrap();
-        let v2 = r#" {"version":2,"exact_id":"e\u0301","imported":true,"failed":true}"#;
-        assert_eq!(object.get(ATTRIBUTE).as_str(), Some(v2));
+        let v3 = r#" {"version":3,"exact_id":"e\u0301","imported":true,"failed":true}"#;
+        assert_eq!(object.get(ATTRIBUTE).as_str(), Some(v3));
+    }
+
+    #[test]
+    fn version_3_opens_as_the_same_progress_with_its_names_would() {
+        let packed = r#" {"version":3,"progress":[3,"1774366e-418f-407e-8b24-371877077eff","9c01f2aa",true,1700000000000,1700000000001,null,{"change":"update_begun","uid":"7"}]}"#;
+        let named = r#"{"version":3,"key":"1774366e-418f-407e-8b24-371877077eff","place":"9c01f2aa","sighted":true,
+            "created_unix_ms":1700000000000,"appeared_unix_ms":1700000000001,"change":"update_begun","uid":"7"}"#;
+        let notes = read(packed).unwrap();
+        assert_eq!(notes.progress, Some(serde_json::from_str(named).unwrap()));
+        assert_eq!(notes.to_value().as_str(), Some(packed));
+        assert!(read(&packed.replace("null,", "")).is_err());
     }
 
     #[test]

@@ -22,6 +22,8 @@ pub(crate) struct Observed {
     pub id: String,
     /// Null if none has been seen.
     pub state: Value,
+    /// The state from before an unfinished update, once the object has moved on from it.
+    pub state_before: Option<Value>,
     /// The state's own `id` field, unless that is the ID or a secret.
     pub state_id: Option<String>,
     pub tentative_id: Option<String>,
@@ -60,6 +62,7 @@ impl Observed {
             state_id: state_id.filter(|state_id| *state_id != id),
             id,
             state,
+            state_before: record.state_before().cloned(),
             tentative_id: record.tentative_id().cloned(),
             condition: record.condition().cloned(),
             progress: record.progress().clone(),

@@ -1,4 +1,5 @@
-//! What an object's writes have shown, kept in Terraform's private state.
+//! What an object's writes have shown, and how it was before an unfinished update, kept in
+//! Terraform's private state.
 //!
 //! Unlike an attribute, private state shows in no plan or output, and it may change in an update
 //! whose plan didn't say so.
@@ -7,8 +8,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use crudline::Op;
 use serde::{Deserialize, Serialize};
 
+use super::outcome::Observed;
 use super::{Instance, Live, ResourceType};
 use crate::schema::Attribute;
 use crate::schema::agreement::{Memory, Write};
@@ -26,6 +29,16 @@ pub(crate) struct PrivateState {
     written_unix_ms: Option<u64>,
     #[serde(rename = "arguments")]
     pub memory: Memory,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) before_update: Option<Snapshot>,
+}
+
+/// A state, which a later release of the provider may have to upgrade.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Snapshot {
+    schema: u32,
+    /// MessagePack in base64, which keeps every digit of a number.
+    state: String,
 }
 
 /// Go's SDK refuses private state that isn't a JSON object, and its framework one whose values
@@ -65,7 +78,7 @@ impl Stored {
 
 impl PrivateState {
     pub fn encode(mut self) -> Vec<u8> {
-        if self.memory.is_empty() {
+        if self.memory.is_empty() && self.before_update.is_none() {
             return Vec::new();
         }
         self.version = VERSION;
@@ -139,6 +152,29 @@ impl Instance<'_> {
 
     pub(super) fn memory(&self) -> Memory {
         self.private().memory.clone()
+    }
+
+    /// What `cx.state_before` gave an earlier run's update, if that is unfinished.
+    pub(super) fn state_before_update(&self) -> Option<Value> {
+        let private = self.private();
+        let Snapshot { schema, state } = private.before_update.as_ref()?;
+        match msgpack::decode(&BASE64_STANDARD.decode(state).ok()?).ok()? {
+            Value::Map(state) => self.schema.run_hooks(*schema, state).ok().map(Value::Map),
+            _ => None,
+        }
+    }
+
+    /// A refresh too may be the first to see the object move on, as a machine that stops does.
+    pub(super) fn note_state_before_update(&self, object: &Observed) {
+        let snapshot = |state| Snapshot {
+            schema: self.schema.version,
+            state: BASE64_STANDARD.encode(msgpack::encode(state)),
+        };
+        let mut private = self.private();
+        let earliest = private.before_update.take();
+        if object.progress.unfinished() == Some(Op::Update) {
+            private.before_update = earliest.or_else(|| object.state_before.as_ref().map(snapshot));
+        }
     }
 
     /// The private state to go with the call's reply.

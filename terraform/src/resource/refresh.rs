@@ -1,6 +1,6 @@
 //! Brings what the API shows into state: refresh and import.
 
-use crudline::Condition;
+use crudline::{Condition, Progress};
 use tokio::time::{Instant, sleep_until};
 
 use super::lifecycle::Work;
@@ -38,12 +38,17 @@ impl Instance<'_> {
         }
         match outcome.object {
             None if outcome.made_nothing() => {
+                warnings.push(explain::never_made(&self.schema.name));
                 return Ok(Value::Null);
             }
             Some(Observed {
                 condition: Some(Condition::Gone),
+                id,
                 ..
-            }) => return Ok(Value::Null),
+            }) => {
+                warnings.push(explain::dropped(&self.schema.name, &id));
+                return Ok(Value::Null);
+            }
             Some(Observed {
                 condition: Some(Condition::Failed(reason)),
                 id,
@@ -101,6 +106,7 @@ impl Instance<'_> {
     /// `stored`, brought up to date with a record that has an ID.
     fn absorb(&self, stored: &Value, object: &Observed) -> Result<Value, Diagnostic> {
         let (ty, seen) = (&self.schema.ty, self.seen(object)?);
+        self.note_state_before_update(object);
         let mut state = stored.clone();
         if !seen.is_null() {
             let memory = &mut self.private().memory;
@@ -144,6 +150,7 @@ impl Instance<'_> {
         let Some(object) = &outcome.object else {
             return self.absorb_outcome(stored, outcome);
         };
+        self.note_state_before_update(object);
         let state = match &outcome.failure {
             _ if seen.is_null() => stored.clone(),
             // Set members that look alike all stay, as they may stand for planned ones that differ
@@ -178,6 +185,7 @@ impl Live<'_> {
             && matches!(object.condition, Some(Condition::Failed(_)));
         // Otherwise there is nothing new to remember, and a rewrite could only show as drift.
         let at_work = renamed
+            || object.progress.place() != notes.progress.as_ref().and_then(Progress::place)
             || object.progress.unfinished().is_some()
             || notes.unfinished().is_some()
             || notes.tentative_id != object.tentative_id

@@ -9,6 +9,12 @@ use crate::schema::{Field, compare};
 use crate::value::Value;
 
 impl ResourceType {
+    /// Whether no update gives the object another ID, but a read may report one.
+    pub(super) fn moves_only_with_parent(&self) -> bool {
+        let capabilities = self.capabilities;
+        capabilities.has_current_id() && !capabilities.has_id() && !capabilities.renames()
+    }
+
     /// Makes `id` unknown in `planned` if its update may rename the object. Only then, because
     /// whatever depends on an unknown ID may be replaced. `lifecycle` is absent while the provider
     /// is not configured.
@@ -20,6 +26,7 @@ impl ResourceType {
         lifecycle: Option<&dyn Lifecycle>,
     ) -> Result<(), Diagnostic> {
         let can_rename = self.capabilities.has_id() || self.capabilities.renames();
+        let can_rename = can_rename || self.moves_only_with_parent();
         let Some(id) = id_of(prior).filter(|_| can_rename && !planned.is_null()) else {
             return Ok(());
         };
@@ -33,11 +40,15 @@ impl ResourceType {
         let chosen = |object: &Value| lifecycle?.chosen_id(object);
         // Arguments that are not known yet stand at their old values here.
         let may_change = match chosen(&compare::resolve(&self.ty, planned, prior)) {
+            _ if self.moves_only_with_parent() => {
+                self.changes_part_of(&id, prior, planned) == Some(true)
+            }
             _ if !self.capabilities.has_id() || Notes::of(prior)?.tentative_id.is_some() => true,
             // The API may have spelt the old one its own way.
             Some(new) if new != id && chosen(prior).as_ref() != Some(&new) => true,
             Some(_) if are_known => false,
-            _ => self.may_change_part_of(&id, prior, planned),
+            // If no argument is in the ID, as with a hash, any may be behind it.
+            _ => self.changes_part_of(&id, prior, planned).unwrap_or(true),
         };
         if may_change {
             planned.set(ID, Value::Unknown);
@@ -46,9 +57,9 @@ impl ResourceType {
         Ok(())
     }
 
-    /// Where `id` can't be asked yet: whether an argument changes whose old value is in the ID.
-    /// If none is in it, as with a hash, any may be behind it.
-    fn may_change_part_of(&self, id: &str, prior: &Value, planned: &Value) -> bool {
+    /// Where `id` can't be asked: whether an argument changes whose old value is in the ID. `None` if
+    /// no argument is in it.
+    fn changes_part_of(&self, id: &str, prior: &Value, planned: &Value) -> Option<bool> {
         let id = letters_and_digits(id);
         let is_in_id = |field: &&Field| {
             let old = match prior.get(field.name) {
@@ -59,8 +70,8 @@ impl ResourceType {
             !old.is_empty() && id.contains(&old)
         };
         let mut parts = self.arguments().filter(is_in_id).peekable();
-        parts.peek().is_none()
-            || parts.any(|field| planned.get(field.name) != prior.get(field.name))
+        parts.peek()?;
+        Some(parts.any(|field| planned.get(field.name) != prior.get(field.name)))
     }
 }
 

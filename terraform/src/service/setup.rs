@@ -12,6 +12,7 @@ use super::{Service, Session, decode, report, validate};
 use crate::diagnostic::Diagnostic;
 use crate::isolate::as_own_task;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location};
+use crate::place::{self, Moves};
 use crate::plugin::messages::{
     Capabilities, Configure, ConfigureReply, SchemaReply, ValidateProvider, ValidateProviderReply,
 };
@@ -76,6 +77,7 @@ impl Service {
         review::complete(ty, &mut config)?;
         let mut limits = Limits::new(&config, self.stop.child_token())?;
         let location = Location::find(self.name(), env::var_os)?;
+        let moves = Moves::find(env::var_os)?;
         let open_journal = |endpoint| {
             if let Some(location) = location {
                 self.journal
@@ -93,7 +95,7 @@ impl Service {
             credentials: Some(Fingerprint::of(&config)),
         };
 
-        let connecting = (self.connect)(config);
+        let connecting = (self.connect)(config.clone());
         let connecting = tokio::spawn(as_own_task(async {
             connecting.await.map_err(Error::fatal)
         }));
@@ -107,6 +109,8 @@ impl Service {
                         credentials: None,
                     });
                     open_journal(Some(named.unwrap_or(from_block)));
+                    let place = place::of(ty, &config, handlers.endpoint.as_deref(), &moves);
+                    limits.place = Some(Arc::new(place));
                     limits.traffic = handlers.traffic.clone();
                     return Ok(Some(Session { handlers, limits }));
                 }

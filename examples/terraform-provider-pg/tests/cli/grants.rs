@@ -68,3 +68,34 @@ fn a_grant_that_the_server_skips_is_an_error() {
         project.assert_no_leaks();
     });
 }
+
+#[test]
+#[ignore = "needs tofu, terraform and postgres"]
+fn a_grant_outlives_the_delete_of_an_earlier_one_with_its_id() {
+    each_cli(|project| {
+        project.sql("CREATE SCHEMA sales");
+        let with = |more: &str| {
+            let privileges = format!("[\"USAGE\"]\n{more}");
+            grant("postgres", "${pg_role.it.name}", &privileges)
+                + &block("role", &[r#"name = "app""#])
+        };
+        project.write(&with(
+            "count = 1\nlifecycle {\ncreate_before_destroy = true\n}",
+        ));
+        project.apply().succeeded();
+        let replace = ["apply", "-auto-approve", "-replace=pg_grant.it[0]"];
+        project
+            .run(&replace)
+            .succeeded()
+            .says("1 added, 0 changed, 1 destroyed");
+        project.assert_no_leaks();
+
+        project.write(&with("count = 1"));
+        project.apply().succeeded();
+        project.converge_saying(
+            &with(r#"for_each = toset(["a"])"#),
+            "1 added, 0 changed, 1 destroyed",
+        );
+        project.tear_down();
+    });
+}

@@ -142,6 +142,15 @@ impl Write {
         )
     }
 
+    /// What this write sends, with `earlier`'s value for each argument that it doesn't wait for.
+    pub fn without_edits(&self, earlier: &Value) -> Value {
+        let mut sent = self.sent.clone();
+        for field in arguments(&self.ty).filter(|field| !self.changes.contains_key(field.name)) {
+            sent.set(field.name, earlier.get(field.name).clone());
+        }
+        sent
+    }
+
     /// A secret that the API may have given only in a create's reply, and that `seen` lacks.
     pub fn missing_secret(&self, seen: &Value) -> Option<String> {
         secrets::missing(&self.ty, Some(&self.sent), seen).pop_first()

@@ -79,6 +79,15 @@ impl Lab {
         self.assert_no_drift();
     }
 
+    /// The same for state that has no place yet, which its first refresh adds.
+    #[track_caller]
+    pub fn assert_converges_once_placed(&self) {
+        self.apply()
+            .succeeded()
+            .says("0 added, 0 changed, 0 destroyed");
+        self.assert_no_drift();
+    }
+
     #[track_caller]
     pub fn assert_no_drift(&self) {
         self.run("plan -refresh-only")

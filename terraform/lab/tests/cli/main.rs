@@ -31,6 +31,7 @@ mod hogs;
 mod journal;
 mod lab;
 mod moves;
+mod places;
 mod plans;
 mod ported;
 mod provider;

@@ -42,7 +42,7 @@ fn old_schemas_are_upgraded_step_by_step(lab: Lab) {
         );
         lab.run("plan -refresh=false -detailed-exitcode")
             .succeeded();
-        lab.assert_converged();
+        lab.assert_converges_once_placed();
     }
 }
 
@@ -53,8 +53,8 @@ fn unreadable_state_is_refused_and_kept(lab: Lab) {
         (3, disk(r#"{"version":1}"#), "newer"),
         (
             2,
-            disk(r#"{"version":3,"progress":[]}"#),
-            "has format 3, and this release reads up to 2",
+            disk(r#"{"version":4,"progress":[]}"#),
+            "has format 4, and this release reads up to 3",
         ),
         (2, disk("{"), "crudline_progress can't be read"),
         (
@@ -103,7 +103,7 @@ fn format_1_opens(lab: Lab) {
     lab.assert_converged();
     let notes = &lab.attributes("lab_probe")["crudline_progress"];
     let notes = notes.as_str().unwrap();
-    assert!(notes.starts_with(r#" {"version":2,"#), "{notes}");
+    assert!(notes.starts_with(r#" {"version":3,"#), "{notes}");
     assert!(notes.contains("1774366e-418f-407e-8b24-371877077eff"));
 }
 
@@ -116,7 +116,7 @@ fn format_2_opens_with_its_echoes(lab: Lab) {
         json!({ "id": 42, "name": "web", "labels": { "owner": "the-api" }, "ttl": 5, "link": [] });
     lab.write("cloud/web.json", &site.to_string());
     lab.configure("resource \"lab_site\" \"it\" {\n name = \"Web\"\n ttl = 5\n}");
-    lab.assert_converged();
+    lab.assert_converges_once_placed();
     lab.configure("resource \"lab_site\" \"it\" {\n name = \"Web\"\n}");
     lab.apply().succeeded();
     assert_eq!(lab.take_calls(), ["update"]);

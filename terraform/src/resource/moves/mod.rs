@@ -146,7 +146,11 @@ impl ResourceType {
 
         // The next refresh sees to any argument that the conversion has renamed.
         let private = match stored.private {
-            Some(private_state::Stored::Current(private)) => Some(private),
+            Some(private_state::Stored::Current(mut private)) => {
+                // It is a state of the other type.
+                private.before_update = None;
+                Some(private)
+            }
             Some(private_state::Stored::Version1(version, values)) => {
                 self.migrate(values, |arguments| run(version, arguments).ok())
             }

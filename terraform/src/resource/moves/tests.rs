@@ -275,7 +275,7 @@ async fn a_conversion_keeps_an_unfinished_create() {
 async fn a_uid_that_the_target_might_not_recognise_is_not_carried_over() {
     let core = Core::new().await;
     let disk = core.create_disk("data").await;
-    assert_eq!(disk.notes()["progress"]["uid"], "data");
+    assert_eq!(disk.notes()["progress"][7]["uid"], "data");
     let moved = core.moved((OWN, "t_disk", 1), "t_big_disk", &disk).await;
     assert_eq!(moved.unwrap().notes()["progress"], Json::Null);
 

@@ -1,14 +1,18 @@
 //! Does what Terraform's core does with one resource, and panics where it would blame the provider.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use crudline::Resource;
+use crudline::host::Place;
 use tokio_util::sync::CancellationToken;
 
 use super::cloud::{Cloud, Objects};
 use crate::diagnostic::Diagnostic;
 use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::Journal;
-use crate::resource::{Instance, Lifecycle, Live, ResourceType, TypedLifecycle};
+use crate::resource::{Instance, Lifecycle, Live, NOTES, ResourceType, TypedLifecycle};
 use crate::schema::{Kind, Type};
 use crate::timeouts::Limits;
 use crate::value::json;
@@ -61,11 +65,11 @@ pub enum Action {
 }
 
 pub struct Core {
-    schema: ResourceType,
-    lifecycle: Box<dyn Lifecycle>,
+    schema: Arc<ResourceType>,
+    lifecycle: Arc<dyn Lifecycle>,
     limits: Limits,
     journal: Journal,
-    cloud: Arc<Mutex<Cloud>>,
+    cloud: Option<Arc<Mutex<Cloud>>>,
     pub state: Value,
     pub private: Vec<u8>,
     pub warnings: Vec<Diagnostic>,
@@ -78,22 +82,54 @@ impl Core {
         Spec: Schema + Send + Sync + 'static,
         State: Schema + Clone + Send + Sync + 'static,
     {
-        RUNS_IN_PLACE.set(true);
         let (objects, cloud) = Objects::<Spec, State>::new(store);
         Self {
-            schema: ResourceType::of::<Objects<Spec, State>>("test_it").unwrap(),
-            lifecycle: Box::new(TypedLifecycle::new("test_it", objects)),
+            cloud: Some(cloud),
+            ..Self::serving(objects)
+        }
+    }
+
+    pub fn serving<R>(resource: R) -> Self
+    where
+        R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> + 'static,
+    {
+        RUNS_IN_PLACE.set(true);
+        Self {
+            schema: Arc::new(ResourceType::of::<R>("test_it").unwrap()),
+            lifecycle: Arc::new(TypedLifecycle::new("test_it", resource)),
             limits: Limits::new(&Value::Null, CancellationToken::new()).unwrap(),
             journal: Journal::default(),
-            cloud,
+            cloud: None,
             state: Value::Null,
             private: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
+    /// For another object that the same provider process serves.
+    pub fn sibling(&self) -> Self {
+        Self {
+            schema: self.schema.clone(),
+            lifecycle: self.lifecycle.clone(),
+            limits: self.limits.clone(),
+            journal: Journal::default(),
+            cloud: self.cloud.clone(),
+            state: Value::Null,
+            private: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn set_place(&mut self, place: Place) {
+        self.limits.place = Some(Arc::new(place));
+    }
+
+    pub fn notes(&self) -> &str {
+        self.state.get(NOTES).as_str().unwrap_or_default()
+    }
+
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
-        self.cloud.lock().unwrap()
+        self.cloud.as_ref().unwrap().lock().unwrap()
     }
 
     pub fn take_writes(&self) -> Vec<&'static str> {
@@ -108,11 +144,16 @@ impl Core {
     }
 
     pub async fn refresh(&mut self) {
+        self.try_refresh().await.unwrap();
+    }
+
+    pub async fn try_refresh(&mut self) -> Result<(), Diagnostic> {
         if !self.state.is_null() {
             let (live, mut warnings) = (self.live(), Vec::new());
-            let state = live.refresh(&self.state, &mut warnings).await.unwrap();
+            let state = live.refresh(&self.state, &mut warnings).await?;
             self.keep(&state, live.into_private_state(), warnings);
         }
+        Ok(())
     }
 
     pub async fn import(&mut self, object: Value) {
@@ -122,7 +163,11 @@ impl Core {
     }
 
     pub async fn destroy(&mut self) {
-        self.send(&Value::Null, &Value::Null).await.unwrap();
+        self.try_destroy().await.unwrap();
+    }
+
+    pub async fn try_destroy(&mut self) -> Result<(), Diagnostic> {
+        self.send(&Value::Null, &Value::Null).await
     }
 
     /// Takes over another's object and state, as a later release of its provider would.
@@ -148,6 +193,14 @@ impl Core {
     /// `early` is the configuration as the plan sees it, with unknowns.
     pub async fn try_apply(&mut self, early: &Value, config: &Value) -> Result<Action, Diagnostic> {
         self.refresh().await;
+        self.apply_without_refresh(early, config).await
+    }
+
+    pub async fn apply_without_refresh(
+        &mut self,
+        early: &Value,
+        config: &Value,
+    ) -> Result<Action, Diagnostic> {
         let (action, mut promised) = self.plan_once(early);
         if action == Action::Replace {
             self.send(&Value::Null, &Value::Null).await?;
@@ -172,10 +225,15 @@ impl Core {
 
     fn plan_once(&mut self, config: &Value) -> (Action, Value) {
         let (config, private) = (self.conform(config), self.schema.recall(&self.private));
-        let plan = self
+        let mut plan = self
             .schema
             .plan(&self.state, &config, &private.memory, &mut self.warnings)
             .unwrap();
+        let lifecycle = Some(&*self.lifecycle);
+        (self
+            .schema
+            .plan_id(&self.state, &mut plan.planned, &private.memory, lifecycle))
+        .unwrap();
         let planned = self.conform(&plan.planned);
         assert!(
             follows(&self.schema.ty, &self.state, &config, &planned),
