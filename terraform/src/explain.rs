@@ -254,13 +254,22 @@ pub(crate) fn unfinished(type_name: &str, failure: &Failure) -> Diagnostic {
     )
 }
 
-pub(crate) fn without_secrets(type_name: &str, id: &str, names: &BTreeSet<String>) -> Diagnostic {
+pub(crate) fn without_secrets(
+    type_name: &str,
+    id: &str,
+    names: &BTreeSet<String>,
+    is_retained: bool,
+) -> Diagnostic {
     let names = Vec::from_iter(names.iter().map(String::as_str)).join(", ");
-    Diagnostic::warning(
-        format!("{type_name} {id:?} was recovered without its {names}"),
+    let fate = match is_retained {
+        true => "create another. This one is only forgotten, so delete it yourself",
+        false => "delete and replace it",
+    };
+    Diagnostic::error(
+        format!("{type_name} {id:?} was picked up without its {names}"),
         format!(
-            "An earlier run began this create and didn't finish it. What the API shows only once \
-             was lost with that run. If you need it, apply with `-replace={type_name}.<name>`."
+            "What the API shows only once was lost with the run that made the object. It is in \
+             state as tainted, and nothing has been given the missing value. Apply again to {fate}."
         ),
     )
 }

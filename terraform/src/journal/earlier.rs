@@ -1,9 +1,12 @@
-//! Another process's create, and what the user is told about it.
+//! Another process's create or rename, and what the user is told about it.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
-use super::entry::{Entry, Stage, Trace};
+use crudline::format_duration;
+
+use super::entry::{Entry, Stage, Trace, is_recent, now_unix_ms};
 use super::location::{DISMISS, RECOVER};
 use crate::diagnostic::Diagnostic;
 
@@ -18,7 +21,7 @@ pub(crate) struct Earlier {
     pub(super) word: String,
     pub(super) is_copy: bool,
     /// The user has asked for that run's objects to be picked up.
-    pub(super) is_vouched_for: bool,
+    pub is_vouched_for: bool,
     pub(super) same_workspace: bool,
     pub same_endpoint: bool,
     pub same_credentials: bool,
@@ -37,7 +40,10 @@ pub(crate) enum Doubt {
     Copied,
     #[error("That was not within the last 24 hours.")]
     Old,
-    #[error("Terraform was given its ID, and may have written that to a state.")]
+    #[error(
+        "Terraform was given its ID, and may have written that to a state. If it did, run a plan \
+         of that whole state from this folder, and then try again."
+    )]
     Answered,
     #[error("It used other credentials, which may be another account's.")]
     OtherCredentials,
@@ -56,6 +62,24 @@ impl Earlier {
         &self.entry.trace
     }
 
+    /// The ID that the object had before, if this is a rename.
+    pub(super) fn old_id(&self) -> Option<&String> {
+        self.entry.rename.as_ref()?.from.id.as_ref()
+    }
+
+    /// Whether this is a rename that is known to have changed the ID.
+    pub fn has_moved(&self) -> bool {
+        self.old_id().is_some() && self.old_id() != self.trace().id.as_ref()
+    }
+
+    pub fn is_recent(&self) -> bool {
+        is_recent(self.entry.began_unix_ms)
+    }
+
+    fn age(&self) -> Duration {
+        Duration::from_millis(now_unix_ms().saturating_sub(self.entry.began_unix_ms))
+    }
+
     pub(super) fn is_here(&self) -> bool {
         self.same_workspace && self.same_endpoint
     }
@@ -64,8 +88,10 @@ impl Earlier {
     pub fn be_certain(&self, about_object: Option<Doubt>) -> Result<(), Diagnostic> {
         let doubt = about_object.or(match self.entry.stage {
             Stage::Open if self.is_copy => Some(Doubt::Copied),
-            Stage::Open => (!self.entry.is_recent()).then_some(Doubt::Old),
-            Stage::Answered | Stage::Unwritten | Stage::Abandoned => Some(Doubt::Answered),
+            Stage::Open => (!self.is_recent()).then_some(Doubt::Old),
+            Stage::Answered | Stage::Delivered | Stage::Unwritten | Stage::Abandoned => {
+                Some(Doubt::Answered)
+            }
         });
         match doubt.filter(|_| !self.is_vouched_for) {
             Some(doubt) => Err(self.stop(&format!(
@@ -96,6 +122,46 @@ impl Earlier {
     pub fn passed_over(&self, reason: &str) -> Diagnostic {
         let detail = format!("An earlier run began this same create. {reason}");
         Diagnostic::warning(format!("{self} was not picked up"), detail)
+    }
+
+    /// For an object that is gone from its ID, when nothing says which ID a rename gave it.
+    pub fn new_id_unknown(&self) -> Diagnostic {
+        let (resource, word) = (self.resource(), &self.word);
+        let detail = format!(
+            "That run sent an update and never saw the result, and now no object has this ID. \
+             Nothing was changed, and state still has the object.\n\nIf it exists under another \
+             ID, run\n\n  terraform state rm {resource}.<name>\n  terraform import \
+             {resource}.<name> <ID>\n\nIf it was deleted, run once with\n\n  {DISMISS}={word}"
+        );
+        Diagnostic::error(format!("An earlier run may have renamed {self}"), detail)
+    }
+
+    /// For an object without a uid, when its old and its new ID both exist.
+    pub fn both_ids_exist(&self, old: &str, new: &str) -> Diagnostic {
+        let (resource, word) = (self.resource(), &self.word);
+        let detail = format!(
+            "State has the old ID. Both IDs exist now, and the API has no uid to tell the objects \
+             apart. Nothing was changed.\n\nIf {new:?} is this resource's object, apply once \
+             with\n\n  {RECOVER}={word}\n\nIf {old:?} is, run once with\n\n  {DISMISS}={word}"
+        );
+        let summary = format!("An earlier run renamed {resource} {old:?} to {new:?}");
+        Diagnostic::error(summary, detail)
+    }
+
+    /// A warning for a call that knows neither the state nor the API.
+    pub fn reminder(entries: &[Self]) -> Option<Diagnostic> {
+        let entries = Vec::from_iter(entries.iter().filter(|it| it.same_workspace));
+        let mut lines = Vec::from_iter(entries.iter().take(LISTED).map(ToString::to_string));
+        if entries.len() > LISTED {
+            lines.push(format!("and {} more", entries.len() - LISTED));
+        }
+        let detail = format!(
+            "  {}\n\nA destroy deletes only what state holds. Run a plan to see what became of \
+             these, and what to do about them.",
+            lines.join("\n  ")
+        );
+        let summary = "The journal has objects that may be in no state";
+        (!lines.is_empty()).then(|| Diagnostic::warning(summary, detail))
     }
 
     /// A plan's warnings: one for each run.
@@ -133,13 +199,14 @@ impl Earlier {
 impl fmt::Display for Earlier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (entry, trace) = (&self.entry, self.trace());
+        let (resource, key) = (&entry.resource, trace.key);
         match &trace.id {
-            Some(id) => write!(f, "{} {id:?}", entry.resource)?,
-            None => write!(f, "{} with request key {}", entry.resource, trace.key)?,
-        }
-        match &entry.name {
-            Some(name) if entry.name != trace.id => write!(f, " ({name:?})"),
-            _ => Ok(()),
+            Some(id) => write!(f, "{resource} {id:?}"),
+            // The time is all that helps to find it, if the API doesn't show keys.
+            None => {
+                let age = format_duration(Duration::from_secs(self.age().as_secs()));
+                write!(f, "{resource} with request key {key}, begun {age} ago")
+            }
         }
     }
 }

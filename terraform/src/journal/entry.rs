@@ -1,4 +1,4 @@
-//! What the journal knows of one create.
+//! What the journal knows of one create or rename.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -24,8 +24,9 @@ pub(super) struct Entry {
     pub owner: String,
     pub began_unix_ms: u64,
     pub resource: String,
-    /// What the user calls the object.
-    pub name: Option<String>,
+    /// Only a rename has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rename: Option<Rename>,
     pub workspace: String,
     /// For the three [fingerprints](super::Fingerprint::salted) that follow.
     pub salt: String,
@@ -34,7 +35,39 @@ pub(super) struct Entry {
     pub config: String,
 }
 
-/// What leads to a create's object.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Rename {
+    /// The object as state had it beforehand.
+    pub from: Holding,
+    /// When a run last followed it from there.
+    pub followed_unix_ms: Option<u64>,
+}
+
+/// An object in state.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Holding {
+    pub resource: String,
+    /// Absent while its create's operation has yet to give one.
+    pub id: Option<String>,
+    /// The key of the create that made it, unless it was imported.
+    pub key: Option<RequestKey>,
+    pub uid: Option<String>,
+}
+
+impl Holding {
+    /// Whether the two can be one object, whatever their IDs.
+    pub fn may_be(&self, other: &Self) -> bool {
+        (&self.resource, self.key) == (&other.resource, other.key)
+            && !differ(self.uid.as_deref(), other.uid.as_deref())
+    }
+}
+
+/// Whether two uids are known, and belong to different objects.
+pub(crate) fn differ(uid: Option<&str>, other: Option<&str>) -> bool {
+    uid.zip(other).is_some_and(|(uid, other)| uid != other)
+}
+
+/// What leads to an entry's object.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub key: RequestKey,
@@ -46,6 +79,15 @@ pub(crate) struct Trace {
     pub progress: Option<Progress>,
     /// The names of the sensitive attributes that the API has shown values for.
     pub secrets: BTreeSet<String>,
+    /// The run that sent the create saw it finish, so `secrets` is complete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_all_secrets: bool,
+    /// `progress` stops short of the create's last read, which may be the first to show the uid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) last_uid: Option<String>,
+    /// `progress` as it was before the create's reply. It says from when a search can be believed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_reply: Option<Progress>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -55,7 +97,10 @@ pub(super) enum Stage {
     Open,
     /// Core was given the ID, by the create or by an import, and may have written it to state.
     Answered,
-    /// The same, but a plan has begun since without showing it in state, so it is worth reporting.
+    /// The same, and core then shut the provider down in order. State almost always has the object,
+    /// so it is never reported. But core may have been killed before it wrote that state.
+    Delivered,
+    /// Answered, but a plan has begun since without showing it in state, so it is worth reporting.
     Unwritten,
     /// Another object was made in its place. It is only reported.
     Abandoned,
@@ -79,7 +124,25 @@ impl Trace {
             tentative_id,
             progress,
             secrets: secrets::issued(ty, &state.unwrap_or_default()),
+            has_all_secrets: false,
+            last_uid: None,
+            before_reply: None,
         }
+    }
+
+    /// Takes a later trace of the same work, and keeps what only this one knows.
+    pub(super) fn learn(&mut self, mut later: Self) {
+        later.secrets.append(&mut self.secrets);
+        later.has_all_secrets = self.has_all_secrets;
+        later.last_uid = self.last_uid.take();
+        let in_doubt = self.progress.take().filter(Progress::is_in_doubt);
+        later.before_reply = in_doubt.or(self.before_reply.take());
+        *self = later;
+    }
+
+    pub fn uid(&self) -> Option<&str> {
+        let in_progress = self.progress.as_ref().and_then(Progress::uid);
+        in_progress.or(self.last_uid.as_deref())
     }
 
     pub fn record(&self) -> Record<String, Value> {
@@ -98,7 +161,7 @@ impl Trace {
     pub fn unanswered(&self) -> Self {
         Self {
             id: None,
-            progress: None,
+            progress: self.before_reply.clone(),
             ..self.clone()
         }
     }
@@ -115,13 +178,23 @@ impl Trace {
 }
 
 impl Entry {
-    pub fn is_recent(&self) -> bool {
-        let (began, now) = (Duration::from_millis(self.began_unix_ms), since_1970());
-        began <= now + CLOCK_SLACK && now <= began + RECENT
+    /// Every ID that its object has, has had or may have.
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        let others = (self.rename.iter()).flat_map(|it| [&it.from.id, &self.trace.tentative_id]);
+        others.chain([&self.trace.id]).flatten()
     }
 }
 
-pub(super) fn since_1970() -> Duration {
+pub(super) fn is_recent(unix_ms: u64) -> bool {
+    let (then, now) = (Duration::from_millis(unix_ms), since_1970());
+    then <= now + CLOCK_SLACK && now <= then + RECENT
+}
+
+pub(super) fn now_unix_ms() -> u64 {
+    since_1970().as_millis() as u64
+}
+
+fn since_1970() -> Duration {
     let now = SystemTime::now();
     now.duration_since(UNIX_EPOCH).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The creates that one process began: `<word>.jsonl`, to which each change adds a line.
+//! The creates and renames that one process began: `<word>.jsonl`, to which each change adds a line.
 //!
 //! Beside it, `<word>.seal` has the log's [stamp](system::stamp) as of its last change. A log that
 //! doesn't fit its seal has been copied or restored, and is never sealed again.
@@ -11,12 +11,14 @@ use std::path::{Path, PathBuf};
 use crudline::RequestKey;
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, Stage};
+use super::entry::{Entry, Stage, differ};
 use super::system;
 
 pub(super) const EXTENSION: &str = "jsonl";
 const SEAL: &str = "seal";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+/// Its lines mean the same in `VERSION`, so such a log is continued after a second version line.
+const PREVIOUS_VERSION: u32 = 2;
 /// About 70,000 creates.
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -28,16 +30,17 @@ enum Line {
     Entry(Box<Entry>),
     Ended(RequestKey),
     /// Kept apart from the entries, since one that has only a key may turn out to be this object's.
-    Seen(Object, Sighting),
+    /// The last field is the object's uid.
+    Seen(Object, Sighting, #[serde(default)] Option<String>),
 }
 
 /// A resource type and an ID.
 pub(super) type Object = (String, String);
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Sighting {
-    /// Read for an import, which may or may not have been stored.
+    /// Read for an import, which may not have been stored. Or in a state that may be another account's.
     Imported,
     InState,
 }
@@ -48,7 +51,10 @@ pub(super) struct Log {
     pub entries: BTreeMap<RequestKey, Entry>,
     pub is_copy: bool,
     by_object: BTreeMap<Object, BTreeSet<RequestKey>>,
-    sightings: BTreeMap<Object, Sighting>,
+    sightings: BTreeMap<Object, BTreeMap<Option<String>, Sighting>>,
+    /// The creates that may yet turn out to have made any object of their type.
+    undelivered: BTreeSet<RequestKey>,
+    version: u32,
     /// The file as last read or written, and the length of its whole lines.
     stamp: String,
     length: u64,
@@ -93,7 +99,7 @@ impl Log {
         for line in lines.filter(|line| line.ends_with(b"\n")) {
             self.length += line.len() as u64;
             match serde_json::from_slice(line) {
-                Ok(Line::Version(VERSION)) => {}
+                Ok(Line::Version(version @ (PREVIOUS_VERSION | VERSION))) => self.version = version,
                 Ok(Line::Version(_)) => return Err(io::Error::other("a newer release wrote it")),
                 Ok(line) => self.replay(&line),
                 Err(_) if line.trim_ascii().is_empty() => {}
@@ -107,14 +113,25 @@ impl Log {
         match line {
             Line::Version(_) => {}
             Line::Entry(entry) => {
-                if let Some(object) = object_of(entry) {
-                    let keys = self.by_object.entry(object).or_default();
-                    keys.insert(entry.trace.key);
+                let key = entry.trace.key;
+                for id in entry.ids() {
+                    let object = (entry.resource.clone(), id.clone());
+                    self.by_object.entry(object).or_default().insert(key);
                 }
-                self.entries.insert(entry.trace.key, Entry::clone(entry));
+                match entry.stage == Stage::Delivered || entry.rename.is_some() {
+                    true => self.undelivered.remove(&key),
+                    false => self.undelivered.insert(key),
+                };
+                self.entries.insert(key, Entry::clone(entry));
             }
-            Line::Ended(key) => drop(self.entries.remove(key)),
-            Line::Seen(object, how) => drop(self.sightings.insert(object.clone(), *how)),
+            Line::Ended(key) => {
+                self.entries.remove(key);
+                self.undelivered.remove(key);
+            }
+            Line::Seen(object, how, uid) => {
+                let by_uid = self.sightings.entry(object.clone()).or_default();
+                by_uid.insert(uid.clone(), *how);
+            }
         }
     }
 
@@ -125,7 +142,7 @@ impl Log {
 
     /// Adds or replaces an entry, unless its object has been seen in state.
     pub fn put(&mut self, mut entry: Entry) {
-        match object_of(&entry).and_then(|object| self.sightings.get(&object)) {
+        match self.sighting_of(&entry) {
             Some(Sighting::InState) => return self.end(entry.trace.key),
             Some(Sighting::Imported) if entry.stage == Stage::Open => entry.stage = Stage::Answered,
             _ => {}
@@ -135,20 +152,33 @@ impl Log {
         }
     }
 
+    /// An ID can be freed and taken again, so an object with another uid doesn't count.
+    fn sighting_of(&self, entry: &Entry) -> Option<Sighting> {
+        let id = entry.trace.id.clone().filter(|_| entry.rename.is_none())?;
+        let by_uid = self.sightings.get(&(entry.resource.clone(), id))?.iter();
+        let of_it = by_uid.filter(|(uid, _)| !differ(uid.as_deref(), entry.trace.uid()));
+        of_it.map(|(_, sighting)| *sighting).max()
+    }
+
+    /// The entries that have had to do with this ID.
+    pub fn entries_of(&self, object: &Object) -> impl Iterator<Item = &Entry> + use<'_> {
+        let keys = self.by_object.get(object).into_iter().flatten();
+        keys.filter_map(|key| self.entries.get(key))
+    }
+
     pub fn end(&mut self, key: RequestKey) {
         if self.entries.contains_key(&key) {
             self.add(Line::Ended(key));
         }
     }
 
-    pub fn note(&mut self, object: &Object, sighting: Sighting) {
-        if !self.entries.is_empty() && self.sightings.get(object) < Some(&sighting) {
-            self.add(Line::Seen(object.clone(), sighting));
-            for key in self.by_object.get(object).cloned().unwrap_or_default() {
-                if let Some(entry) = self.entries.get(&key) {
-                    self.put(entry.clone());
-                }
-            }
+    pub fn note(&mut self, object: &Object, uid: Option<String>, sighting: Sighting) {
+        let entries = Vec::from_iter(self.entries_of(object).cloned());
+        let may_matter = !entries.is_empty() || !self.undelivered.is_empty();
+        let noted = self.sightings.get(object).and_then(|it| it.get(&uid));
+        if may_matter && noted < Some(&sighting) {
+            self.add(Line::Seen(object.clone(), sighting, uid));
+            entries.into_iter().for_each(|entry| self.put(entry));
         }
     }
 
@@ -166,7 +196,7 @@ impl Log {
 
     fn append(&mut self) -> io::Result<()> {
         let is_new = self.length == 0;
-        let header = is_new.then_some(Line::Version(VERSION));
+        let header = (self.version != VERSION).then_some(Line::Version(VERSION));
         let mut bytes = Vec::new();
         for line in header.into_iter().chain(self.unwritten.drain(..)) {
             serde_json::to_writer(&mut bytes, &line)?;
@@ -181,6 +211,7 @@ impl Log {
         file.seek(SeekFrom::End(0))?;
         file.write_all(&bytes)?;
         self.length += bytes.len() as u64;
+        self.version = VERSION;
         self.stamp = system::stamp(&file.metadata()?);
         if !self.is_copy {
             // Not synced: a seal that is lost only makes an apply stop and ask.
@@ -195,10 +226,6 @@ impl Log {
         let _ = fs::remove_file(self.path.with_extension(SEAL));
         fs::remove_file(&self.path).map_err(about(&self.path))
     }
-}
-
-fn object_of(entry: &Entry) -> Option<Object> {
-    Some((entry.resource.clone(), entry.trace.id.clone()?))
 }
 
 pub(super) fn read_from(path: &Path, offset: u64) -> io::Result<Vec<u8>> {

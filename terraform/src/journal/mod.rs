@@ -1,5 +1,5 @@
-//! Remembers creates on disk, so that a run that is killed loses no object. `docs/journal.md` has
-//! the rules, and `resource/pick_up.rs` applies them.
+//! Remembers creates and renames on disk, so that a run that is killed loses no object. `docs/journal.md` has
+//! the rules, and `pick_up.rs` and `follow.rs` in `resource/` apply them.
 
 mod book;
 mod earlier;
@@ -18,13 +18,12 @@ mod worker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::RequestKey;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use book::{Book, Change, Offer};
 pub(crate) use earlier::{Doubt, Earlier};
-pub(crate) use entry::Trace;
+pub(crate) use entry::{Holding, Trace, differ};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use location::Location;
 pub(crate) use ticket::Ticket;
@@ -48,12 +47,15 @@ pub(crate) struct Endpoint {
 pub(crate) struct Create {
     pub resource: String,
     pub config: Fingerprint,
-    /// What the user calls the object. It is stored as it is.
-    pub name: Option<String>,
 }
 
-/// An object in state, with the key of the create that made it unless it was imported.
-pub(crate) type Holding = (log::Object, Option<RequestKey>);
+/// What an entry is about.
+#[derive(Clone)]
+pub(crate) enum Subject {
+    Create(Create),
+    /// An update that may change the ID of this object.
+    Rename(Holding),
+}
 
 /// The default is turned off: it has no folder to read, and no endpoint to record a create for.
 #[derive(Clone, Default)]

@@ -1,4 +1,4 @@
-//! One create's hold on its entry, and the runtime's store for that create.
+//! The hold of one create or rename on its entry, and the runtime's store for that operation.
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,15 +10,16 @@ use crudline::{BoxError, Op, Record, RequestKey, Settings, Store};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Book, Change, Create, Earlier, Journal, Trace, Trouble};
+use super::{Book, Change, Earlier, Journal, Subject, Trace, Trouble};
 use crate::schema::{Attribute, Type};
+use crate::value::Value;
 
 /// How long after Stop a reply still waits for its entry to be marked. The mark is made in any case.
 const REPLY_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Ticket<'a> {
     journal: &'a Journal,
-    create: &'a Create,
+    subject: Subject,
     earlier: Option<Trace>,
     key: OnceLock<RequestKey>,
     /// Set once the first write has answered: to the log's word, if there is a journal.
@@ -26,10 +27,10 @@ pub(crate) struct Ticket<'a> {
 }
 
 impl<'a> Ticket<'a> {
-    pub fn new(journal: &'a Journal, create: &'a Create, claimed: Option<&Earlier>) -> Self {
+    pub fn new(journal: &'a Journal, subject: Subject, claimed: Option<&Earlier>) -> Self {
         Self {
             journal,
-            create,
+            subject,
             earlier: claimed.map(|it| it.trace().clone()),
             key: claimed.map_or_else(OnceLock::new, |it| it.trace().key.into()),
             word: claimed.map_or_else(OnceLock::new, |it| Some(it.word.clone()).into()),
@@ -75,6 +76,36 @@ impl<'a> Ticket<'a> {
         }
     }
 
+    /// Records a rename whose new ID only the reply will give. The store records any other, as soon
+    /// as the runtime has chosen the ID.
+    pub async fn expect_rename(
+        &self,
+        record: &Record<String, Value>,
+        ty: &Type,
+    ) -> Result<(), Trouble> {
+        let key = self.rename_key();
+        self.begin(Trace {
+            key,
+            ..Trace::of(record, ty)
+        })
+        .await
+    }
+
+    /// The record's own key is that of the object's create, which may have an entry too.
+    fn rename_key(&self) -> RequestKey {
+        *self.key.get_or_init(RequestKey::random)
+    }
+
+    /// Makes the entry, and returns once it is on disk.
+    async fn begin(&self, trace: Trace) -> Result<(), Trouble> {
+        self.key.get_or_init(|| trace.key);
+        let subject = self.subject.clone();
+        let begun = self.journal.worker.run(|book| book.begin(subject, trace));
+        let word = (begun.await?).map_err(|error| Trouble::Failed(error.to_string()))?;
+        self.word.get_or_init(|| word);
+        Ok(())
+    }
+
     fn change(&self, change: Change) -> impl Future<Output = Result<(), Trouble>> + use<> {
         let key = self.key.get().copied();
         let job = move |book: &mut Book| drop(key.map(|key| book.change(key, None, change)));
@@ -85,7 +116,7 @@ impl<'a> Ticket<'a> {
 /// A create that gave up on its first write sent nothing, but that write may still land.
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
-        if self.word.get().is_none() {
+        if self.key.get().is_some() && self.word.get().is_none() {
             drop(self.change(Change::End));
         }
     }
@@ -107,25 +138,36 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
     async fn write(&self, record: &Record<Id, State>, need: Need) -> Result<(), BoxError> {
         // A panic in the author's `Display` must not cost the object's ID.
         let value = |state: &State| catch_unwind(AssertUnwindSafe(|| state.to_value())).ok();
-        let trace = Trace::of(&host::erase(record, value), self.ty);
+        let mut trace = Trace::of(&host::erase(record, value), self.ty);
         let ticket = self.ticket;
-        if ticket.word.get().is_none() {
-            ticket.key.get_or_init(|| trace.key);
-            let create = ticket.create.clone();
-            let begun = ticket.journal.worker.run(|book| book.begin(create, trace));
-            let word = begun.await?;
-            ticket.word.get_or_init(|| word);
-        } else if record.unfinished() == Some(Op::Create) {
-            // A finished create is not stored as one, so that picking it up still runs `finish`.
-            let learnt = ticket.change(Change::Learn(Box::new(trace)));
-            match need {
-                // It is made all the same, since a poll may be what first shows a secret.
-                Need::CanWait => drop(learnt),
-                Need::MustLand if record.id().is_some() => {
-                    drop(timeout(self.patience, learnt).await)
-                }
-                Need::MustLand => learnt.await?,
+        let (has_begun, is_finished) = (ticket.word.get().is_some(), record.unfinished().is_none());
+        let change = match &ticket.subject {
+            Subject::Create(_) if !has_begun => return Ok(ticket.begin(trace).await?),
+            Subject::Create(_) if record.unfinished() == Some(Op::Create) => {
+                Change::Learn(Box::new(trace))
             }
+            // A finished create is not stored as one, so that picking it up still runs `finish`.
+            Subject::Create(_) => {
+                drop(ticket.change(Change::Finish(Box::new(trace))));
+                return Ok(());
+            }
+            Subject::Rename(from) => {
+                trace.key = ticket.rename_key();
+                let is_in_place = trace.id == from.id && trace.tentative_id.is_none();
+                match is_in_place {
+                    true if !has_begun => return Ok(()),
+                    false if !has_begun => return Ok(ticket.begin(trace).await?),
+                    true if is_finished => Change::End,
+                    _ => Change::Learn(Box::new(trace)),
+                }
+            }
+        };
+        let written = ticket.change(change);
+        match need {
+            // It is made all the same, since a poll may be what first shows a secret.
+            Need::CanWait => drop(written),
+            Need::MustLand if record.id().is_some() => drop(timeout(self.patience, written).await),
+            Need::MustLand => written.await?,
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ fn add(path: &Path, folder: &Path, logs: &mut BTreeMap<String, Log>) -> io::Resu
         ("held", Sighting::InState),
     ] {
         for id in from_value::<Vec<String>>(old[field].take())? {
-            log.note(&(resource.clone(), id), sighting);
+            log.note(&(resource.clone(), id), None, sighting);
         }
     }
     Ok(())

@@ -59,7 +59,7 @@ async fn route(
         "GetProviderSchema" => reply!(|()| service.schema()),
         "ValidateProviderConfig" => reply!(|call| service.validate_provider(call)),
         "ConfigureProvider" => reply!(|call| service.configure(call).await),
-        "ValidateResourceConfig" => reply!(|call| service.validate_resource(call)),
+        "ValidateResourceConfig" => reply!(|call| service.validate_and_remind(call).await),
         "UpgradeResourceState" => reply!(|call| service.upgrade(call).await),
         "GetResourceIdentitySchemas" => reply!(|()| service.identity_schemas()),
         "UpgradeResourceIdentity" => reply!(|call| service.upgrade_identity(call)),

@@ -24,6 +24,10 @@ impl Instance<'_> {
         hung_up: &CancellationToken,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
+        // A plan that skipped the refresh has the ID from before a rename that was killed.
+        if !state.is_null() {
+            *state = self.follow_renames(state, warnings).await?;
+        }
         let applied = match (state.is_null(), planned.is_null()) {
             (true, true) => return Ok(()),
             (true, false) => self.create(state, planned, config, hung_up, warnings).await,
@@ -133,9 +137,11 @@ impl Instance<'_> {
         let edited = edited.into_iter().chain(unknown).map(|field| field.name);
         let settling = Settling::new(ty, write, edited.collect());
         let before = self.state_before_update();
+        let ticket = self.ticket_for_rename(state).await?;
         let work = Work::Update {
             stored: state,
             before: before.as_ref(),
+            rename: ticket.as_ref().map(|ticket| (ticket, ty)),
             planned: sent,
             settling: &settling,
         };

@@ -1,5 +1,6 @@
 //! Creates an object, or picks up a create that an earlier run didn't live to finish.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crudline::{Failure, FailureKind};
@@ -11,9 +12,10 @@ use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
-use crate::journal::Ticket;
+use crate::journal::{Subject, Ticket, Trace};
 use crate::schema::agreement::Write;
-use crate::schema::{compare, write_only};
+use crate::schema::{Role, compare, write_only};
+use crate::secrets;
 use crate::timeouts::{self, Limits};
 use crate::value::Value;
 
@@ -36,7 +38,7 @@ impl Instance<'_> {
         let (ticket, outcome) = match picked_up.await? {
             Some(picked_up) => picked_up,
             None => {
-                let ticket = Ticket::new(self.journal, &create, None);
+                let ticket = Ticket::new(self.journal, Subject::Create(create), None);
                 let outcome = self.run_create(&sent, &settling, &ticket, &limits).await?;
                 (ticket, outcome)
             }
@@ -59,9 +61,14 @@ impl Instance<'_> {
         };
         let failure = outcome.failure.as_ref();
         let is_kept = failure.is_none_or(|failure| timeouts::is_tolerated(planned, failure));
-        if ticket.earlier().is_some() && is_kept && stored.is_ok() {
+        if let Some(earlier) = ticket.earlier().filter(|_| is_kept && stored.is_ok()) {
             let is_finished = failure.is_none();
-            stored = (self.send_write_only(state, planned, config, is_finished, warnings)).await;
+            stored = self.require_secrets(earlier, state, is_finished);
+            if stored.is_ok() {
+                stored = self
+                    .send_write_only(state, planned, config, is_finished, warnings)
+                    .await;
+            }
         }
         ticket.hand_over(hung_up).await;
         stored?;
@@ -78,6 +85,36 @@ impl Instance<'_> {
             retained: self.schema.retained,
         };
         Err(explain::failure(name, failure, &limits, kept))
+    }
+
+    /// Fails if a secret that the API shows only once was lost with the earlier run. Core then taints
+    /// the object, so no dependant gets a null, and the next apply deletes it.
+    fn require_secrets(
+        &self,
+        earlier: &Trace,
+        state: &Value,
+        is_finished: bool,
+    ) -> Result<(), Diagnostic> {
+        let (ty, mut expected) = (&self.schema.ty, earlier.secrets.clone());
+        // If the create's reply was never seen, there is no telling what it held.
+        if expected.is_empty() && !earlier.has_all_secrets {
+            let secrets =
+                (ty.fields().iter()).filter(|it| it.sensitive && it.role == Role::Computed);
+            // An object that isn't ready may yet show those that every read reports.
+            let due = secrets.filter(|field| is_finished || field.keep);
+            expected = BTreeSet::from_iter(due.map(|field| field.name.to_owned()));
+        }
+        let lost = &expected - &secrets::issued(ty, state);
+        let (name, id) = (&self.schema.name, notes::id_of(state).unwrap_or_default());
+        match lost.is_empty() {
+            true => Ok(()),
+            false => Err(explain::without_secrets(
+                name,
+                &id,
+                &lost,
+                self.schema.retained,
+            )),
+        }
     }
 
     /// An object that was picked up has the write-only values of the run that made it. An ephemeral

@@ -51,6 +51,8 @@ pub(crate) enum Work<'a> {
         stored: &'a Value,
         /// The state from before an earlier run's update, if that is unfinished.
         before: Option<&'a Value>,
+        /// With the schema, if the update may change the ID.
+        rename: Option<(&'a Ticket<'a>, &'a Type)>,
         planned: &'a Value,
         settling: &'a Arc<Settling>,
     },
@@ -173,6 +175,17 @@ where
             let result = match work {
                 Work::Resume { planned, .. } => {
                     runner.resume_create(&mut record, &spec(planned)?).await
+                }
+                Work::Update {
+                    planned,
+                    rename: Some((ticket, ty)),
+                    ..
+                } => {
+                    let store = ticket.store(ty, runner.settings());
+                    runner
+                        .with_store(store)
+                        .update(&mut record, &spec(planned)?)
+                        .await
                 }
                 Work::Update { planned, .. } => runner.update(&mut record, &spec(planned)?).await,
                 // An imported object may lack arguments that the API doesn't report.

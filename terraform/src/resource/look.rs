@@ -6,7 +6,7 @@ use super::Live;
 use super::lifecycle::Work;
 use super::outcome::Observed;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Earlier, Trace};
+use crate::journal::{Change, Earlier, Trace, differ};
 use crate::timeouts::Limits;
 use crate::value::Value;
 
@@ -47,6 +47,18 @@ impl Live<'_> {
             {
                 Sight::Nothing => Sight::Stranger,
                 found => found,
+            };
+        } else if matches!(sight, Sight::Nothing)
+            && has_find
+            && trace.id.is_some()
+            && trace.before_reply.is_some()
+        {
+            // The object may have moved to another ID, as with its parent.
+            let by_key = trace.unanswered();
+            sight = match self.read(earlier, &by_key, planned, limits).await {
+                // This `find` needs the arguments, which a plan's report doesn't have.
+                Err(_) if planned.is_none() => Sight::Nothing,
+                found => found?,
             };
         }
         match &sight {
@@ -93,6 +105,8 @@ impl Live<'_> {
         }
         let is_running = outcome.unidentified.is_some() && !outcome.made_nothing();
         Ok(match outcome.object {
+            // The ID has been freed and taken again.
+            Some(object) if differ(trace.uid(), object.progress.uid()) => Sight::Nothing,
             Some(object) if object.condition != Some(Condition::Gone) => {
                 Sight::Object(Box::new(object))
             }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod create;
+mod follow;
 mod hold;
 mod identity;
 mod inherited;

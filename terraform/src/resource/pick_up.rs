@@ -1,22 +1,21 @@
 //! Decides what a create does about the earlier ones that it repeats: it picks one up if that is
 //! certain to be right, and otherwise stops. `docs/journal.md` has the rule as a table.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crudline::{Condition, Failure, FailureKind, Progress};
+use crudline::{Failure, FailureKind, Progress};
 use tokio::time::{Instant, sleep};
 
 use super::look::Sight;
 use super::outcome::{Observed, Outcome};
 use super::{Live, Settling};
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Create, Doubt, Earlier, Offer, Ticket, Trace, Trouble};
-use crate::schema::{self, Role, compare};
+use crate::journal::{Change, Create, Doubt, Earlier, Offer, Subject, Ticket, Trace, Trouble};
+use crate::schema::agreement::Write;
+use crate::schema::{self, compare, write_only};
 use crate::timeouts::Limits;
 use crate::value::Value;
-use crate::{explain, secrets};
 
 /// How often, and for how long, a create checks whether an orphaned provider has exited.
 const OWNER_CHECK: Duration = Duration::from_millis(100);
@@ -24,8 +23,6 @@ const OWNER_WAIT: Duration = Duration::from_secs(60);
 
 const UNTRACEABLE: &str = "The API offers no way to tell whether that made an object, so a new \
                            one is made. Look for the first, and import or delete it.";
-const SECRET_LOST: &str = "A secret that the API shows only once was lost with that run, so a new \
-                           object is made. If the first is yours and in no state, delete it.";
 const STRANGER: &str = "The object that has that ID now was not made by it.";
 const IN_STATE: &str = "Its object is in state already.";
 
@@ -44,7 +41,7 @@ impl<'a> Live<'a> {
     /// `None` if a new object is to be made. `limits` then has what is left of the timeout.
     pub(super) async fn pick_up(
         &self,
-        create: &'a Create,
+        create: &Create,
         planned: &Value,
         settling: &Arc<Settling>,
         limits: &mut Limits,
@@ -54,24 +51,21 @@ impl<'a> Live<'a> {
         let can_resend = capabilities.is_create_idempotent();
         // In whole seconds, since a failure shows what was left as its limit.
         let spent = || Duration::from_secs(began.elapsed().as_secs());
-        let (earlier, reason) = loop {
+        let earlier = loop {
             limits.spent = spent();
             let Some(mut earlier) = self.next_match(create).await? else {
                 return Ok(None);
             };
             let doubt = match self.look(&mut earlier, Some(planned), limits).await? {
-                Sight::Object(object)
-                    if object.condition == Some(Condition::Ready)
-                        && !capabilities.has_finish()
-                        && self.recovered(&earlier, planned, &object).is_none() =>
-                {
-                    break (earlier, SECRET_LOST);
-                }
                 Sight::Object(object) => {
-                    self.unproved(planned, &object, self.evidence(earlier.trace()))
+                    let evidence = self.evidence(earlier.trace());
+                    // IDs repeat between accounts.
+                    let may_be_namesake = evidence != Evidence::Proof && !earlier.same_credentials;
+                    let doubt = self.unproved(planned, &object, evidence);
+                    doubt.or(may_be_namesake.then_some(Doubt::OtherCredentials))
                 }
                 Sight::Running => None,
-                Sight::Blind if !can_resend => break (earlier, UNTRACEABLE),
+                Sight::Blind if !can_resend => break earlier,
                 Sight::Blind => (!earlier.same_credentials).then_some(Doubt::OtherCredentials),
                 Sight::Stranger => {
                     warnings.push(earlier.passed_over(STRANGER));
@@ -84,7 +78,11 @@ impl<'a> Live<'a> {
                 continue;
             };
 
-            let ticket = Ticket::new(self.journal, create, Some(&earlier));
+            let ticket = Ticket::new(
+                self.journal,
+                Subject::Create(create.clone()),
+                Some(&earlier),
+            );
             let outcome = self.run_create(planned, settling, &ticket, limits).await?;
             let ending = outcome.failure.as_ref().map(Failure::kind);
             let Some(object) = &outcome.object else {
@@ -103,14 +101,11 @@ impl<'a> Live<'a> {
                 now.be_certain(self.unproved(planned, object, Evidence::Proof))?;
                 earlier = now;
             }
-            match self.recovered(&earlier, planned, object) {
-                None if ending.is_none() => break (earlier, SECRET_LOST),
-                warning => warnings.extend(warning.filter(|_| ending.is_none())),
-            }
+            warnings.extend(ending.is_none().then(|| earlier.picked_up()));
             return Ok(Some((ticket, outcome)));
         };
         self.journal.change(&earlier, Change::Abandon).await?;
-        warnings.push(earlier.passed_over(reason));
+        warnings.push(earlier.passed_over(UNTRACEABLE));
         limits.spent = spent();
         Ok(None)
     }
@@ -130,8 +125,8 @@ impl<'a> Live<'a> {
 
     fn evidence(&self, trace: &Trace) -> Evidence {
         let (capabilities, progress) = (self.schema.capabilities, trace.progress.as_ref());
-        // The runtime has compared the uid, if there is one.
-        if capabilities.has_find() || progress.and_then(Progress::uid).is_some() {
+        // `look` has compared the uid, if there is one.
+        if capabilities.has_find() || trace.uid().is_some() {
             Evidence::Proof
         } else if capabilities.has_uid() || progress.is_some_and(Progress::is_in_doubt) {
             Evidence::Name
@@ -150,36 +145,24 @@ impl<'a> Live<'a> {
                 value => value.clone(),
             }
         });
-        if !compare::agrees(&self.schema.ty, planned, &shown) {
+        let sent = write_only::without(
+            &self.schema.ty,
+            &compare::resolve(&self.schema.ty, planned, &Value::Null),
+        );
+        let differences = Write::create(&self.schema.ty, &sent).differences(&shown);
+        if !differences.is_empty() {
             return Some(Doubt::Differs);
         }
         // A name that the ID is made of says no more than the ID does.
         let arguments_tell = self.schema.arguments().any(|field| {
             let (sent, shown) = (planned.get(field.name), seen.get(field.name));
-            let in_id = sent.as_str().is_some_and(|text| object.id.contains(text));
+            let in_id = [sent, shown]
+                .into_iter()
+                .filter_map(Value::as_str)
+                .any(|text| object.id.contains(text));
             field.reported && sent.is_known() && !sent.is_vacant() && !shown.is_vacant() && !in_id
         });
         let is_proved = evidence == Evidence::Proof || (evidence == Evidence::Id && arguments_tell);
         (!is_proved).then_some(Doubt::OnlyItsId)
-    }
-
-    /// What to say of an object that was picked up. `None` if it is no use without a lost secret.
-    fn recovered(
-        &self,
-        earlier: &Earlier,
-        planned: &Value,
-        object: &Observed,
-    ) -> Option<Diagnostic> {
-        let (ty, issued) = (&self.schema.ty, &earlier.trace().secrets);
-        let present = secrets::issued(ty, &compare::resolve(ty, planned, &object.state));
-        // If the create's reply was never seen, there is no telling what it held.
-        let fields = ty.fields().iter().filter(|_| issued.is_empty());
-        let possible = fields.filter(|field| field.sensitive && field.role == Role::Computed);
-        let missing = &BTreeSet::from_iter(possible.map(|field| field.name.to_owned())) - &present;
-        let warning = match missing.is_empty() {
-            true => earlier.picked_up(),
-            false => explain::without_secrets(&self.schema.name, &object.id, &missing),
-        };
-        issued.is_subset(&present).then_some(warning)
     }
 }

@@ -25,6 +25,7 @@ impl Instance<'_> {
         stored: &Value,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Value, Diagnostic> {
+        let stored = &self.follow_renames(stored, warnings).await?;
         let limits = self.limits.for_object(stored);
         let outcome = self.read_past_lag(stored, &limits).await?;
         let state = self.absorb_outcome(stored, &outcome)?;

@@ -15,6 +15,10 @@ impl ResourceType {
         capabilities.has_current_id() && !capabilities.has_id() && !capabilities.renames()
     }
 
+    pub(super) fn can_rename(&self) -> bool {
+        self.capabilities.has_id() || self.capabilities.renames()
+    }
+
     /// Makes `id` unknown in `planned` if its update may rename the object. Only then, because
     /// whatever depends on an unknown ID may be replaced. `lifecycle` is absent while the provider
     /// is not configured.
@@ -25,9 +29,8 @@ impl ResourceType {
         memory: &Memory,
         lifecycle: Option<&dyn Lifecycle>,
     ) -> Result<(), Diagnostic> {
-        let can_rename = self.capabilities.has_id() || self.capabilities.renames();
-        let can_rename = can_rename || self.moves_only_with_parent();
-        let Some(id) = id_of(prior).filter(|_| can_rename && !planned.is_null()) else {
+        let can_move = self.can_rename() || self.moves_only_with_parent();
+        let Some(id) = id_of(prior).filter(|_| can_move && !planned.is_null()) else {
             return Ok(());
         };
         let arguments = compare::resolve(&self.ty, planned, &Value::Null);

@@ -1,5 +1,7 @@
-//! Warns, during a plan, of objects that the journal knows and state doesn't.
+//! Warns of objects that the journal knows and state doesn't.
 
+use std::env;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -7,7 +9,8 @@ use tokio::time::timeout;
 
 use super::Service;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Book, Earlier, Journal};
+use crate::journal::{Book, Earlier, Journal, Location};
+use crate::plugin::messages::{ValidateResource, ValidateResourceReply};
 use crate::resource::Live;
 
 /// A warning with less in it is better than a slow run.
@@ -15,6 +18,21 @@ const LOOK_LIMIT: Duration = Duration::from_secs(5);
 const LOOKS_AT_ONCE: usize = 10;
 
 impl Service {
+    /// To destroy an empty state, core validates the configuration and makes no other call. It
+    /// validates in a process that it never configures, and that process gives the reminder.
+    pub async fn validate_and_remind(&self, call: ValidateResource) -> ValidateResourceReply {
+        let mut reply = self.validate_resource(call);
+        let is_due =
+            self.journal.get().is_none() && !self.has_reminded.swap(true, Ordering::Relaxed);
+        // Settings that are invalid are reported when the provider is configured.
+        if is_due && let Ok(Some(location)) = Location::find(self.name(), env::var_os) {
+            let journal = Journal::open(location, None, self.stop.clone());
+            let reminder = Vec::from_iter(remind(&journal).await);
+            reply.diagnostics.extend(super::report(reminder));
+        }
+        reply
+    }
+
     pub(super) async fn leftovers(&self) -> Vec<Diagnostic> {
         let (journal, session) = (self.journal(), self.session());
         report(&journal, |name| {
@@ -23,6 +41,11 @@ impl Service {
         })
         .await
     }
+}
+
+pub(crate) async fn remind(journal: &Journal) -> Option<Diagnostic> {
+    let unfinished = timeout(LOOK_LIMIT, journal.ask(Book::unfinished)).await;
+    Earlier::reminder(&unfinished.ok()?.ok()?)
 }
 
 /// Looks for each object first, to learn its ID or that it is gone.

@@ -106,6 +106,7 @@ pub(crate) struct Service {
     session: Mutex<Option<Arc<Session>>>,
     /// Open without a session too, since it must hear of every object in state.
     journal: OnceLock<Journal>,
+    has_reminded: AtomicBool,
     /// Only the validation that comes before each plan says whether the CLI is too old for them.
     lacks_write_only: AtomicBool,
     leases: ephemeral::Leases,
@@ -134,6 +135,7 @@ impl Service {
             connect,
             session: Mutex::new(None),
             journal: OnceLock::new(),
+            has_reminded: AtomicBool::new(false),
             lacks_write_only: AtomicBool::new(false),
             leases: ephemeral::Leases::default(),
             calls: TaskTracker::new(),

@@ -58,9 +58,7 @@ impl Service {
         let state = async {
             let resource = self.resource(&call.type_name)?;
             let state = resource.upgrade(call.version, &call.state.unwrap_or_default().json)?;
-            if let Some(holding) = resource.holding(&state) {
-                self.journal().held(holding).await;
-            }
+            self.journal().held(resource.holding(&state)).await;
             Ok(lists::wrap(&resource.ty, state))
         };
         let (state, diagnostics) = reply_parts(state.await, Vec::new());
@@ -81,9 +79,7 @@ impl Service {
             };
             let state;
             (state, private) = resource.take_over(&arrival, &catalog.name, &catalog.resources)?;
-            if let Some(holding) = resource.holding(&state) {
-                self.journal().held(holding).await;
-            }
+            self.journal().held(resource.holding(&state)).await;
             Ok(lists::wrap(&resource.ty, state))
         };
         let state = state.await;

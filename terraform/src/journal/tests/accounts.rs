@@ -18,13 +18,8 @@ fn in_another_account(site: &Site) -> Site {
 /// Every process here has the same parent, as when the CLI is always PID 1 in its container.
 #[test]
 fn a_new_token_picks_up_after_a_plan_with_the_old_one() {
-    let cases = [
-        (Api::Searchable, Kill::InFlight(1)),
-        (Api::Searchable, Kill::Polling(1)),
-        (Api::Idempotent, Kill::Polling(1)),
-    ];
-    for (api, kill) in cases {
-        let site = site(api);
+    for kill in [Kill::InFlight(1), Kill::Polling(1)] {
+        let site = site(Api::Searchable);
         site.killed(kill, 1);
         site.plan(&[]);
         with_new_token(&site).create().is("d-1");
@@ -49,6 +44,28 @@ fn a_key_is_resent_with_other_credentials_only_when_the_user_says_so() {
     let word = with_new_token(&site).create().stopped("other credentials");
     assert_eq!(site.cloud().sent, 1);
     with_new_token(&site).recovering(&word).create().is("d-1");
+}
+
+#[test]
+fn with_other_credentials_an_id_and_its_arguments_are_no_proof() {
+    let site = site(Api::Idempotent);
+    site.killed(Kill::Polling(1), 1);
+    let theirs = site.in_own_account();
+    theirs.cloud().put("d-1", 1, None, "ours");
+    theirs.create().stopped("other credentials");
+    let word = with_new_token(&site).create().stopped("other credentials");
+    with_new_token(&site).recovering(&word).create().is("d-1");
+}
+
+#[test]
+fn a_namesake_in_another_accounts_state_ends_no_entry() {
+    let site = site(Api::Searchable);
+    site.killed(Kill::Polling(1), 1);
+    let theirs = site.in_own_account();
+    theirs.cloud().put("d-1", 1, None, "ours");
+    theirs.plan(&[theirs.elsewhere().import("d-1")]);
+    let word = site.create().stopped("was given its ID");
+    site.recovering(&word).create().is("d-1");
 }
 
 #[test]

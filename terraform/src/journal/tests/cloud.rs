@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crudline::{Accepted, Cx, Error, RequestKey, Status, resource};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::process::text_of;
@@ -36,6 +38,9 @@ pub struct Object {
     pub account: &'static str,
 }
 
+/// How far one replica in three is behind, if any is.
+pub const LAG: Duration = Duration::from_secs(5);
+
 #[derive(Default)]
 pub struct Cloud {
     pub objects: BTreeMap<String, Object>,
@@ -43,7 +48,16 @@ pub struct Cloud {
     /// Create calls, and those among them whose key was not in the journal.
     pub sent: usize,
     pub sent_unrecorded: usize,
-    made: usize,
+    /// With lag, processes run on the paused clock.
+    pub lags: bool,
+    /// How many reads have been given the past, where the present was otherwise.
+    pub stale_reads: usize,
+    pub made: usize,
+    /// The time that earlier processes have taken.
+    pub clock: Duration,
+    /// `objects` as it was until each call.
+    history: Vec<(Duration, BTreeMap<String, Object>)>,
+    reads: usize,
     replies: BTreeMap<RequestKey, String>,
 }
 
@@ -58,6 +72,24 @@ impl Cloud {
             account,
         };
         self.objects.insert(id.to_owned(), object);
+    }
+
+    /// As a rename of its parent does. Every replica has it at once.
+    pub fn move_object(&mut self, from: &str, to: &str) {
+        let object = self.objects.remove(from).unwrap();
+        self.objects.insert(to.to_owned(), object);
+        self.history.clear();
+    }
+
+    /// What the next replica has. Call it within a [step](Client::step).
+    pub fn replica(&mut self) -> &BTreeMap<String, Object> {
+        self.reads += 1;
+        let Some((now, _)) = self.history.last().filter(|_| self.reads.is_multiple_of(3)) else {
+            return &self.objects;
+        };
+        let (_, past) = &self.history[self.history.partition_point(|(at, _)| *at + LAG < *now)];
+        self.stale_reads += usize::from(!past.keys().eq(self.objects.keys()));
+        past
     }
 
     fn make(&mut self, size: i64, key: RequestKey, account: &'static str) -> String {
@@ -83,6 +115,8 @@ pub enum Kill {
     After(usize),
     /// When it has answered everything.
     AtTheEnd,
+    /// Core shuts it down in order, and is then killed itself.
+    AfterShutdown,
 }
 
 /// One process's way to the cloud.
@@ -93,11 +127,12 @@ pub struct Client {
     pub journal: PathBuf,
     pub kill: Arc<Mutex<Kill>>,
     pub killed: CancellationToken,
+    pub started: Instant,
 }
 
 impl Client {
     /// Does `work`, unless the process hangs or dies at this step.
-    async fn step<T>(&self, step: fn(usize) -> Kill, work: impl FnOnce(&mut Cloud) -> T) -> T {
+    pub async fn step<T>(&self, step: fn(usize) -> Kill, work: impl FnOnce(&mut Cloud) -> T) -> T {
         let done = {
             let (mut cloud, mut kill) = (self.cloud.lock().unwrap(), self.kill.lock().unwrap());
             let before = *kill;
@@ -114,6 +149,10 @@ impl Client {
                 if *left == 0 {
                     self.killed.cancel();
                 }
+            }
+            if cloud.lags {
+                let moment = (cloud.clock + self.started.elapsed(), cloud.objects.clone());
+                cloud.history.push(moment);
             }
             (!hangs && !self.killed.is_cancelled()).then(|| work(&mut cloud))
         };
@@ -139,7 +178,7 @@ impl Client {
 
     async fn read(&self, id: &str) -> Result<Status<Disk>, Error> {
         let object = self
-            .step(Kill::Polling, |cloud| cloud.objects.get(id).cloned())
+            .step(Kill::Polling, |cloud| cloud.replica().get(id).cloned())
             .await;
         let object = object.filter(|object| object.account == self.account);
         Ok(object.map_or(Status::Gone, |Object { size, .. }| {
@@ -156,7 +195,7 @@ impl Client {
         let found = self.step(
             |_| Kill::Never,
             |cloud| {
-                let objects = cloud.objects.iter();
+                let objects = cloud.replica().iter();
                 let ours = objects.filter(|(_, object)| {
                     object.key == Some(key) && object.account == self.account
                 });
@@ -178,6 +217,12 @@ pub enum Api {
     Mute,
     /// Untraceable, and its create's reply has a secret.
     Secretive,
+    /// The ID is the name in lower case, and there is a uid.
+    Named,
+    /// Named, but without a uid.
+    NamedOnly,
+    /// Only the reply to an update gives the new ID.
+    Slugged,
 }
 
 pub struct Searchable(pub Client);

@@ -11,8 +11,8 @@ use tokio::time::{advance, pause, sleep, timeout};
 
 use super::cloud::{Api, Kill};
 use super::process::{Site, log_of};
-use crate::journal::folder;
 use crate::journal::worker::PATIENCE;
+use crate::journal::{Holding, folder};
 
 /// Holds up all file work until it is dropped.
 fn stall(site: &Site) -> fs::File {
@@ -85,7 +85,10 @@ fn writes_that_wait_together_are_committed_together() {
         let mut ending = pin!(join_all(keys[1..].iter().map(|&key| {
             let log = log.clone();
             process.journal.worker.run(move |book| {
-                book.held(((String::new(), String::new()), Some(key)));
+                book.held(Holding {
+                    key: Some(key),
+                    ..Holding::default()
+                });
                 fs::metadata(log).unwrap().len()
             })
         })));
@@ -130,11 +133,13 @@ fn a_key_that_lands_after_its_create_gave_up_is_forgotten() {
 }
 
 #[test]
-fn where_no_folder_can_be_made_a_create_goes_ahead() {
+fn where_no_folder_can_be_made_nothing_is_created() {
     let site = Site::new(Api::Searchable);
     let parent = site.folder().parent().unwrap().to_owned();
     fs::remove_dir(&parent).unwrap();
     fs::write(&parent, "").unwrap();
-    site.create().is("d-1");
+    site.create().says("Repair or delete that");
+    assert_eq!(site.cloud().sent, 0);
     fs::remove_file(parent).unwrap();
+    site.create().is("d-1");
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::cloud::{Api, Kill};
 use super::process::{RESOURCE, Site, log_of, text_of};
-use crate::journal::{Create, Earlier, Fingerprint, Offer};
+use crate::journal::{Create, Earlier, Fingerprint, Holding, Offer};
 use crate::value::json;
 
 const KEY: &str = "5b0c7a52-3f6e-4d1a-9c48-27e0b6a1d9f3";
@@ -23,7 +23,6 @@ fn offered(site: &Site) -> Option<Earlier> {
     let create = Create {
         resource: RESOURCE.to_owned(),
         config: Fingerprint::of(&json::decode(config).unwrap()),
-        name: None,
     };
     let offer = site.run(Kill::Never, async |process| {
         process.journal.ask(move |book| book.offer(&create)).await
@@ -35,10 +34,11 @@ fn offered(site: &Site) -> Option<Earlier> {
 }
 
 #[test]
-fn both_formats_open_whole_and_still_match() {
+fn all_formats_open_whole_and_still_match() {
     let fixtures = [
         (format!("{KEY}.json"), include_str!("entry-v1.json")),
         (format!("{WORD}.jsonl"), include_str!("log-v2.jsonl")),
+        (format!("{WORD}.jsonl"), include_str!("log-v3.jsonl")),
     ];
     for (name, text) in fixtures {
         let site = site_with(&name, text);
@@ -67,6 +67,36 @@ fn both_formats_open_whole_and_still_match() {
 }
 
 #[test]
+fn a_version_2_log_says_so_where_version_3_continues_it() {
+    let old = include_str!("log-v2.jsonl");
+    let site = site_with(&format!("{WORD}.jsonl"), old);
+    site.cloud().put("d-9", 1, None, "ours");
+    site.import("d-9");
+    let text = fs::read_to_string(log_of(&site)).unwrap();
+    assert!(text.starts_with(&format!("{old}{{\"version\":3}}\n")));
+    assert!(offered(&site).is_some());
+}
+
+#[test]
+fn a_version_3_rename_opens_whole() {
+    let site = site_with(&format!("{WORD}.jsonl"), include_str!("log-v3.jsonl"));
+    let stored = Holding {
+        resource: RESOURCE.to_owned(),
+        id: Some("a".to_owned()),
+        key: None,
+        uid: Some("7".to_owned()),
+    };
+    let renames = site.run(Kill::Never, async |process| {
+        process
+            .journal
+            .ask(move |book| book.renames_of(&stored))
+            .await
+    });
+    let renames = renames.unwrap().unwrap();
+    assert_eq!(renames[0].trace().tentative_id.as_deref(), Some("b"));
+}
+
+#[test]
 fn a_version_1_entry_stops_the_create_and_can_be_recovered() {
     for has_id in [true, false] {
         // The fixture, for a create that this cloud has seen.
@@ -90,8 +120,7 @@ fn a_version_1_entry_stops_the_create_and_can_be_recovered() {
         fs::write(site.folder().join(format!("{key}.json")), old.to_string()).unwrap();
 
         assert_eq!(site.create().stopped("older release"), WORD);
-        site.recovering(WORD).create().is("d-1");
-        assert!(site.files().is_empty());
+        site.ends_with([site.recovering(WORD).create().is("d-1")]);
     }
 }
 
@@ -147,7 +176,7 @@ fn a_journal_that_can_not_be_read_fails_the_create_and_names_the_file() {
     let log = format!("{WORD}.jsonl");
     let cases = [
         (log.clone(), "{\"version\":2}\n{\"ent\n", "damaged"),
-        (log.clone(), "{\"version\":3}\n", "newer release"),
+        (log.clone(), "{\"version\":4}\n", "newer release"),
         (format!("{KEY}.json"), "{\"version\": 1,", "EOF"),
     ];
     for (name, text, cause) in cases {
@@ -170,7 +199,7 @@ fn a_journal_that_can_not_be_read_fails_the_create_and_names_the_file() {
 fn files_that_are_not_ours_are_left_alone() {
     for name in ["notes.json", "notes.jsonl", "notes.owner"] {
         let site = site_with(name, "mine");
-        site.create().is("d-1");
+        assert_eq!(site.plan(&[site.create().is("d-1").state.clone()]), "");
         assert_eq!(text_of(&site.folder()), "mine");
     }
 }

@@ -2,13 +2,42 @@
 
 use super::cloud::{Api, Kill};
 use super::process::{Site, age};
+use crate::service::leftovers::remind;
 
 #[test]
-fn an_orderly_run_leaves_nothing_so_an_identical_create_is_silent() {
+fn an_orderly_runs_entries_are_silent_and_end_once_state_shows_them() {
     let site = Site::new(Api::Searchable);
-    site.create_many(3);
-    assert!(site.files().is_empty());
-    assert_eq!(site.plan(&[]) + &site.create().is("d-4").said, "");
+    let created = site.create_many(3);
+    assert_eq!(site.plan(&[]) + &site.plan(&[]) + &reminder(&site), "");
+    site.create().stopped("run a plan of that whole state");
+    site.ends_with(&created);
+    assert_eq!(site.create().is("d-4").said, "");
+}
+
+#[test]
+fn an_orderly_runs_entry_ends_in_silence_if_its_object_is_gone() {
+    let site = Site::new(Api::Searchable);
+    site.create();
+    site.cloud().objects.clear();
+    let created = site.create();
+    assert_eq!(created.is("d-2").said, "");
+    site.ends_with([&created]);
+}
+
+/// What validation says, which is all that a destroy of an empty state asks for.
+fn reminder(site: &Site) -> String {
+    let said = site.run(Kill::Never, async |process| remind(&process.journal).await);
+    said.flatten().map(|said| said.detail).unwrap_or_default()
+}
+
+#[test]
+fn validation_names_what_a_killed_run_left_in_this_workspace() {
+    for kill in [Kill::Polling(1), Kill::AtTheEnd] {
+        let site = Site::new(Api::Searchable);
+        site.killed(kill, 1);
+        assert!(reminder(&site).contains("acme_disk \"d-1\""));
+        assert_eq!(reminder(&site.with(|site| site.workspace = "staging")), "");
+    }
 }
 
 #[test]
@@ -43,7 +72,7 @@ fn a_result_that_core_was_given_is_reported_only_once_a_plan_has_missed_it() {
 }
 
 #[test]
-fn a_key_is_named_by_its_object_or_else_by_its_name() {
+fn a_key_is_named_by_its_object_or_else_by_itself() {
     let cases = [
         (Api::Searchable, "acme_disk \"d-1\""),
         (Api::Untraceable, "with request key"),
@@ -52,10 +81,7 @@ fn a_key_is_named_by_its_object_or_else_by_its_name() {
         let site = Site::new(api);
         site.killed(Kill::InFlight(1), 1);
         let said = site.plan(&[]);
-        assert!(
-            said.contains(subject) && said.contains("(\"data\")"),
-            "{said}"
-        );
+        assert!(said.contains(subject), "{said}");
     }
 }
 

@@ -7,5 +7,7 @@ mod files;
 mod leftovers;
 mod model;
 mod process;
+mod renames;
+mod roles;
 mod rules;
 mod settings;

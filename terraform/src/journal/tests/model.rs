@@ -5,6 +5,7 @@
 //! team does, but not how a process's threads interleave.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -40,12 +41,16 @@ struct Team {
     story: Vec<String>,
 }
 
-#[test]
-fn no_object_is_shared_deleted_or_silently_duplicated() {
+pub fn seeds() -> Range<u64> {
     let seeds = env::var("CRUDLINE_SEEDS").unwrap_or(SEEDS.to_string());
     let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn no_object_is_shared_deleted_or_silently_duplicated() {
     let mut stories = String::new();
-    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
+    for seed in seeds() {
         let api = [Api::Searchable, Api::Idempotent, Api::Untraceable][seed as usize % 3];
         let site = Site::new(api);
         // Without `find`, nothing tells a create's object from an identical one with its ID.
@@ -58,9 +63,10 @@ fn no_object_is_shared_deleted_or_silently_duplicated() {
         (0..STEPS).for_each(|_| team.step());
         stories += &team.story.join("\n");
     }
-    if first == "0" {
+    if seeds().start == 0 {
         for outcome in [
             "Picked up",
+            "AfterShutdown",
             "is a copy",
             "was given its ID",
             "no way to tell",
@@ -169,9 +175,10 @@ impl Team {
 
     fn apply(&mut self, at: usize) {
         let sizes = Vec::from_iter((0..self.rng.usize(1..4)).map(|_| self.rng.i64(1..=3) / 3 + 1));
-        let kill = match self.rng.u8(..5) {
+        let kill = match self.rng.u8(..6) {
             0 | 1 => Kill::After(self.rng.usize(1..=3 * sizes.len())),
             2 => Kill::AtTheEnd,
+            3 => Kill::AfterShutdown,
             _ => Kill::Never,
         };
         let site = self.modules[at].site.clone();

@@ -9,15 +9,18 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crudline::Resource;
 use futures_util::future::join_all;
 use tempfile::TempDir;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cloud::{
     Api, Client, Cloud, Defaults, Idempotent, Kill, Logins, Searchable, Untraceable,
 };
+use super::roles::{Named, NamedOnly, Slugged};
 use crate::Schema;
 use crate::diagnostic::Diagnostic;
+use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location, system};
-use crate::resource::{Lifecycle, Live, ResourceType, TypedLifecycle, plan};
+use crate::resource::{Lifecycle, Live, NOTES, ResourceType, TypedLifecycle, plan};
 use crate::schema::object;
 use crate::service::leftovers;
 use crate::timeouts::Limits;
@@ -39,7 +42,7 @@ pub struct Site {
     root: Arc<TempDir>,
 }
 
-/// How a create ended.
+/// How a create, or another call that gives a state, ended.
 #[derive(Debug)]
 pub struct Created {
     pub state: Value,
@@ -66,7 +69,7 @@ impl Created {
 
     /// The word that its error gives, if it stopped.
     pub fn word(&self) -> Option<String> {
-        let (_, rest) = self.said.split_once("CRUDLINE_RECOVER=")?;
+        let (_, rest) = self.said.split_once("CRUDLINE_DISMISS=")?;
         rest.split_whitespace().next().map(str::to_owned)
     }
 
@@ -111,6 +114,11 @@ impl Site {
         self.with(|site| site.root = Arc::new(TempDir::new().unwrap()))
     }
 
+    /// The same journal and endpoint, with the token of an empty account that has IDs of its own.
+    pub fn in_own_account(&self) -> Self {
+        self.with(|site| (site.cloud, site.token) = (Arc::default(), Some("theirs")))
+    }
+
     pub fn copy(&self) -> Self {
         let copy = self.elsewhere();
         copy.restore(self);
@@ -152,6 +160,7 @@ impl Site {
             journal: self.folder(),
             kill: Arc::new(Mutex::new(kill)),
             killed: CancellationToken::new(),
+            started: Instant::now(),
         };
         let killed = client.killed.clone();
         let (schema, lifecycle) = match self.api {
@@ -161,6 +170,9 @@ impl Site {
             Api::Untraceable => serve(Untraceable(client)),
             Api::Mute => serve(Logins(client, false)),
             Api::Secretive => serve(Logins(client, true)),
+            Api::Named => serve(Named(client)),
+            Api::NamedOnly => serve(NamedOnly(client)),
+            Api::Slugged => serve(Slugged(client)),
         };
         let location = Location {
             folder: self.folder(),
@@ -184,16 +196,20 @@ impl Site {
 
     /// One process, from start to end. `None` if it was killed before `work` was done.
     pub fn run<T>(&self, kill: Kill, work: impl AsyncFnOnce(&Process) -> T) -> Option<T> {
+        // The paused clock wouldn't wait for a handler on another thread.
+        RUNS_IN_PLACE.set(self.cloud().lags);
         // Dropping the runtime waits for the file work in flight, and so frees the process's locks.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()
+            .start_paused(self.cloud().lags)
             .build();
         runtime.unwrap().block_on(async {
-            let process = self.start(kill);
+            let (started, process) = (Instant::now(), self.start(kill));
             let done = process.killed.run_until_cancelled(work(&process)).await;
-            if kill == Kill::Never {
+            if matches!(kill, Kill::Never | Kill::AfterShutdown) {
                 process.journal.close(true).await;
             }
+            self.cloud().clock += started.elapsed();
             done
         })
     }
@@ -201,7 +217,8 @@ impl Site {
     /// Begins `count` identical creates, and is killed.
     pub fn killed(&self, kill: Kill, count: usize) {
         let done = self.run(kill, async |process| process.create_many(count).await);
-        assert_eq!(done.is_some(), kill == Kill::AtTheEnd, "{done:?}");
+        let is_late = matches!(kill, Kill::AtTheEnd | Kill::AfterShutdown);
+        assert_eq!(done.is_some(), is_late, "{done:?}");
     }
 
     /// As from a saved plan: the process is shown no state.
@@ -220,6 +237,31 @@ impl Site {
         self.run(Kill::Never, async |process| process.live().import(id).await)
             .unwrap()
             .unwrap()
+    }
+
+    /// Makes a role, and shows a plan that state has it.
+    pub fn given(&self, name: &str) -> Value {
+        let created = self.run(Kill::Never, async |it| it.create_named(name, 1).await);
+        let state = created.unwrap().state;
+        assert_eq!(self.plan(std::slice::from_ref(&state)), "");
+        state
+    }
+
+    pub fn rename(&self, kill: Kill, stored: &Value, name: &str) -> Option<Created> {
+        self.run(kill, async |process| process.rename(stored, name).await)
+    }
+
+    pub fn refresh(&self, stored: &Value) -> Created {
+        let refreshed = self.run(Kill::Never, async |process| process.refresh(stored).await);
+        refreshed.unwrap()
+    }
+
+    /// Asserts that no entry outlasts a plan over this state.
+    #[track_caller]
+    pub fn ends_with<'a>(&self, state: impl IntoIterator<Item = &'a Created>) {
+        let state = Vec::from_iter(state.into_iter().map(|it| it.state.clone()));
+        assert_eq!(self.plan(&state), "");
+        assert_eq!(text_of(&self.folder()), "");
     }
 
     /// What a plan over this state warns of.
@@ -256,24 +298,67 @@ impl Process {
     }
 
     pub async fn create(&self, size: i64) -> Created {
-        let config = object(self.schema.ty.fields(), |field| match field.name {
-            "name" => "data".into(),
+        self.create_named("data", size).await
+    }
+
+    pub async fn create_named(&self, name: &str, size: i64) -> Created {
+        let config = self.config(name, size);
+        let planned = plan::for_create(&self.schema.ty, &config);
+        self.apply(&Value::Null, &planned, &config).await
+    }
+
+    pub async fn rename(&self, stored: &Value, name: &str) -> Created {
+        self.journal.held(self.schema.holding(stored)).await;
+        let mut planned = stored.clone();
+        planned.set("name", name.into());
+        planned.set("id", Value::Unknown);
+        planned.set(NOTES, Value::Unknown);
+        self.apply(stored, &planned, &self.config(name, 1)).await
+    }
+
+    pub async fn resize(&self, stored: &Value, size: i64) -> Created {
+        let mut planned = stored.clone();
+        planned.set("size", size.into());
+        let config = self.config(stored.get("name").as_str().unwrap(), size);
+        self.apply(stored, &planned, &config).await
+    }
+
+    pub async fn destroy(&self, stored: &Value) -> Created {
+        self.journal.held(self.schema.holding(stored)).await;
+        self.apply(stored, &Value::Null, &Value::Null).await
+    }
+
+    /// After an error, the state is `stored`.
+    pub async fn refresh(&self, stored: &Value) -> Created {
+        self.journal.held(self.schema.holding(stored)).await;
+        let mut said = Vec::new();
+        let refreshed = self.live().instance(&[]).refresh(stored, &mut said).await;
+        let state = refreshed.unwrap_or_else(|error| {
+            said.push(error);
+            stored.clone()
+        });
+        let said = worded(&said);
+        Created { state, said }
+    }
+
+    fn config(&self, name: &str, size: i64) -> Value {
+        object(self.schema.ty.fields(), |field| match field.name {
+            "name" => name.into(),
             "password" => "hunter-2".into(),
             "size" => size.into(),
             _ => Value::Null,
-        });
-        let planned = plan::for_create(&self.schema.ty, &config);
-        let (mut state, mut said, hung_up) = (Value::Null, Vec::new(), CancellationToken::new());
-        let applied = self
-            .live()
-            .instance(&[])
-            .apply(&mut state, &planned, &config, &hung_up, &mut said)
+        })
+    }
+
+    async fn apply(&self, prior: &Value, planned: &Value, config: &Value) -> Created {
+        let (mut state, mut said, hung_up) = (prior.clone(), Vec::new(), CancellationToken::new());
+        let instance = self.live().instance(&[]);
+        let applied = instance
+            .apply(&mut state, planned, config, &hung_up, &mut said)
             .await;
         said.extend(applied.err());
-        Created {
-            state,
-            said: worded(&said),
-        }
+        let said = worded(&said);
+        Created { state, said }
     }
 
     pub async fn create_many(&self, count: usize) -> Vec<Created> {
@@ -281,9 +366,7 @@ impl Process {
     }
 
     pub async fn plan(&self, state: &[Value]) -> String {
-        let holdings = state
-            .iter()
-            .map(|stored| self.schema.holding(stored).unwrap());
+        let holdings = state.iter().map(|stored| self.schema.holding(stored));
         join_all(holdings.map(|holding| self.journal.held(holding))).await;
         worded(&leftovers::report(&self.journal, |_| Some(self.live())).await)
     }

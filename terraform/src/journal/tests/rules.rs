@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::{fs, thread};
 
 use super::cloud::{Api, Kill};
-use super::process::{Created, Site, age, log_of};
+use super::process::{Created, Site, age, log_of, text_of};
 use crate::journal::system;
 
 const COPY: &str = "is a copy";
@@ -19,9 +19,10 @@ fn a_killed_create_is_picked_up_with_a_warning_and_leaves_nothing() {
         for kill in [Kill::InFlight(1), Kill::Polling(1)] {
             let site = Site::new(api);
             site.killed(kill, 1);
-            site.create().is("d-1").says("Picked up acme_disk \"d-1\"");
+            let created = site.create();
+            created.is("d-1").says("Picked up acme_disk \"d-1\"");
             assert_eq!(site.cloud().objects.len(), 1);
-            assert_eq!(site.files(), [] as [std::path::PathBuf; 0]);
+            site.ends_with([&created]);
         }
     }
 }
@@ -33,9 +34,10 @@ fn a_create_that_never_arrived_or_whose_object_is_gone_is_made_afresh() {
             let site = Site::new(api);
             site.killed(kill, 1);
             site.cloud().objects.clear();
-            assert!(site.create().id().is_some());
+            let created = site.create();
+            assert!(created.id().is_some());
             assert_eq!(site.cloud().objects.len(), 1);
-            assert!(site.files().is_empty());
+            site.ends_with([&created]);
         }
     }
 }
@@ -59,8 +61,7 @@ fn a_stranger_with_the_same_id_and_arguments_is_told_apart_by_the_key() {
     let site = Site::new(Api::Searchable);
     site.killed(Kill::Polling(1), 1);
     site.cloud().put("d-1", 1, None, "ours");
-    site.create().is("d-3").says("was not made by it");
-    assert!(site.files().is_empty());
+    site.ends_with([site.create().is("d-3").says("was not made by it")]);
 }
 
 #[test]
@@ -127,8 +128,14 @@ fn a_moved_folder_is_still_the_original() {
 
 #[test]
 fn results_that_core_never_wrote_stop_the_apply_until_they_are_recovered() {
+    [Kill::AtTheEnd, Kill::AfterShutdown]
+        .into_iter()
+        .for_each(recover_ten);
+}
+
+fn recover_ten(kill: Kill) {
     let site = Site::new(Api::Searchable);
-    site.killed(Kill::AtTheEnd, 10);
+    site.killed(kill, 10);
     let stopped = site.create_many(10);
     let words = BTreeSet::from_iter(
         stopped
@@ -149,7 +156,7 @@ fn results_that_core_never_wrote_stop_the_apply_until_they_are_recovered() {
 
     let recovered = site.recovering(words.first().unwrap()).create_many(10);
     assert_eq!((ids(&recovered).len(), site.cloud().sent), (10, 10));
-    assert!(site.files().is_empty());
+    site.ends_with(&recovered);
 }
 
 #[test]
@@ -182,26 +189,105 @@ fn an_imported_object_is_never_picked_up() {
             let site = Site::new(api);
             site.killed(kill, 1);
             site.plan(&[site.elsewhere().import("d-1")]);
-            site.create().is("d-2");
-            assert!(site.files().is_empty());
+            site.ends_with([site.create().is("d-2")]);
         }
     }
 }
 
 #[test]
-fn what_can_not_be_traced_or_has_lost_its_secret_is_warned_of_and_made_again() {
-    let cases = [
-        (Api::Untraceable, Kill::InFlight(1), "no way to tell"),
-        (Api::Secretive, Kill::Polling(1), "shows only once"),
-        (Api::Secretive, Kill::AtTheEnd, "shows only once"),
-    ];
-    for (api, kill, reason) in cases {
-        let site = Site::new(api);
+fn what_can_not_be_traced_is_warned_of_and_made_again() {
+    let site = Site::new(Api::Untraceable);
+    site.killed(Kill::InFlight(1), 1);
+    let created = site.create();
+    created.is("d-2").says("no way to tell");
+    assert!(
+        site.plan(&[created.state])
+            .contains("no apply will pick up")
+    );
+    assert_eq!(site.create().is("d-3").said, "");
+}
+
+#[test]
+fn an_object_whose_secret_was_lost_enters_state_with_an_error() {
+    for kill in [Kill::Polling(1), Kill::AtTheEnd, Kill::AfterShutdown] {
+        let site = Site::new(Api::Secretive);
         site.killed(kill, 1);
-        site.create().is("d-2").says(reason).says("(\"data\")");
-        assert_eq!(site.create().is("d-3").said, "");
-        assert!(site.plan(&[]).contains("no apply will pick up"));
+        let word = site.create().stopped("Nothing but its ID");
+        let tainted = site.recovering(&word).create();
+        tainted.is("d-1").says("without its secret").says("tainted");
+        site.ends_with([&tainted]);
+        let replacement = site.create();
+        assert!(replacement.is("d-2").state.get("secret").as_str().is_some());
     }
+}
+
+#[test]
+fn a_null_secret_is_accepted_only_if_the_create_is_known_to_have_had_none() {
+    for (kill, fails) in [(Kill::Polling(1), true), (Kill::AfterShutdown, false)] {
+        let site = Site::new(Api::Mute);
+        site.killed(kill, 1);
+        let word = site.create().stopped("Nothing but its ID");
+        let created = site.recovering(&word).create();
+        assert_eq!(created.is("d-1").said.contains("without its secret"), fails);
+    }
+}
+
+#[test]
+fn a_name_that_the_api_lower_cases_is_picked_up_and_never_stored_or_shown() {
+    let site = Site::new(Api::Searchable);
+    let create = |kill| site.run(kill, async |process| process.create_named("DATA", 1).await);
+    assert!(create(Kill::InFlight(1)).is_none());
+    let (said, stored) = (site.plan(&[]), text_of(&site.folder()));
+    let created = create(Kill::Never).unwrap();
+    created.is("d-1").says("Picked up");
+    assert!(
+        !(said + &stored + &created.said)
+            .to_lowercase()
+            .contains("data")
+    );
+}
+
+#[test]
+fn an_object_that_took_over_an_id_in_state_is_not_taken_to_be_in_state() {
+    let site = Site::new(Api::Named);
+    site.cloud().put("a", 1, None, "ours");
+    for old in [site.import("a"), site.given("b")] {
+        let name = old.get("id").as_str().unwrap();
+        site.run(Kill::AfterShutdown, async |process| {
+            process.destroy(&old).await;
+            process.create_named(name, 1).await.is(name);
+        });
+        assert!(site.refresh(&old).state.is_null());
+        let create = |site: &Site| {
+            let created = site.run(Kill::Never, async |it| it.create_named(name, 1).await);
+            created.unwrap()
+        };
+        let word = create(&site).stopped("was given its ID");
+        site.ends_with([create(&site.recovering(&word)).is(name)]);
+    }
+}
+
+#[test]
+fn an_object_that_has_moved_with_its_parent_is_found_by_its_key() {
+    for has_planned in [false, true] {
+        let site = Site::new(Api::Searchable);
+        site.killed(Kill::Polling(1), 1);
+        site.cloud().move_object("d-1", "new/d-1");
+        assert!(!has_planned || site.plan(&[]).contains("new/d-1"));
+        site.create().is("new/d-1").says("Picked up");
+    }
+}
+
+#[test]
+fn what_another_alias_creates_meanwhile_stops_nothing() {
+    let site = Site::new(Api::Searchable);
+    site.run(Kill::Never, async |first| {
+        first.create(1).await.is("d-1");
+        let second = site.start(Kill::Never);
+        second.plan(&[]).await;
+        first.journal.close(true).await;
+        assert_eq!(second.create(1).await.is("d-2").said, "");
+    });
 }
 
 #[test]
@@ -225,7 +311,8 @@ fn a_live_owner_keeps_its_entry_and_a_leaving_one_is_waited_for() {
         owner.create(1).await.is("d-1");
         let rival = site.start(Kill::Never);
         assert_eq!(rival.plan(&[]).await, "");
-        rival.create(1).await.is("d-2");
+        let created = rival.create(1).await;
+        rival.plan(&[created.is("d-2").state.clone()]).await;
         rival.journal.close(true).await;
 
         owner.journal.announce_exit();

@@ -1,6 +1,6 @@
 //! What must never be adopted.
 
-use nimbus_sim::{Change, Fault, Route};
+use nimbus_sim::{Fault, Route};
 
 use super::*;
 use crate::harness::config::*;
@@ -191,19 +191,16 @@ fn two_applies_at_once_share_no_entry() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_token_whose_secret_died_is_reported_and_replaced() {
+fn a_token_whose_secret_died_is_tainted_and_replaced() {
     each_cli(|tf| {
         tf.write(&token(""));
         kill_at(tf, Fault::HangBefore, &[Route::GetToken]);
         tf.apply()
-            .succeeded()
-            .says("\"token-1\" (\"ci\") was not picked up")
-            .says("shows only once");
-        assert_eq!(tf.state().id(TOKEN), "token-2");
-        assert!(tf.state()[TOKEN]["secret"].is_string());
-
-        tf.plan().succeeded().says("token-1");
-        tf.cloud.change("token-1", Change::Delete).unwrap();
+            .failed()
+            .reports_of("token-1", "without its secret");
+        assert!(tf.state().is_tainted(TOKEN));
         recover(tf);
+        assert_eq!(ids(tf), ["token-2"]);
+        assert!(tf.state()[TOKEN]["secret"].is_string());
     });
 }

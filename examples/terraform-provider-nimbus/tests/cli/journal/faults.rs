@@ -10,7 +10,7 @@ use crate::harness::each_cli;
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn entries_are_private_and_hold_no_values_but_a_name() {
+fn entries_are_private_and_hold_no_argument() {
     each_cli(|tf| {
         tf.provider = "token = \"first-token\"".into();
         tf.write(&(cluster(3, "password = \"first-password\"") + &token("")));
@@ -25,7 +25,7 @@ fn entries_are_private_and_hold_no_values_but_a_name() {
         for file in files(tf) {
             assert_eq!(mode(&file), 0o600);
             let text = fs::read_to_string(file).unwrap();
-            for value in ["first-", "nimbus-secret", "127.0.0.1", "size"] {
+            for value in ["first-", "nimbus-secret", "127.0.0.1", "size", "main"] {
                 assert!(!text.contains(value), "{value} in {text}");
             }
         }
@@ -78,13 +78,15 @@ fn a_damaged_journal_fails_creates_and_nothing_else() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_folder_that_can_not_be_made_stops_nothing() {
+fn a_folder_that_can_not_be_made_fails_the_create() {
     each_cli(|tf| {
         fs::write(tf.path("occupied"), "").unwrap();
         tf.env.insert("CRUDLINE_JOURNAL_DIR", "occupied".into());
-        tf.env.insert("TF_LOG_PROVIDER", "warn".into());
-        tf.write(&all_three(1));
-        tf.apply().succeeded().says("folder can't be made");
+        tf.write(&volume(1, ""));
+        tf.apply().failed().reports("occupied");
+        assert!(ids(tf).is_empty());
+        fs::remove_file(tf.path("occupied")).unwrap();
+        tf.apply().succeeded();
         tf.assert_settled();
     });
 }

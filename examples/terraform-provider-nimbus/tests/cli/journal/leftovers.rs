@@ -6,7 +6,18 @@ use super::*;
 use crate::harness::config::*;
 use crate::harness::{DESTROY, each_cli, forbidden};
 
-const NAMED: &str = "nimbus_volume \"volume-1\" (\"data\")";
+const NAMED: &str = "nimbus_volume \"volume-1\"";
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn a_destroy_of_an_empty_state_names_what_a_kill_left() {
+    each_cli(|tf| {
+        tf.write(&volume(1, ""));
+        kill_at_first_poll(tf);
+        tf.run(DESTROY).succeeded().says(NAMED);
+        tf.plan().found_changes().says(LEFTOVER);
+    });
+}
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
@@ -61,14 +72,11 @@ fn an_instance_that_is_no_longer_wanted_is_reported() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_token_in_flight_is_reported_by_its_description_and_stops_nothing() {
+fn a_token_in_flight_is_reported_by_its_key_and_stops_nothing() {
     each_cli(|tf| {
         tf.write(&token(""));
         kill_in_flight(tf, &[Route::CreateToken]);
-        tf.plan()
-            .found_changes()
-            .says("with request key")
-            .says("(\"ci\")");
+        tf.plan().found_changes().says("with request key");
         tf.apply().succeeded().says("no way to tell");
         assert_eq!(ids(tf), ["token-1", "token-2"]);
     });

@@ -1,4 +1,4 @@
-//! Ordinary runs warn of nothing, adopt nothing and leave nothing.
+//! Ordinary runs warn of nothing, adopt nothing, and leave nothing that outlasts the next plan.
 
 use nimbus_sim::{Change, Fault, Route};
 
@@ -32,7 +32,6 @@ fn replacements_with_the_same_arguments() {
                     "-replace=nimbus_token.it",
                 ],
             );
-            assert!(files(tf).is_empty());
         }
         assert_eq!(tf.count(Route::CreateVolume), 3);
         assert_tidy(tf);
@@ -41,10 +40,12 @@ fn replacements_with_the_same_arguments() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_test_of_the_same_configuration() {
+fn a_test_of_the_same_configuration_once_a_plan_has_seen_the_state() {
     each_cli(|tf| {
         tf.given(&volume(1, ""));
         fs::write(tf.path("main.tftest.hcl"), "run \"create\" {}\n").unwrap();
+        tf.run(&["test"]).failed().says("run a plan");
+        quietly(tf, &["plan"]);
         quietly(tf, &["test"]);
         assert_eq!(tf.count(Route::CreateVolume), 2);
         assert_tidy(tf);

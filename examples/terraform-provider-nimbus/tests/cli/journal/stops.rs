@@ -90,3 +90,17 @@ fn results_that_a_killed_cli_never_wrote_are_recovered_by_their_word() {
         assert_eq!((ids(tf).len(), tf.count(Route::CreateVolume)), (11, 10));
     });
 }
+
+#[test]
+#[ignore = "needs tofu and terraform on PATH"]
+fn results_that_are_lost_after_the_provider_has_shut_down_are_not_made_twice() {
+    each_cli(|tf| {
+        tf.given(&volume(1, "count = 5"));
+        // What a kill leaves while another provider is still at work.
+        fs::write(tf.path("terraform.tfstate"), "").unwrap();
+        let offered = word(tf.apply().failed().reports(STOPPED));
+        tf.env.insert("CRUDLINE_RECOVER", offered);
+        recover(tf);
+        assert_eq!(tf.count(Route::CreateVolume), 5);
+    });
+}

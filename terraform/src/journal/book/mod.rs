@@ -1,15 +1,17 @@
 //! One process's view of the journal, and the changes that applies, imports and states make to it.
 
+mod renames;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 
 use crudline::RequestKey;
 
-use super::entry::{Entry, Stage, Trace, since_1970};
+use super::entry::{Entry, Rename, Stage, Trace, now_unix_ms};
 use super::folder::{self, Owner};
-use super::log::{Log, Object, Sighting};
-use super::{Create, Earlier, Endpoint, Holding, Location, system};
+use super::log::{Log, Object, Sighting, about};
+use super::{Create, Earlier, Endpoint, Holding, Location, Subject, system};
 
 /// The keys of the entries that have one salt, by resource type and salted arguments.
 type ByArguments = BTreeMap<(String, String), Vec<RequestKey>>;
@@ -30,6 +32,9 @@ pub(crate) struct Book {
     logs: BTreeMap<String, Log>,
     /// What no create of ours has been offered yet. Entries with our credentials sort first.
     unoffered: BTreeMap<(bool, String), ByArguments>,
+    /// The creates that had been answered for good when we began. One that is delivered later
+    /// belongs to a concurrent run, or to another alias of the provider in our own.
+    delivered_before: BTreeSet<RequestKey>,
     is_owner: bool,
     answered: BTreeSet<RequestKey>,
 }
@@ -44,10 +49,16 @@ pub(crate) enum Offer {
 pub(crate) enum Change {
     Claim,
     Learn(Box<Trace>),
+    /// The create has finished, and this is all that it saw.
+    Finish(Box<Trace>),
     /// Core is about to be given the ID.
     Answer,
     /// Core may have missed the ID.
     Doubt,
+    /// Core has shut us down in order, with the ID in its hands.
+    Deliver,
+    /// A run has found a renamed object under its new ID.
+    Follow,
     Abandon,
     End,
 }
@@ -69,7 +80,10 @@ impl Book {
         if !std::mem::take(&mut self.is_loaded) && lock.is_some() {
             self.logs = folder::load(&self.location)?;
             self.unoffered.clear();
-            for found in self.all().into_iter().filter(Earlier::is_here) {
+            for found in self.creates().into_iter().filter(Earlier::is_here) {
+                if found.entry.stage == Stage::Delivered || self.owner(&found) == Owner::Leaving {
+                    self.delivered_before.insert(found.entry.trace.key);
+                }
                 let (entry, is_foreign) = (found.entry, !found.same_credentials);
                 let group = self.unoffered.entry((is_foreign, entry.salt)).or_default();
                 let keys = group.entry((entry.resource, entry.config)).or_default();
@@ -100,14 +114,26 @@ impl Book {
         Ok(())
     }
 
-    /// Records a create that is about to be sent, and returns our word unless there can be no folder.
-    pub(super) fn begin(&mut self, create: Create, trace: Trace) -> Option<String> {
-        let (path, salt, endpoint) = (&self.location.folder, &self.salt, self.endpoint?);
+    /// Records what is about to be sent, and returns our word unless the journal is off.
+    pub(super) fn begin(&mut self, subject: Subject, trace: Trace) -> io::Result<Option<String>> {
+        let (path, salt) = (&self.location.folder, &self.salt);
+        let Some(endpoint) = self.endpoint else {
+            return Ok(None);
+        };
         if self.lock.is_none() {
-            let made = system::make_private_folder(path).and_then(|()| folder::lock(path));
-            let warn = |error: &_| tracing::warn!(%error, "the journal's folder can't be made");
-            (self.lock, self.presence) = (made.inspect_err(warn).ok()?, None);
+            system::make_private_folder(path).map_err(about(path))?;
+            (self.lock, self.presence) = (folder::lock(path)?, None);
         }
+        let (resource, config, rename) = match subject {
+            Subject::Create(create) => (create.resource, create.config.salted(salt), None),
+            Subject::Rename(from) => {
+                let rename = Rename {
+                    from,
+                    followed_unix_ms: None,
+                };
+                (rename.from.resource.clone(), String::new(), Some(rename))
+            }
+        };
         self.is_owner = true;
         let log = self.logs.entry(self.word.clone());
         let log = log.or_insert_with(|| Log::new(path, &self.word));
@@ -115,16 +141,16 @@ impl Book {
             trace,
             stage: Stage::Open,
             owner: self.word.clone(),
-            began_unix_ms: since_1970().as_millis() as u64,
-            resource: create.resource,
-            name: create.name,
+            began_unix_ms: now_unix_ms(),
+            resource,
+            rename,
             workspace: self.location.workspace.clone(),
             salt: salt.clone(),
             endpoint: endpoint.place.salted(salt),
             credentials: endpoint.credentials.map(|ours| ours.salted(salt)),
-            config: create.config.salted(salt),
+            config,
         });
-        Some(self.word.clone())
+        Ok(Some(self.word.clone()))
     }
 
     /// An earlier create that `create` repeats. None is offered twice, so identical creates each
@@ -137,6 +163,7 @@ impl Book {
                 let found = self.earlier(key);
                 match found.as_ref().map(|it| (it.entry.stage, self.owner(it))) {
                     None | Some((Stage::Abandoned, _) | (_, Owner::Alive)) => {}
+                    Some((Stage::Delivered, _)) if !self.delivered_before.contains(&key) => {}
                     Some((_, Owner::Dead)) => return found.map(Box::new).map(Offer::Of),
                     Some((_, Owner::Leaving)) => {
                         keys.push(key);
@@ -164,9 +191,11 @@ impl Book {
         let log = self.logs.get_mut(&word).filter(|_| may_change)?;
         match change {
             Change::Claim => (entry.owner, self.is_owner) = (self.word.clone(), true),
-            Change::Learn(mut trace) => {
-                trace.secrets.append(&mut entry.trace.secrets);
-                entry.trace = *trace;
+            Change::Learn(trace) => entry.trace.learn(*trace),
+            Change::Finish(mut trace) => {
+                entry.trace.last_uid = trace.uid().map(str::to_owned);
+                entry.trace.secrets.append(&mut trace.secrets);
+                entry.trace.has_all_secrets |= word == self.word;
             }
             Change::Answer => {
                 self.answered.insert(key);
@@ -176,6 +205,8 @@ impl Book {
                 self.answered.remove(&key);
                 entry.stage = Stage::Unwritten;
             }
+            Change::Deliver => entry.stage = Stage::Delivered,
+            Change::Follow => entry.rename.as_mut()?.followed_unix_ms = Some(now_unix_ms()),
             Change::Abandon => entry.stage = Stage::Abandoned,
             Change::End => {
                 log.end(key);
@@ -186,25 +217,49 @@ impl Book {
         self.earlier(key)
     }
 
-    pub(super) fn held(&mut self, (object, key): Holding) {
+    pub(super) fn held(&mut self, holding: Holding) {
+        for log in self.logs.values_mut() {
+            holding.key.into_iter().for_each(|key| log.end(key));
+        }
+        let Some(id) = holding.id.clone() else {
+            return;
+        };
+        self.end_stored_renames(&holding);
+        // Its key and uid show whose it is, or it may have left this ID to a create of ours.
+        let is_accounted_for = holding.key.is_some() && holding.uid.is_some();
+        if is_accounted_for || self.renames_of(&holding).iter().any(Earlier::has_moved) {
+            return;
+        }
+        let object = (holding.resource, id);
         for (word, log) in &mut self.logs {
-            key.into_iter().for_each(|key| log.end(key));
-            let first = log.entries.values().next();
-            match first.is_some_and(|entry| is_at(self.endpoint, entry)) {
-                // Our own creates come after the state, whose objects they may replace.
-                _ if *word == self.word => {}
-                true => log.note(&object, Sighting::InState),
-                // IDs repeat between endpoints, but an import may have come by another way.
-                false if key.is_none() => log.note(&object, Sighting::Imported),
-                false => {}
+            let (first, uid) = (log.entries.values().next(), holding.uid.clone());
+            // Our own creates come after the state, whose objects they may replace.
+            let Some(entry) = first.filter(|_| *word != self.word) else {
+                continue;
+            };
+            // IDs repeat between accounts and endpoints, so there it may be a namesake.
+            match (
+                is_at(self.endpoint, entry),
+                has_credentials(self.endpoint, entry),
+            ) {
+                (true, true) => log.note(&object, uid, Sighting::InState),
+                (false, _) if holding.key.is_some() => {}
+                _ => log.note(&object, uid, Sighting::Imported),
             }
         }
     }
 
     pub(super) fn imported(&mut self, object: &Object) {
         for log in self.logs.values_mut() {
-            log.note(object, Sighting::Imported);
+            log.note(object, None, Sighting::Imported);
         }
+    }
+
+    /// The creates of runs that ended without seeing them through.
+    pub fn unfinished(&mut self) -> Vec<Earlier> {
+        let mut creates = self.creates();
+        creates.retain(|it| it.entry.stage != Stage::Delivered && self.owner(it) == Owner::Dead);
+        creates
     }
 
     /// The entries for a plan to report, once. It may yet show in state an object that core was
@@ -213,10 +268,8 @@ impl Book {
         if std::mem::replace(&mut self.is_surveyed, true) {
             return Vec::new();
         }
-        let all = self.all().into_iter();
-        let (answered, reported): (Vec<_>, _) = all
-            .filter(|found| self.owner(found) == Owner::Dead)
-            .partition(|found| found.entry.stage == Stage::Answered);
+        let (answered, reported): (Vec<_>, _) =
+            (self.unfinished().into_iter()).partition(|found| found.entry.stage == Stage::Answered);
         for Earlier { entry, .. } in answered.into_iter().filter(Earlier::is_here) {
             self.change(entry.trace.key, Some(&entry.owner), Change::Doubt);
         }
@@ -224,7 +277,6 @@ impl Book {
     }
 
     pub fn earlier(&self, key: RequestKey) -> Option<Earlier> {
-        let credentials = self.endpoint.and_then(|endpoint| endpoint.credentials);
         self.logs.iter().find_map(|(word, log)| {
             let entry = log.entries.get(&key)?;
             Some(Earlier {
@@ -233,7 +285,7 @@ impl Book {
                 is_vouched_for: self.location.recover.contains(word),
                 same_workspace: entry.workspace == self.location.workspace,
                 same_endpoint: is_at(self.endpoint, entry),
-                same_credentials: credentials.map(|it| it.salted(&entry.salt)) == entry.credentials,
+                same_credentials: has_credentials(self.endpoint, entry),
                 entry: entry.clone(),
             })
         })
@@ -244,10 +296,10 @@ impl Book {
         let _ = self.presence.as_ref().map(|mut file| file.write_all(b"."));
     }
 
-    /// Core has ended us in order, so it will write what we answered.
+    /// Core has ended us in order, but it may work on for long before it writes what we answered.
     pub(super) fn close(&mut self) {
         for key in std::mem::take(&mut self.answered) {
-            self.change(key, None, Change::End);
+            self.change(key, None, Change::Deliver);
         }
         self.is_owner = false;
         if self.presence.take().is_some() {
@@ -255,9 +307,12 @@ impl Book {
         }
     }
 
-    fn all(&self) -> Vec<Earlier> {
-        let keys = self.logs.values().flat_map(|log| log.entries.keys());
-        keys.filter_map(|key| self.earlier(*key)).collect()
+    fn creates(&self) -> Vec<Earlier> {
+        let entries = self.logs.values().flat_map(|log| log.entries.values());
+        let creates = entries.filter(|entry| entry.rename.is_none());
+        creates
+            .filter_map(|it| self.earlier(it.trace.key))
+            .collect()
     }
 
     fn owner(&self, earlier: &Earlier) -> Owner {
@@ -267,4 +322,9 @@ impl Book {
 
 fn is_at(endpoint: Option<Endpoint>, entry: &Entry) -> bool {
     endpoint.is_some_and(|endpoint| endpoint.place.salted(&entry.salt) == entry.endpoint)
+}
+
+fn has_credentials(endpoint: Option<Endpoint>, entry: &Entry) -> bool {
+    let credentials = endpoint.and_then(|endpoint| endpoint.credentials);
+    credentials.map(|it| it.salted(&entry.salt)) == entry.credentials
 }
