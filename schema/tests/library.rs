@@ -33,6 +33,7 @@ fn disk(zone: &str, size: u32, note: &str) -> Disk {
 struct Cloud {
     disk: Option<Disk>,
     writes: Vec<&'static str>,
+    ignores_writes: bool,
 }
 
 /// The API lower-cases a zone and cuts a note short. There is no `settled`.
@@ -66,7 +67,8 @@ impl Disks {
         disk.note.iter_mut().for_each(|note| note.truncate(8));
         let mut cloud = self.0.lock().unwrap();
         cloud.writes.push(call);
-        cloud.disk.insert(disk).clone()
+        let ignored = cloud.disk.clone().filter(|_| cloud.ignores_writes);
+        cloud.disk.insert(ignored.unwrap_or(disk)).clone()
     }
 }
 
@@ -135,6 +137,36 @@ async fn a_create_that_the_object_does_not_show_fails_and_keeps_its_record() {
         "{failure}"
     );
     assert_eq!(program.record.unwrap().id().unwrap(), "d-1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_the_object_does_not_show_fails_without_a_value_until_it_does() {
+    let (mut program, spec) = (Program::default(), disk("eu", 20, "reject"));
+    program.converge(&disk("eu", 20, "allow")).await.unwrap();
+    program.disks.0.lock().unwrap().ignores_writes = true;
+    for _ in 0..2 {
+        let said = program.converge(&spec).await.unwrap_err().to_string();
+        assert!(said.contains("`note` has another value"), "{said}");
+        assert!(
+            !said.contains("reject") && !said.contains("allow"),
+            "{said}"
+        );
+    }
+    program.disks.0.lock().unwrap().ignores_writes = false;
+    program.converge(&spec).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disk_that_grew_is_left_alone_until_the_spec_has_its_size() {
+    let mut program = Program::default();
+    program.converge(&disk("eu", 20, "a")).await.unwrap();
+    program.disks.0.lock().unwrap().disk = Some(disk("eu", 35, "a"));
+    let refusal = program.converge(&disk("eu", 20, "a")).await.unwrap_err();
+    assert!(refusal.to_string().contains("its `size`"), "{refusal}");
+    assert_eq!(
+        program.converge(&disk("eu", 35, "b")).await.unwrap(),
+        ["update"]
+    );
 }
 
 #[test]

@@ -84,14 +84,29 @@ async fn a_known_spelling_and_an_addition_are_no_finding() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_fallback_is_a_finding_that_names_the_argument() {
-    let report = check(|group| group.action = "allow".to_owned())
-        .await
-        .unwrap_err();
-    assert!(
-        report.to_string().contains("`action` has another value"),
-        "{report}"
-    );
+async fn any_other_difference_is_a_finding_that_names_the_argument_and_no_value() {
+    type Flaw = fn(&mut Group);
+    for (flaw, said) in [
+        (
+            (|group| group.action = "allow".to_owned()) as Flaw,
+            "`action` has another value",
+        ),
+        (
+            |group| group.action = "Rej".to_owned(),
+            "`action` is cut short",
+        ),
+        (
+            |group| group.members.retain(|it| it != "ash"),
+            "`members` lacks an element",
+        ),
+    ] {
+        let report = check(flaw).await.unwrap_err().to_string();
+        assert!(report.contains(said), "{report}");
+        assert!(
+            !report.contains("Rej") && !report.contains("allow"),
+            "{report}"
+        );
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -208,6 +208,10 @@ impl Convergence {
 
     /// The configured arguments, with the API's value for those that are held.
     fn to_send(&self, memory: &mut Memory, before: &Value) -> Result<Value, &Field> {
+        for field in arguments(&self.ty).filter(|_| !before.is_null()) {
+            let (configured, seen) = (self.configured.get(field.name), before.get(field.name));
+            (memory.argument_mut(field)).learn_on_trust(field, configured, seen);
+        }
         // Such a host refuses an edit of these before it gets here.
         memory.assume_unedited(&self.ty, &self.configured, |field| field.replace);
         let current = self.current(memory, before);

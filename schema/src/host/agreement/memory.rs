@@ -169,10 +169,7 @@ impl Memory {
         for field in arguments(ty) {
             let (configured, stored) = (configured.get(field.name), stored.get(field.name));
             let argument = self.argument_mut(field);
-            if argument.untried {
-                let findings = walk::findings(field, configured, stored);
-                argument.learn(findings.iter().filter(|finding| finding.fixed));
-            }
+            argument.learn_on_trust(field, configured, stored);
             argument.note_configured(field, configured, stored);
             argument.untried = false;
         }
@@ -288,6 +285,15 @@ impl Argument {
     fn learn<'a>(&mut self, findings: impl IntoIterator<Item = &'a Finding>) {
         self.lessons.learn(findings);
         self.lessons = std::mem::take(&mut self.lessons).within_limit();
+    }
+
+    /// No write will ever show how the API spells the `replace` parts of an object that was made
+    /// elsewhere, so they get the benefit of the doubt.
+    pub fn learn_on_trust(&mut self, field: &Field, configured: &Value, seen: &Value) {
+        if self.untried {
+            let findings = walk::findings(field, configured, seen);
+            self.learn(findings.iter().filter(|finding| finding.fixed));
+        }
     }
 
     pub fn note_shown(&mut self, field: &Field, stored: &Value, seen: &Value) {

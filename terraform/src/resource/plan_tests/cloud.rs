@@ -26,6 +26,13 @@ pub struct Cloud {
     pub had_last_state: bool,
 }
 
+impl Cloud {
+    pub fn ignore_writes(&mut self) {
+        let object = self.object.clone();
+        self.store = Box::new(move |_| object.clone());
+    }
+}
+
 pub struct Objects<Spec, State> {
     cloud: Arc<Mutex<Cloud>>,
     types: PhantomData<fn(Spec, State)>,

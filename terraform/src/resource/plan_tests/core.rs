@@ -12,6 +12,7 @@ use super::cloud::{Cloud, Objects};
 use crate::diagnostic::Diagnostic;
 use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::Journal;
+use crate::resource::private_state::PrivateState;
 use crate::resource::{Instance, Lifecycle, Live, NOTES, ResourceType, TypedLifecycle};
 use crate::schema::{Kind, Type};
 use crate::timeouts::Limits;
@@ -160,6 +161,13 @@ impl Core {
         self.cloud().object = object;
         self.state = self.live().import("zone/42").await.unwrap();
         self.private.clear();
+    }
+
+    /// Private state has the wall clock's time, which a paused test can't move on.
+    pub fn forget_time_of_write(&mut self) {
+        let mut private = PrivateState::default();
+        private.memory = self.schema.recall(&self.private).memory;
+        self.private = private.encode();
     }
 
     pub async fn destroy(&mut self) {

@@ -7,7 +7,7 @@ use super::shown::lower_case;
 use crate::{Attributes, BoxError, Schema, Value};
 
 #[derive(Clone, Schema)]
-struct Disk {
+pub struct Disk {
     #[terraform(replace_if = |old, new| new < old)]
     size: u32,
     note: Option<String>,

@@ -11,3 +11,4 @@ mod property;
 mod random;
 mod shown;
 mod unfinished;
+mod visits;

@@ -39,6 +39,12 @@ impl<Spec: Schema + Send + Sync, State: Schema + Clone + Send + Sync> Operator<S
         self.record = None;
     }
 
+    pub async fn import(&mut self, object: Value) {
+        self.cloud().object = object;
+        let runner = Runner::new(self.resource.0.during(None));
+        self.record = Some(runner.adopt("zone/42".to_owned()).await.unwrap());
+    }
+
     /// One visit. It gives the arguments that are held, or why it is stuck.
     pub async fn visit(&mut self, config: &Value) -> Result<Vec<&'static str>, String> {
         let ty = Type::object(layout::merge(Spec::fields(), State::fields())?);

@@ -12,7 +12,7 @@ use crate::value::msgpack;
 use crate::{Schema, Value};
 
 #[derive(Clone, Schema)]
-struct Bucket {
+pub struct Bucket {
     #[terraform(replace)]
     name: Option<String>,
     policy: Option<String>,
@@ -34,11 +34,11 @@ pub fn lower_case(spec: Value) -> Value {
     with_text(spec, &|text| text.to_lowercase().into())
 }
 
-fn qualified(spec: Value) -> Value {
+pub fn qualified(spec: Value) -> Value {
     with_text(spec, &|text| format!("projects/7/{text}").into())
 }
 
-fn labelled(mut spec: Value) -> Value {
+pub fn labelled(mut spec: Value) -> Value {
     let labels = spec.get("labels").entries();
     let mut labels = BTreeMap::from_iter(labels.map(|(key, it)| (key.to_lowercase(), it.clone())));
     labels.insert("owner".to_owned(), "api".into());
@@ -66,11 +66,6 @@ async fn converges(core: &mut Core, config: &Value) {
 /// The detail of the error that the apply ends with.
 async fn fails(core: &mut Core, config: &Value) -> String {
     core.try_apply(config, config).await.unwrap_err().detail
-}
-
-fn ignore_writes(core: &Core) {
-    let object = core.cloud().object.clone();
-    core.cloud().store = Box::new(move |_| object.clone());
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,6 +136,30 @@ async fn another_spelling_that_the_api_ignores_makes_no_call() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_write_that_shows_a_spelling_in_one_argument_teaches_nothing_about_another() {
+    let config = value!({ "name": "Web", "policy": "open" });
+    let mut core = given(lower_case, &config).await;
+    core.cloud().object.set("policy", "OPEN".into());
+    assert_eq!(core.plan(&config).await, Action::Update);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_reads_past_lag_only_within_consistency_of_a_write() {
+    let (old, new) = (value!({ "policy": "old" }), value!({ "policy": "new" }));
+    let mut core = given(identity, &old).await;
+    (core.cloud().replies, core.cloud().lag) = (true, 3);
+    core.apply(&new).await;
+    assert_eq!(core.plan(&new).await, Action::Nothing);
+    assert!(core.cloud().stale.is_empty());
+
+    core.cloud().object = old;
+    core.forget_time_of_write();
+    let began = Instant::now();
+    assert_eq!(core.plan(&new).await, Action::Update);
+    assert_eq!(began.elapsed(), Duration::ZERO);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_api_that_trims_is_not_taken_to_ignore_case() {
     let trimmed = |spec| with_text(spec, &|text| text.trim().into());
     let mut core = given(trimmed, &value!({ "policy": "web " })).await;
@@ -187,7 +206,7 @@ async fn an_old_value_is_never_taken_for_a_spelling_of_the_new_one() {
     ] {
         let [old, new] = [old, new].map(|it| Value::Map([(name.to_owned(), it)].into()));
         let mut core = given(store, &old).await;
-        ignore_writes(&core);
+        core.cloud().ignore_writes();
         // A second try has no more to go on.
         for _ in 0..2 {
             let detail = fails(&mut core, &new).await;
@@ -266,11 +285,11 @@ async fn a_change_back_is_sent_while_reads_still_lag() {
 #[tokio::test(start_paused = true)]
 async fn a_habit_that_shows_only_after_an_update_has_failed_is_known_to_the_next() {
     let mut core = given(identity, &value!({ "policy": "old" })).await;
-    ignore_writes(&core);
+    core.cloud().ignore_writes();
     let config = value!({ "policy": "new" });
     fails(&mut core, &config).await;
     core.cloud().object = qualified(config.clone());
-    ignore_writes(&core);
+    core.cloud().ignore_writes();
     core.apply(&config).await;
     assert_eq!(core.plan(&config).await, Action::Nothing);
 }
@@ -312,7 +331,7 @@ async fn an_import_learns_the_apis_own_label_from_its_first_write() {
     assert!(core.take_warnings()[0].contains("another spelling of name"));
     assert_eq!(core.plan(&config).await, Action::Nothing);
 
-    ignore_writes(&core);
+    core.cloud().ignore_writes();
     fails(&mut core, &value!({ "name": "Web" })).await;
 }
 
