@@ -219,6 +219,8 @@ pub enum Api {
     Secretive,
     /// The ID is the name in lower case, and there is a uid.
     Named,
+    /// The same, with every setting at its default.
+    NamedWithDefaults,
     /// Named, but without a uid.
     NamedOnly,
     /// Only the reply to an update gives the new ID.

@@ -6,6 +6,7 @@ mod disks;
 mod files;
 mod leftovers;
 mod model;
+mod names;
 mod process;
 mod renames;
 mod roles;

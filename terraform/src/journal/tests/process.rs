@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::cloud::{
     Api, Client, Cloud, Defaults, Idempotent, Kill, Logins, Searchable, Untraceable,
 };
-use super::roles::{Named, NamedOnly, Slugged};
+use super::roles::{Named, NamedOnly, NamedWithDefaults, Slugged};
 use crate::Schema;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::RUNS_IN_PLACE;
@@ -171,6 +171,7 @@ impl Site {
             Api::Mute => serve(Logins(client, false)),
             Api::Secretive => serve(Logins(client, true)),
             Api::Named => serve(Named(client)),
+            Api::NamedWithDefaults => serve(NamedWithDefaults(client)),
             Api::NamedOnly => serve(NamedOnly(client)),
             Api::Slugged => serve(Slugged(client)),
         };

@@ -88,6 +88,16 @@ macro_rules! roles {
     };
 }
 
+roles!(NamedWithDefaults(timeouts(default = "20m")) {
+    fn id(spec: &RoleSpec) -> String {
+        spec.name.to_lowercase()
+    }
+
+    fn uid(role: &Role) -> i64 {
+        role.serial
+    }
+});
+
 roles!(Named(consistency = "1ms", poll(min = "1ms")) {
     fn id(spec: &RoleSpec) -> String {
         spec.name.to_lowercase()
