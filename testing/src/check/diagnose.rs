@@ -18,6 +18,18 @@ impl<R: Resource> Session<'_, R> {
         owner: &Owner<R>,
         before: Option<&R::State>,
     ) -> Stop {
+        let may_differ = matches!(
+            failure.kind(),
+            FailureKind::NotApplied | FailureKind::TimedOut
+        );
+        if let Some(state) = owner
+            .state()
+            .filter(|_| may_differ && failure.op() != Op::Delete)
+        {
+            for difference in self.resource().differences(self.spec(owner.spec), state) {
+                self.remark(difference);
+            }
+        }
         match self.find_cause(failure, owner, before).await {
             Ok(problem) => problem.into(),
             Err(stop) => stop,

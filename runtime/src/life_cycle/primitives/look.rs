@@ -67,6 +67,7 @@ pub struct Sightings {
     pub failure_counts_from: Nanos,
     /// Reads have missed an object that may have moved, and by then they would show it at its new ID.
     move_shows_by: Nanos,
+    pub uid_before_rename: Option<Box<str>>,
     /// The last handler asked to be called again.
     pub asked_again: bool,
     /// The API refused the last step of the update, so a second refusal is final.

@@ -95,6 +95,13 @@ impl<'a, R: Resource> Run<'a, R> {
     /// Whether this uid is of the object that had a new or renamed object's ID until a moment ago.
     pub fn is_predecessor(&self, uid: &str) -> bool {
         let is_new = self.calls.last_began < self.absence_credible_at();
+        // Another process may have freed the name, so only time can show that a rename has rebuilt
+        // the object.
+        let own = self.sightings.uid_before_rename.as_deref();
+        let can_wait = self.calls.last_began < self.calls.budget.last_call_at;
+        if is_new && can_wait && own.is_some_and(|own| own != uid) {
+            return true;
+        }
         let freed = self
             .id_hash()
             .filter(|_| is_new)

@@ -49,7 +49,7 @@ impl<R: Resource> Run<'_, R> {
         (progress.appeared, progress.changed) = (now, now);
         if by != Handler::Read {
             // The API itself names the object, which it may have rebuilt under another uid.
-            progress.uid = None;
+            self.sightings.uid_before_rename = progress.uid.take();
         }
         self.sightings.forget_reads();
         self.take_id(id);

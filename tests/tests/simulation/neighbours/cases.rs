@@ -216,3 +216,23 @@ async fn a_create_whose_secret_is_lost_fails_and_keeps_its_record() {
         (Some(7), 1)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_onto_a_name_that_another_process_has_just_freed_keeps_its_uid() {
+    let mut stale_reads = 0;
+    for seed in 0..60 {
+        let directory = Directory::new(seed);
+        let process = || Runner::new(Kind::<0>(directory.clone())).with_seed(seed);
+        let mut first = made_earlier(process(), "a").await;
+        let mut second = made_earlier(process(), "b").await;
+        process().delete(&mut first).await.unwrap();
+        directory.state().lag = Duration::from_secs(20);
+        // Reads that lag may also show the name as taken, which is a stop and no loss.
+        if process().update(&mut second, &spec("a", 1)).await.is_ok() {
+            stale_reads += directory.state().stale_reads;
+            let uid = directory.entries()["a"].uid.to_string();
+            assert_eq!(second.progress().uid(), Some(&*uid), "seed {seed}");
+        }
+    }
+    assert!(stale_reads > 0);
+}
