@@ -23,6 +23,7 @@ use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::leader::{Identity, Leader, SeenBy};
 use crate::problem::{Problem, Reason, Setback};
+use crudline::host::ProgressExt;
 
 pub(super) struct Visit<'a> {
     pub leader: &'a Arc<Leader>,

@@ -1,5 +1,6 @@
 //! Who may write a record, and what counts as a change to one.
 
+use crudline::host::ProgressExt;
 use crudline::{Condition, Record};
 
 use crate::stored::PublicRecord;

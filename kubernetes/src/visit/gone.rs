@@ -3,6 +3,7 @@
 //! Nobody reviews an operator's plan. An API may miss an object for a moment, and a new one would
 //! be empty and look healthy. So the record and the output Secret are kept, and reads go on.
 
+use crudline::host::ProgressExt;
 use crudline::{Condition, FailureKind, Record};
 
 use super::inputs::Inputs;

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crudline::RequestKey;
+use crudline::host::ProgressExt;
 use http::Method;
 use k8s_openapi::ByteString;
 use serde::de::IgnoredAny;

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::fmt::Display;
 use std::str::FromStr;
 
+use super::RecordExt;
 use crate::Record;
 
 /// The same record with its IDs as text, and its state in the host's own form. If `state` gives

@@ -5,6 +5,7 @@ mod caller;
 mod erase;
 mod parts;
 mod place;
+mod records;
 mod sources;
 mod wrapper;
 
@@ -12,6 +13,7 @@ pub use self::caller::{Caller, Query, no_renewal};
 pub use self::erase::{erase, restore};
 pub use self::parts::Parts;
 pub use self::place::Place;
+pub use self::records::{ProgressExt, RecordExt};
 pub use self::sources::with_sources;
 pub use self::wrapper::{Wrapped, Wrapper};
 pub use crate::cx::intercept_lookups;

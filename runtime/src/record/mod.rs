@@ -1,6 +1,5 @@
 //! What is known about one remote object.
 
-mod for_hosts;
 #[cfg(feature = "serde")]
 mod format;
 mod moment;

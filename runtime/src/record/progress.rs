@@ -176,11 +176,6 @@ impl Progress {
         matches!(self.creation, Some(Creation::InDoubt { .. })) && self.running.is_none()
     }
 
-    /// Whether the object was made elsewhere, and adopted or imported.
-    pub fn is_adopted(&self) -> bool {
-        self.created.is_none() && matches!(self.creation, None | Some(Creation::Configured))
-    }
-
     /// The object's [uid](crate::Resource::uid), once one has been seen.
     pub fn uid(&self) -> Option<&str> {
         self.uid.as_deref()

@@ -1,6 +1,7 @@
 //! The argument by which a user forbids the deletion of an object.
 
 use crudline::Progress;
+use crudline::host::ProgressExt;
 
 use super::{Field, Type};
 use crate::Value;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crudline::host::Parts;
+use crudline::host::{Parts, RecordExt};
 use crudline::{Progress, Record, RequestKey};
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Holding {
 }
 
 /// Whether two uids are known, and belong to different objects.
-pub(crate) fn differ(uid: Option<&str>, other: Option<&str>) -> bool {
+pub(super) fn differ(uid: Option<&str>, other: Option<&str>) -> bool {
     uid.zip(other).is_some_and(|(uid, other)| uid != other)
 }
 
@@ -154,7 +154,7 @@ impl Trace {
             state_before: None,
             progress: self.progress.clone(),
         };
-        parts.into_record()
+        parts.into_record().with_uid(self.uid())
     }
 
     /// As if the create's reply had never come, so that a read must search by its key.

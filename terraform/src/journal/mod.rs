@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use book::{Book, Change, Offer};
 pub(crate) use earlier::{Doubt, Earlier};
-pub(crate) use entry::{Holding, Trace, differ};
+pub(crate) use entry::{Holding, Trace};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use location::Location;
 pub(crate) use ticket::Ticket;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crudline::host::{self, Wrapped};
+use crudline::host::{self, RecordExt, Wrapped};
 use crudline::{Failure, FailureKind, Op, Record, Resource, Runner};
 
 use super::outcome::{Erased, Outcome};

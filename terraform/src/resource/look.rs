@@ -6,7 +6,7 @@ use super::Live;
 use super::lifecycle::Work;
 use super::outcome::Observed;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Earlier, Trace, differ};
+use crate::journal::{Change, Earlier, Trace};
 use crate::timeouts::Limits;
 use crate::value::Value;
 
@@ -105,8 +105,6 @@ impl Live<'_> {
         }
         let is_running = outcome.unidentified.is_some() && !outcome.made_nothing();
         Ok(match outcome.object {
-            // The ID has been freed and taken again.
-            Some(object) if differ(trace.uid(), object.progress.uid()) => Sight::Nothing,
             Some(object) if object.condition != Some(Condition::Gone) => {
                 Sight::Object(Box::new(object))
             }

@@ -3,6 +3,7 @@
 //! Private state would be tidier, but the delete half of a replacement isn't given it.
 
 use crudline::host::Parts;
+use crudline::host::ProgressExt;
 use crudline::{Op, Progress, RequestKey};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::is_nfc;

@@ -1,6 +1,7 @@
 //! What a writer may still do once it has been overtaken.
 
 use crudline::Condition;
+use crudline::host::ProgressExt;
 
 use super::Storage;
 use super::draft::Draft;

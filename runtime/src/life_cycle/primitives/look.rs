@@ -5,6 +5,7 @@ use super::call::{Read, Which, is_usable};
 use crate::calls::{Limit, ask};
 use crate::duration::Nanos;
 use crate::failure::Cause;
+use crate::host::ProgressExt;
 use crate::life_cycle::{Goal, Run, Start};
 use crate::record::Change;
 use crate::{Condition, Error, EventKind, Handler, Op, Phase, Resource, Status};

@@ -6,6 +6,7 @@ use crate::calls::caught;
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::host::Need;
+use crate::host::ProgressExt;
 use crate::life_cycle::{Goal, Run};
 use crate::record::{Creation, Stored};
 use crate::{BoxError, Condition, Error, EventKind, Progress, Record, Resource, Store, TakenOver};

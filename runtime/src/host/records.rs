@@ -1,20 +1,38 @@
-//! For a host that keeps records in a form of its own, and pays for every write.
+//! What a host asks of a record, beyond what a program that runs its own resources does.
 
-use super::{Progress, Record};
+use crate::record::Creation;
+use crate::{Progress, Record};
 
-impl<Id, State> Record<Id, State> {
+/// For a host that keeps records in a form of its own.
+pub trait RecordExt<Id, State> {
     /// The same record with its IDs and state in other types. If `state` gives none, the next read
     /// supplies one.
     ///
     /// ```
-    /// use crudline::Record;
+    /// use crudline::{Record, host::RecordExt};
     ///
     /// let stored = Record::new("7").with_state("large");
     /// let record = stored.try_map(|id| id.parse::<u32>(), |state| Ok(Some(state.len())))?;
     /// assert_eq!((record.id(), record.key()), (Some(&7), stored.key()));
     /// # Ok::<(), std::num::ParseIntError>(())
     /// ```
-    pub fn try_map<NewId, NewState, E>(
+    ///
+    /// # Errors
+    ///
+    /// The first that either function returns.
+    fn try_map<NewId, NewState, E>(
+        &self,
+        id: impl FnMut(&Id) -> Result<NewId, E>,
+        state: impl FnMut(&State) -> Result<Option<NewState>, E>,
+    ) -> Result<Record<NewId, NewState>, E>;
+
+    /// Sets the [uid](Progress::uid), if the host has learnt one since it stored the progress.
+    #[must_use]
+    fn with_uid(self, uid: Option<&str>) -> Self;
+}
+
+impl<Id, State> RecordExt<Id, State> for Record<Id, State> {
+    fn try_map<NewId, NewState, E>(
         &self,
         mut id: impl FnMut(&Id) -> Result<NewId, E>,
         mut state: impl FnMut(&State) -> Result<Option<NewState>, E>,
@@ -29,27 +47,46 @@ impl<Id, State> Record<Id, State> {
             stored: self.stored,
         })
     }
+
+    fn with_uid(mut self, uid: Option<&str>) -> Self {
+        self.progress.uid = uid.map(Into::into).or(self.progress.uid);
+        self
+    }
 }
 
-impl Progress {
+/// For a host that plans from a record, or pays for every write of one.
+pub trait ProgressExt {
+    /// Whether the object was made elsewhere, and adopted or imported.
+    fn is_adopted(&self) -> bool;
+
     /// Whether an operation is running, or was interrupted and keeps its deadline. One that has
-    /// failed is still [unfinished](Self::unfinished), but not under way.
-    pub fn is_under_way(&self) -> bool {
-        self.began.is_some()
-    }
+    /// failed is still [unfinished](Progress::unfinished), but not under way.
+    fn is_under_way(&self) -> bool;
 
     /// Whether a restart from `earlier` would send nothing that one from this would not. They may
     /// differ in what polls have shown since, and in when the deadline began.
     ///
     /// ```
-    /// use crudline::Record;
+    /// use crudline::{Record, host::ProgressExt};
     ///
     /// let record = Record::<_, ()>::new("cluster-1");
     /// let doubt = Record::<&str, ()>::in_doubt(record.key());
     /// assert!(record.progress().has_same_work(record.progress()));
     /// assert!(!record.progress().has_same_work(doubt.progress()));
     /// ```
-    pub fn has_same_work(&self, earlier: &Self) -> bool {
+    fn has_same_work(&self, earlier: &Self) -> bool;
+}
+
+impl ProgressExt for Progress {
+    fn is_adopted(&self) -> bool {
+        self.created.is_none() && matches!(self.creation, None | Some(Creation::Configured))
+    }
+
+    fn is_under_way(&self) -> bool {
+        self.began.is_some()
+    }
+
+    fn has_same_work(&self, earlier: &Self) -> bool {
         let mut caught_up = earlier.clone();
         (caught_up.began, caught_up.written) = (self.began, self.written);
         // Polls from `earlier` would see the object appear and the server's operation end again.
