@@ -85,6 +85,10 @@ pub(crate) struct Trace {
     /// `progress` stops short of the create's last read, which may be the first to show the uid.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) last_uid: Option<String>,
+    /// The uid of what a read has found under the create's name. It may be a stranger's, so it
+    /// proves nothing, but it tells that object from one that state has under the same ID.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) uid_at_name: Option<String>,
     /// `progress` as it was before the create's reply. It says from when a search can be believed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before_reply: Option<Progress>,
@@ -126,6 +130,7 @@ impl Trace {
             secrets: secrets::issued(ty, &state.unwrap_or_default()),
             has_all_secrets: false,
             last_uid: None,
+            uid_at_name: None,
             before_reply: None,
         }
     }
@@ -166,11 +171,15 @@ impl Trace {
         }
     }
 
-    /// With the ID of the object that a read has found, and that read's progress if it is to be kept.
-    pub fn identified(&self, id: &str, progress: Option<&Progress>) -> Self {
+    /// With the ID of the object that a read has found. That read's progress is kept only if the
+    /// object is proved to be the create's.
+    pub fn identified(&self, id: &str, progress: &Progress, is_ours: bool) -> Self {
+        let uid_at_name = progress.uid().filter(|_| !is_ours).map(str::to_owned);
+        let progress = Some(progress).filter(|_| is_ours);
         Self {
             id: Some(id.to_owned()),
             tentative_id: None,
+            uid_at_name,
             progress: progress.or(self.progress.as_ref()).cloned(),
             ..self.clone()
         }

@@ -156,7 +156,8 @@ impl Log {
     fn sighting_of(&self, entry: &Entry) -> Option<Sighting> {
         let id = entry.trace.id.clone().filter(|_| entry.rename.is_none())?;
         let by_uid = self.sightings.get(&(entry.resource.clone(), id))?.iter();
-        let of_it = by_uid.filter(|(uid, _)| !differ(uid.as_deref(), entry.trace.uid()));
+        let own = entry.trace.uid().or(entry.trace.uid_at_name.as_deref());
+        let of_it = by_uid.filter(|(uid, _)| !differ(uid.as_deref(), own));
         of_it.map(|(_, sighting)| *sighting).max()
     }
 

@@ -66,7 +66,7 @@ impl Live<'_> {
             Sight::Object(object) if trace.id.as_ref() != Some(&object.id) => {
                 // What only a name has led to may be a stranger's, so its uid must not become proof.
                 let is_ours = has_find || (by_key && !self.schema.capabilities.has_id());
-                let trace = trace.identified(&object.id, is_ours.then_some(&object.progress));
+                let trace = trace.identified(&object.id, &object.progress, is_ours);
                 let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
                 let Some(now) = learnt.await? else {
                     return Ok(Sight::Nothing);
