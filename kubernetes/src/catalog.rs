@@ -93,7 +93,7 @@ impl Kind {
     /// Whether nothing can tell what a create made, once its reply is lost.
     pub fn is_untraceable(&self) -> bool {
         let can = self.capabilities;
-        !(can.has_find() || can.has_id() || can.is_create_idempotent())
+        !(can.has_find() || can.has_name() || can.is_create_idempotent())
     }
 }
 

@@ -86,6 +86,7 @@ use resource::Mode;
 /// | `fn id(spec: &Spec) -> Id` | if the client chooses IDs |
 /// | `fn uid(state: &State) -> impl Display`, or an `Option` of it | if the API reuses IDs |
 /// | `fn current_id(state: &State) -> Id`, or an `Option` of it | if the API moves objects |
+/// | `fn unique_name(spec: &Spec) -> impl Display`, or an `Option` of it | if the server chooses IDs, and `import` can look up a name that is unique |
 /// | `fn lock(spec: &Spec) -> impl Display`, or an `Option` of it | if a parent takes one change at a time |
 ///
 /// Other items in the block are left alone.

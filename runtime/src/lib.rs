@@ -67,7 +67,7 @@
 //! | --- | --- |
 //! | `serde` | a versioned format for [`Record`] and [`Progress`] |
 //! | `http` | `Error::from_api` and `Error::from_gateway`, which classify a status and its headers |
-//! | `reqwest` | `http`, a classification of reqwest's errors, and `check_response` |
+//! | `reqwest` | `http`, a classification of reqwest's errors, `check_response`, and a JSON client in `rest` |
 //! | `tonic` | `http`, and a classification of tonic's `Status` |
 //! | `aws` | `http`, and `SendOnce::aws`: an AWS SDK client whose errors are classified. Needs Rust 1.94.1 |
 //! | `kube` | `http`, and `SendOnce::kube`: the same for kube. Needs Rust 1.95 |
@@ -89,6 +89,8 @@ mod options;
 mod record;
 mod reply;
 mod resource;
+#[cfg(feature = "reqwest")]
+pub mod rest;
 mod runner;
 mod settings;
 mod store;

@@ -208,6 +208,10 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         in_place(|| self.resource.uid(state))
     }
 
+    fn unique_name(&self, spec: &Self::Spec) -> Option<String> {
+        in_place(|| self.resource.unique_name(spec))
+    }
+
     fn lock(&self, spec: &Self::Spec) -> Option<String> {
         in_place(|| self.resource.lock(spec))
     }

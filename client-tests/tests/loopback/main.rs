@@ -4,6 +4,7 @@
 mod aws;
 mod kube;
 mod reqwest;
+mod rest;
 mod servers;
 mod tonic;
 

@@ -167,7 +167,7 @@ impl Work<'_> {
         let (can, progress) = (self.kind.capabilities, record.progress());
         if progress.is_in_doubt()
             && progress.revision() != Some(&self.inputs.arguments.revision)
-            && (can.has_find() || can.has_id())
+            && (can.has_find() || can.has_name())
             && self
                 .kind
                 .arguments

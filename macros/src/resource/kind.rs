@@ -18,6 +18,7 @@ pub enum Kind {
     Id,
     Uid,
     CurrentId,
+    UniqueName,
     Lock,
     Import,
     ReadMany,
@@ -64,6 +65,7 @@ impl Kind {
             Self::Id => "id",
             Self::Uid => "uid",
             Self::CurrentId => "current_id",
+            Self::UniqueName => "unique_name",
             Self::Lock => "lock",
             Self::Import => "import",
             Self::ReadMany => "read_many",
@@ -101,7 +103,13 @@ impl Kind {
     pub fn is_plain(self) -> bool {
         matches!(
             self,
-            Self::Settled | Self::Id | Self::Uid | Self::CurrentId | Self::Lock | Self::Lifetime
+            Self::Settled
+                | Self::Id
+                | Self::Uid
+                | Self::CurrentId
+                | Self::UniqueName
+                | Self::Lock
+                | Self::Lifetime
         )
     }
 
@@ -137,7 +145,7 @@ impl Kind {
     /// The parameters between `&self` and any optional ones.
     pub fn roles(self) -> &'static [Role] {
         match self {
-            Self::Create | Self::Id | Self::Lock => &[Role::Spec],
+            Self::Create | Self::Id | Self::UniqueName | Self::Lock => &[Role::Spec],
             Self::Read | Self::Delete => &[Role::Id],
             Self::Update => &[Role::Id, Role::Spec],
             Self::Settled => &[Role::Spec, Role::Seen],
@@ -171,6 +179,7 @@ impl Kind {
             Self::Id => "fn id(spec: &Spec) -> Id",
             Self::Uid => "fn uid(state: &State) -> impl Display",
             Self::CurrentId => "fn current_id(state: &State) -> Id",
+            Self::UniqueName => "fn unique_name(spec: &Spec) -> impl Display",
             Self::Lock => "fn lock(spec: &Spec) -> impl Display",
             Self::Import => "fn import(text: &str) -> Result<Id, Error>",
             Self::ReadMany => {

@@ -127,7 +127,7 @@ impl Methods<'_> {
             Kind::CurrentId => quote!(Self::Id, _, _),
             Kind::Read | Kind::Finish => quote!(Self::State, _),
             Kind::ReadMany => quote!(Self::Id, Self::State, _),
-            Kind::Uid | Kind::Lock => quote!(_, _),
+            Kind::Uid | Kind::UniqueName | Kind::Lock => quote!(_, _),
             _ => quote!(_),
         };
         let name = format_ident!("{}", kind.name());
@@ -303,7 +303,7 @@ pub fn signature(mode: Mode, kind: Kind, runtime: &TokenStream, at: Span) -> Tok
         Kind::Configure => quote!(#option<#runtime::Operation>),
         Kind::Finish => quote!(Self::State),
         Kind::Id | Kind::CurrentId => quote!(#option<Self::Id>),
-        Kind::Uid | Kind::Lock => quote!(#option<#runtime::__private::String>),
+        Kind::Uid | Kind::UniqueName | Kind::Lock => quote!(#option<#runtime::__private::String>),
         Kind::Import => quote!(Self::Id),
         Kind::ReadMany => {
             quote!(#runtime::__private::Vec<(Self::Id, #runtime::Status<Self::State>)>)

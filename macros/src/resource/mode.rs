@@ -71,6 +71,7 @@ impl Mode {
                 Kind::Id,
                 Kind::Uid,
                 Kind::CurrentId,
+                Kind::UniqueName,
                 Kind::Lock,
                 Kind::Import,
                 Kind::ReadMany,

@@ -342,7 +342,7 @@ fn output(kind: Kind, signature: &Signature, report: &mut Report) -> Option<Type
         Kind::Settled => "`bool`",
         Kind::Id | Kind::CurrentId => "the ID",
         Kind::Lifetime => "a `Duration`",
-        Kind::Uid | Kind::Lock => "something to print",
+        Kind::Uid | Kind::UniqueName | Kind::Lock => "something to print",
         _ => "a `Result`",
     };
     let ReturnType::Type(_, ty) = &signature.output else {

@@ -167,6 +167,8 @@ wrapper! {
 
         CurrentId => fn current_id(&self, state: &Self::State) -> Option<Self::Id>;
 
+        UniqueName => fn unique_name(&self, spec: &Self::Spec) -> Option<String>;
+
         Lock => fn lock(&self, spec: &Self::Spec) -> Option<String>;
 
         => fn check(&self, spec: &Self::Spec, seen: Option<&Self::State>) -> Result<(), Error>;

@@ -47,6 +47,8 @@ impl<R: Resource> Run<'_, R> {
         let (resource, spec, state) = (self.job.resource, self.job.spec, self.record.state());
         let chosen_id = ask(Handler::Id, || resource.id(spec?)).map_err(Cause::Panicked)?;
         let lock = ask(Handler::Lock, || resource.lock(spec?)).map_err(Cause::Panicked)?;
+        let name = ask(Handler::UniqueName, || resource.unique_name(spec?));
+        let name = name.map_err(Cause::Panicked)?;
         let uid = ask(Handler::Uid, || resource.uid(state?)).map_err(Cause::Panicked)?;
         if self.only_forgets()? {
             self.forget();
@@ -66,7 +68,7 @@ impl<R: Resource> Run<'_, R> {
         if !R::CAPABILITIES.has_operation() {
             progress.running = None;
         }
-        let keys = self.lock_keys(lock);
+        let keys = self.lock_keys(lock, name);
         if self.frees_id() {
             self.begin_release();
         }
@@ -111,7 +113,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// The locks to take, given the spec's own, which the record also learns.
-    fn lock_keys(&mut self, lock: Option<String>) -> Vec<String> {
+    fn lock_keys(&mut self, lock: Option<String>, unique_name: Option<String>) -> Vec<String> {
         let old_name = self
             .record
             .id()
@@ -128,7 +130,8 @@ impl<R: Resource> Run<'_, R> {
                 .chosen_id
                 .iter()
                 .map(ToString::to_string)
-                .chain(old_name);
+                .chain(old_name)
+                .chain(unique_name);
             keys.extend(names.map(|name| format!("{}\0{name}", self.job.options.name)));
             // One order for all, so that no two operations wait for each other.
             keys.sort();

@@ -203,6 +203,10 @@ pub fn uid<T: TextReply<Form>, Form>(reply: T) -> Option<String> {
     reply.convert()
 }
 
+pub fn unique_name<T: TextReply<Form>, Form>(reply: T) -> Option<String> {
+    reply.convert()
+}
+
 pub fn lock<T: TextReply<Form>, Form>(reply: T) -> Option<String> {
     reply.convert()
 }

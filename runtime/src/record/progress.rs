@@ -8,7 +8,7 @@ use crate::duration::Nanos;
 use crate::{Op, Operation, RequestKey};
 
 /// The runtime's own part of a [`Record`](crate::Record): the request key, any unfinished work
-/// and its times. Of a spec or state it holds only what `uid` and `lock` return.
+/// and its times. Of a spec or state it holds only what `uid`, `lock` and `unique_name` return.
 ///
 /// A host that keeps IDs and states in a format of its own stores this beside them. With the
 /// `serde` feature it serializes with a format version.
@@ -59,6 +59,7 @@ pub struct Progress {
     /// The lock key of the last spec, for a delete that is given none.
     pub(crate) lock: Option<Box<str>>,
     pub(crate) place: Option<Box<str>>,
+    pub(crate) unique_name: Option<Box<str>>,
 }
 
 /// How far an unfinished create has got.
@@ -143,6 +144,7 @@ impl Progress {
             uid: None,
             lock: None,
             place: None,
+            unique_name: None,
             is_reply_lost: false,
         }
     }
@@ -184,6 +186,11 @@ impl Progress {
     /// The fingerprint of the [place](crate::host::Place) where the object lives.
     pub fn place(&self) -> Option<&str> {
         self.place.as_deref()
+    }
+
+    /// The [unique name](crate::Resource::unique_name) that an unfinished create has seen to be free.
+    pub fn unique_name(&self) -> Option<&str> {
+        self.unique_name.as_deref()
     }
 
     /// The revision of the spec that [`converge`](crate::Runner::converge) last sent.
@@ -285,6 +292,7 @@ impl Progress {
     /// Nothing is left to resume.
     pub(crate) fn conclude(&mut self) {
         (self.creation, self.change, self.running) = (None, None, None);
+        self.unique_name = None;
         (self.resent, self.provable, self.call_again) = (false, false, false);
         (self.is_reply_lost, self.began, self.quiet_until) = (false, None, None);
     }

@@ -61,6 +61,8 @@ capabilities! {
     uid, has_uid;
     /// The resource has `current_id`: the API may move an object to another ID.
     current_id, has_current_id;
+    /// The resource has `unique_name`, and an `import` that looks such a name up.
+    unique_name, has_unique_name;
     /// The resource has `import`.
     import, has_import;
     /// The resource has `lock`.
@@ -74,4 +76,12 @@ capabilities! {
     idempotent_create, is_create_idempotent;
     /// The resource has no `delete`: deleting forgets the object and leaves it in place.
     retain, retains;
+}
+
+impl Capabilities {
+    /// Whether a name that was free before a create leads to its object: the resource has `id` or
+    /// `unique_name`.
+    pub const fn has_name(self) -> bool {
+        self.has_id() || self.has_unique_name()
+    }
 }

@@ -40,6 +40,8 @@ pub enum Handler {
     Uid,
     /// [`current_id`](crate::Resource::current_id).
     CurrentId,
+    /// [`unique_name`](crate::Resource::unique_name).
+    UniqueName,
     /// [`lock`](crate::Resource::lock).
     Lock,
 }
@@ -72,6 +74,7 @@ impl fmt::Display for Handler {
             Self::Id => "id",
             Self::Uid => "uid",
             Self::CurrentId => "current_id",
+            Self::UniqueName => "unique_name",
             Self::Lock => "lock",
         })
     }

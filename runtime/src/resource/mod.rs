@@ -267,6 +267,13 @@ pub trait Resource: Send + Sync {
         None
     }
 
+    /// A name that no two objects can have, where the server chooses IDs. [`import`](Self::import)
+    /// must turn it into the ID, or fail as not found. It is stored and may be printed.
+    fn unique_name(&self, spec: &Self::Spec) -> Option<String> {
+        let _ = spec;
+        None
+    }
+
     /// The key of a parent that takes one change at a time. It is stored and may be printed.
     fn lock(&self, spec: &Self::Spec) -> Option<String> {
         let _ = spec;

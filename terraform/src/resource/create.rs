@@ -177,8 +177,9 @@ impl Instance<'_> {
 
     fn failed_without_id(&self, failure: &Failure, ticket: &Ticket, limits: &Limits) -> Diagnostic {
         let capabilities = self.schema.capabilities;
-        let is_traceable =
-            capabilities.has_find() || capabilities.has_id() || capabilities.is_create_idempotent();
+        let is_traceable = capabilities.has_find()
+            || capabilities.has_name()
+            || capabilities.is_create_idempotent();
         let kept = match (failure.kind(), ticket.word()) {
             (FailureKind::OutcomeUnknown, Some(word)) if is_traceable => Kept::InJournal(word),
             _ => Kept::Nothing,

@@ -36,7 +36,9 @@ impl Live<'_> {
         let by_key =
             has_find || (trace.id.is_none() && progress.and_then(Progress::operation).is_some());
         let is_unsent = progress.is_some_and(|progress| !progress.is_in_doubt());
-        if trace.id.is_none() && trace.tentative_id.is_none() && !by_key && !is_unsent {
+        let by_name =
+            trace.tentative_id.is_some() || progress.and_then(Progress::unique_name).is_some();
+        if trace.id.is_none() && !by_name && !by_key && !is_unsent {
             return Ok(Sight::Blind);
         }
         let mut sight = self.read(earlier, trace, planned, limits).await?;
@@ -65,7 +67,7 @@ impl Live<'_> {
             Sight::Nothing | Sight::Stranger => self.absent(earlier).await?,
             Sight::Object(object) if trace.id.as_ref() != Some(&object.id) => {
                 // What only a name has led to may be a stranger's, so its uid must not become proof.
-                let is_ours = has_find || (by_key && !self.schema.capabilities.has_id());
+                let is_ours = has_find || (by_key && !self.schema.capabilities.has_name());
                 let trace = trace.identified(&object.id, &object.progress, is_ours);
                 let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
                 let Some(now) = learnt.await? else {

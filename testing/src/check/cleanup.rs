@@ -47,6 +47,9 @@ impl<R: Resource> Session<'_, R> {
                 _ if R::CAPABILITIES.has_find() && !write.is_rename => {
                     self.search(key, spec).await?;
                 }
+                _ if R::CAPABILITIES.has_unique_name() && !write.is_rename => {
+                    self.search_by_name(key, spec).await?;
+                }
                 Some(chosen) if self.census().await?.contains(&chosen.to_string()) => {
                     self.log().ledger.claim(write, chosen);
                 }

@@ -254,6 +254,9 @@ impl<R: Resource> Session<'_, R> {
         &self,
         object: &Object<R::Id, R::State>,
     ) -> Result<Problem, Stop> {
+        if R::CAPABILITIES.has_unique_name() && !R::CAPABILITIES.has_find() {
+            return Ok(problem::name_leads_elsewhere(&object.name));
+        }
         let (mark, maker) = (self.mark(), object.maker);
         let chosen = self.chosen_id(maker.spec)?;
         let shows = async || match chosen.clone().filter(|_| !R::CAPABILITIES.has_find()) {

@@ -215,7 +215,7 @@ impl<R: Resource> Session<'_, R> {
     }
 
     pub(super) fn can_look(&self) -> bool {
-        R::CAPABILITIES.has_find() || R::CAPABILITIES.has_id()
+        R::CAPABILITIES.has_find() || R::CAPABILITIES.has_name()
     }
 
     pub(super) fn can_resend(&self) -> bool {

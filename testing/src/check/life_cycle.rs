@@ -308,7 +308,7 @@ impl<R: Resource> Session<'_, R> {
             }
         }
         let has_unique_names =
-            R::CAPABILITIES.has_id() || self.is_keyless() || self.check.vary.is_some();
+            R::CAPABILITIES.has_name() || self.is_keyless() || self.check.vary.is_some();
         if has_unique_names || !self.has_room_for_a_stranger() {
             return Ok(());
         }

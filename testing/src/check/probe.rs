@@ -161,6 +161,27 @@ impl<R: Resource> Session<'_, R> {
         Ok(ids.iter().map(ToString::to_string).collect())
     }
 
+    /// The ID that `import` gives for a spec's unique name, as a create with this key would ask.
+    pub(super) async fn search_by_name(
+        &self,
+        key: RequestKey,
+        spec: usize,
+    ) -> Result<Option<String>, Stop> {
+        let (prober, cx) = (self.prober(Role::Host, spec), self.context(Op::Create, key));
+        let name = catch(|| prober.unique_name(self.spec(spec)));
+        let Some(name) =
+            name.map_err(|message| problem::panicked(Handler::UniqueName, &message))?
+        else {
+            return Ok(None);
+        };
+        let import = async || prober.import(&name, &cx).await;
+        match Box::pin(self.call(Handler::Import, import)).await? {
+            Ok(id) => Ok(Some(id.to_string())),
+            Err(error) if error.class() == Class::NotFound => Ok(None),
+            Err(_) => Err(problem::fails(Handler::Import).into()),
+        }
+    }
+
     pub(super) fn settled(&self, spec: usize, state: &R::State) -> Result<bool, Stop> {
         let settled = || {
             self.spy(Role::Host, spec)

@@ -219,6 +219,14 @@ pub(super) fn harmed_stranger(handler: Handler, name: &str, is_gone: bool) -> Pr
     .ending_the_check()
 }
 
+pub(super) fn name_leads_elsewhere(name: &str) -> Problem {
+    Problem::of(
+        Handler::Import,
+        format!("`import` doesn't find {name} by its `unique_name`"),
+        "look the name up as the API compares names, and read every page",
+    )
+}
+
 pub(super) fn conflict_misread(class: Class) -> Problem {
     Problem::of(
         Handler::Create,
@@ -556,7 +564,7 @@ pub(super) fn panicked(handler: Handler, message: &str) -> Problem {
         Handler::Read => {
             "expect any state, and expect `cx.last_state()` to be `None` after an import or a lost reply"
         }
-        Handler::Settled | Handler::Uid | Handler::Id | Handler::Lock => {
+        Handler::Settled | Handler::Uid | Handler::Id | Handler::UniqueName | Handler::Lock => {
             "give an answer for every input"
         }
         _ => "return an error in its place, and expect the call to be repeated",

@@ -26,4 +26,5 @@ mod retries;
 mod steps;
 mod storing;
 mod support;
+mod unique_names;
 mod ways_out;

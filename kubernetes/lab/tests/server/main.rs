@@ -5,6 +5,7 @@ mod folders;
 mod lab;
 mod releases;
 mod roles;
+mod volumes;
 
 use serde_json::{Value, json};
 

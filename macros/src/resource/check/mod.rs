@@ -5,6 +5,7 @@ mod ephemeral;
 mod replies;
 mod request_key;
 mod timing;
+mod unique_name;
 
 use proc_macro2::{Ident, Span};
 use syn::Type;
@@ -58,6 +59,7 @@ pub fn resource(block: &Block, settings: &Settings, handlers: &Handlers, report:
     check.replies();
     check.helpers_named_like_handlers();
     check.batched_read();
+    check.unique_name();
     if settings.complete {
         check.batch();
         check.request_key();

@@ -154,3 +154,15 @@ fn an_operation_that_a_helper_attaches_must_be_polled() {
         + "fn accept(it: Reply) -> Accepted<Id, State> { Accepted::new(it.id).with_operation(it.job) }";
     assert_refused("retain", &functions, "no `operation` handler polls it");
 }
+
+#[test]
+fn a_unique_name_needs_a_lookup_and_an_id_that_the_server_chooses() {
+    let name = "fn unique_name(spec: &Spec) -> String { todo!() }".to_owned();
+    let parse = "fn import(text: &str) -> Result<Id, Error> { todo!() }";
+    let look_up = "async fn import(&self, text: &str) -> Result<Id, Error> { todo!() }";
+    assert_accepted("retain", &(name.clone() + look_up));
+    assert_refused("retain", &name, "needs an `import`");
+    assert_refused("retain", &(name.clone() + parse), "needs an `import`");
+    let id = "fn id(spec: &Spec) -> Id { todo!() }";
+    assert_refused("retain", &(name + look_up + id), "remove one of them");
+}

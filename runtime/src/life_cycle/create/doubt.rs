@@ -60,16 +60,21 @@ impl<R: Resource> Run<'_, R> {
 
     /// Whether `find`, or a read of the chosen name, can show what a create made.
     pub fn can_search(&self) -> bool {
-        R::CAPABILITIES.has_find() || self.record.tentative_id.is_some()
+        R::CAPABILITIES.has_find() || self.has_seen_name_free()
+    }
+
+    pub(super) fn has_seen_name_free(&self) -> bool {
+        let has_unique_name = self.record.progress.unique_name.is_some();
+        self.record.tentative_id.is_some() || (has_unique_name && R::CAPABILITIES.has_unique_name())
     }
 
     pub(super) fn is_worth_searching(&self) -> bool {
         self.can_search() && matches!(self.doubt, Doubt::Open { .. } | Doubt::Leftover)
     }
 
-    /// Whether the spec chooses an ID that this create has not seen to be free.
+    /// Whether the spec chooses an ID or a name that this create has not seen to be free.
     pub(super) fn has_unchecked_name(&self) -> bool {
-        self.chooses_other_than(self.record.tentative_id())
+        self.chooses_other_than(self.record.tentative_id()) || self.has_unchecked_unique_name()
     }
 
     /// Takes over the doubt that an earlier run left in a record with no ID.

@@ -72,7 +72,9 @@ impl<'a, R: Resource> Run<'a, R> {
                 self.calls.budget.check(Limit::Deadline)?;
                 return Err(Cause::Unresolved);
             }
-            if self.has_unchecked_name() {
+            if self.has_unchecked_unique_name() {
+                Box::pin(self.check_unique_name()).await?;
+            } else if self.has_unchecked_name() {
                 Box::pin(self.check_name()).await?;
             }
             search_first = match self.send_create().await? {
@@ -123,7 +125,9 @@ impl<'a, R: Resource> Run<'a, R> {
         match self.doubt {
             _ if self.record.operation().is_some() => {}
             // The name was free once, but that may be long ago.
-            Doubt::Nothing => self.record.tentative_id = None,
+            Doubt::Nothing => {
+                (self.record.tentative_id, self.record.progress.unique_name) = (None, None)
+            }
             // A host that kept no tentative ID has only the spec to go by.
             _ if self.record.tentative_id.is_none() => {
                 self.record.tentative_id = self.chosen_id.clone()

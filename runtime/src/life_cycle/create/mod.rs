@@ -11,6 +11,7 @@ mod identify;
 mod in_flight;
 mod search;
 mod send;
+mod unique_name;
 
 use std::pin::pin;
 

@@ -1,4 +1,4 @@
-//! Looking for the object of a create in doubt: by its request key, or else by its chosen name.
+//! Looking for the object of a create in doubt: by its request key, or else by its chosen ID or unique name.
 
 use std::fmt::Display;
 
@@ -22,7 +22,7 @@ pub(super) enum Search {
     BesideCreate,
 }
 
-enum Sighting {
+pub(super) enum Sighting {
     /// The record now has its ID.
     Object,
     /// What was found may be an earlier attempt's object, which has failed and vanished.
@@ -90,6 +90,7 @@ impl<R: Resource> Run<'_, R> {
         }
         match R::CAPABILITIES.has_find() {
             true => self.search_by_key().await,
+            false if R::CAPABILITIES.has_unique_name() => self.search_by_unique_name().await,
             false => self.search_by_name().await,
         }
     }

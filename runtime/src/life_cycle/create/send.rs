@@ -269,7 +269,7 @@ impl<'a, R: Resource> Run<'a, R> {
     }
 
     fn note_effect(&mut self, before: Creation, class: Class) {
-        let name_was_free = self.doubt == Doubt::Nothing && self.record.tentative_id.is_some();
+        let name_was_free = self.doubt == Doubt::Nothing && self.has_seen_name_free();
         match class {
             Class::Ambiguous | Class::Unclassified => self.open_doubt(),
             // An earlier attempt may have been committed late.

@@ -176,7 +176,10 @@ impl<R: Resource> Call<R> for Read {
         let Args { job, record, cx } = args;
         let id = given(self.which.of(job, record))?;
         let status = job.resource.read(&id, cx).await;
-        let status = status.map_err(|error| job.limit_retries_of_lookup(error, record))?;
+        let mut status = status.map_err(|error| job.limit_retries_of_lookup(error, record))?;
+        if record.id.is_none() {
+            status = job.unless_redirected(&id, status);
+        }
         job.see_status(status, self.compare, record)
     }
 
@@ -204,7 +207,8 @@ impl<R: Resource> Call<R> for ReadName {
     async fn make(self, args: Args<'_, R>) -> Result<Self::Reply, Fault> {
         let Args { job, record, cx } = args;
         let name = given(Which::Chosen.of(job, record))?;
-        let status = job.see_status(job.resource.read(&name, cx).await?, false, record)?;
+        let status = job.unless_redirected(&name, job.resource.read(&name, cx).await?);
+        let status = job.see_status(status, false, record)?;
         Ok(status.split().map(|(_, seen)| seen))
     }
 
@@ -383,7 +387,7 @@ pub fn is_usable(id: &impl Display) -> bool {
     write!(OnlyBlanks, "{id}").is_err()
 }
 
-fn usable<Id: Display>(id: Id) -> Result<Id, Error> {
+pub fn usable<Id: Display>(id: Id) -> Result<Id, Error> {
     match is_usable(&id) {
         true => Ok(id),
         false => Err(Error::ambiguous("the reply has an empty ID").maybe_misconfigured()),
@@ -391,6 +395,6 @@ fn usable<Id: Display>(id: Id) -> Result<Id, Error> {
 }
 
 /// An error, where a panic would lose the record.
-fn given<T>(argument: Option<T>) -> Result<T, Error> {
+pub fn given<T>(argument: Option<T>) -> Result<T, Error> {
     argument.ok_or_else(|| Error::fatal("bug in crudline: this call lacks an argument"))
 }

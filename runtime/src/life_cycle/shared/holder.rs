@@ -67,24 +67,29 @@ impl<'a, R: Resource> Run<'a, R> {
 
     /// If another operation is to free the chosen name, waits for it, and returns true.
     pub async fn outwait_release_of_name(&mut self) -> Result<bool, Cause> {
-        if !self.will_name_be_freed() {
+        self.outwait_release_of(self.chosen_hash()).await
+    }
+
+    /// The same for any ID.
+    pub async fn outwait_release_of(&mut self, id: Option<IdHash>) -> Result<bool, Cause> {
+        if !self.will_be_freed(id) {
             return Ok(false);
         }
         // That operation needs the name's lock, and maybe the parent's.
         let keys = self.locks.as_mut().map(|locks| locks.let_go());
-        while self.will_name_be_freed() {
+        while self.will_be_freed(id) {
             self.pause().await?;
         }
         self.take_locks(keys.unwrap_or_default()).await?;
         Ok(true)
     }
 
-    fn will_name_be_freed(&self) -> bool {
+    fn will_be_freed(&self, id: Option<IdHash>) -> bool {
         let own = self
             .locks
             .as_ref()
             .and_then(|locks| locks.releasing.as_ref());
-        (self.chosen_hash()).is_some_and(|name| self.holders().will_be_freed(name, own))
+        id.is_some_and(|id| self.holders().will_be_freed(id, own))
     }
 
     /// What this process has lately taken the chosen name from, if the last read may still show it.
@@ -109,7 +114,7 @@ impl<'a, R: Resource> Run<'a, R> {
         freed.is_some_and(|freed| freed.uid.as_deref() == Some(uid))
     }
 
-    fn lately_freed(&self, id: IdHash) -> Option<Freed> {
+    pub fn lately_freed(&self, id: IdHash) -> Option<Freed> {
         let began = self.calls.instant(self.calls.last_began);
         let freed = self.holders().last_freed(id);
         freed.filter(|freed| began < freed.at + self.settings().consistency())

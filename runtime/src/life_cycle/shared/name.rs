@@ -1,10 +1,34 @@
 //! Where the spec chooses the ID, a create or rename first sees that it is free.
 
 use crate::failure::Cause;
-use crate::life_cycle::Run;
 use crate::life_cycle::primitives::Seen;
 use crate::life_cycle::primitives::call::ReadName;
-use crate::{Handler, Op, Phase, Resource};
+use crate::life_cycle::{Job, Run};
+use crate::{Handler, Op, Phase, Resource, Status};
+
+impl<R: Resource> Job<'_, R> {
+    /// A name is free if it only redirects to an object that had it once. An ID that differs in no
+    /// more than letter case and punctuation may be the API's spelling of the same name.
+    pub fn unless_redirected(&self, name: &R::Id, status: Status<R::State>) -> Status<R::State> {
+        let gist = |id: &R::Id| {
+            id.to_string()
+                .to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric(), "")
+        };
+        let current = match &status {
+            Status::Ready(state) | Status::Pending(state) | Status::Failed(state, _)
+                if R::CAPABILITIES.has_current_id() =>
+            {
+                self.resource.current_id(state)
+            }
+            _ => None,
+        };
+        match current.is_some_and(|current| gist(&current) != gist(name)) {
+            true => Status::Gone,
+            false => status,
+        }
+    }
+}
 
 impl<R: Resource> Run<'_, R> {
     pub fn is_renaming(&self) -> bool {

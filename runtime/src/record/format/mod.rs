@@ -108,6 +108,7 @@ stored_progress! {
     call_again: bool,
     reply_lost: bool,
     place: Option<Box<str>>,
+    unique_name: Option<Box<str>>,
 }
 
 impl StoredProgress {
@@ -181,6 +182,7 @@ impl Serialize for Progress {
             call_again: self.call_again,
             reply_lost: self.is_reply_lost,
             place: self.place.clone(),
+            unique_name: self.unique_name.clone(),
         }
         .serialize(serializer)
     }
@@ -210,6 +212,7 @@ impl<'de> Deserialize<'de> for Progress {
             call_again: stored.call_again,
             is_reply_lost: stored.reply_lost,
             place: stored.place,
+            unique_name: stored.unique_name,
         })
     }
 }

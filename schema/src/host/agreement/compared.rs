@@ -209,6 +209,10 @@ impl<R: Resource<Spec: Schema + Send, State: Schema>> Wrapper for Compared<R> {
         })
     }
 
+    fn unique_name(&self, spec: &R::Spec) -> Option<String> {
+        self.resource.unique_name(spec)
+    }
+
     fn lock(&self, spec: &R::Spec) -> Option<String> {
         self.resource.lock(spec)
     }

@@ -71,6 +71,13 @@ impl<R: Resource> Session<'_, R> {
                 return Err(problem::wrong_chosen_id(&by_name.id.to_string(), &object.name).into());
             }
         }
+        if R::CAPABILITIES.has_unique_name() {
+            let holder = async || self.search_by_name(object.maker.key, 0).await;
+            let shows = async || Ok(holder().await?.as_ref() == Some(&object.name));
+            if !self.eventually(self.consistency(), shows).await? {
+                return Err(problem::name_leads_elsewhere(&object.name).into());
+            }
+        }
         if R::CAPABILITIES.has_find() {
             return Ok(());
         }

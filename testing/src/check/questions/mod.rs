@@ -85,7 +85,7 @@ impl<R: Resource> Session<'_, R> {
             (Question::Settled, !self.learnt.settled_early.is_empty()),
             (Question::IdempotentCreate, has.is_create_idempotent()),
             (Question::Find, has.has_find()),
-            (Question::Id, has.has_id()),
+            (Question::Id, has.has_name()),
             (Question::Uid, !has.retains()),
             (Question::Update, has.has_update()),
             (Question::Delete, !has.retains()),

@@ -120,9 +120,15 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
                 operation: None,
             });
             let outcome = Box::pin(self.resource.update(id, spec, &own)).await;
+            // A change in several steps may leave the object at an ID that no spec chooses.
+            let current = match &outcome {
+                Ok(Updated::Done(state)) => catch(|| self.resource.current_id(state)).ok(),
+                _ => None,
+            };
+            let current = current.flatten();
             let parts = outcome.as_ref().map(|updated| match updated {
                 Updated::Accepted(operation) => (None, operation.as_ref()),
-                Updated::Done(_) => (None, None),
+                Updated::Done(_) => (current.as_ref(), None),
                 Updated::Renamed(it) => (it.id(), it.operation()),
             });
             self.answered(Handler::Update, maker.key, parts);
@@ -273,6 +279,14 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         let own = Fork::of(cx);
         let send = async {
             let id = Box::pin(self.resource.import(text, &own)).await?;
+            let log = &mut *self.log.lock();
+            // A create in doubt is looking for its unique name.
+            let is_own =
+                |write: &Doubt<R::Id>| write.maker.key == cx.request_key() && !write.is_rename;
+            if let Some(mut write) = log.ledger.doubt(is_own) {
+                write.operation = None;
+                self.claim(log, Handler::Import, &write, &id);
+            }
             let reply = Reply::Other(id.to_string());
             Ok((id, reply))
         };
@@ -310,6 +324,10 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
 
     fn uid(&self, state: &R::State) -> Option<String> {
         self.ask(Handler::Uid, || self.resource.uid(state))
+    }
+
+    fn unique_name(&self, spec: &R::Spec) -> Option<String> {
+        self.ask(Handler::UniqueName, || self.resource.unique_name(spec))
     }
 
     fn lock(&self, spec: &R::Spec) -> Option<String> {
