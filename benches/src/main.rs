@@ -22,6 +22,7 @@ const MEASURES: &[(&str, Measure)] = &[
     ("build", measures::compile::report_cold_build),
     ("derive", measures::derive::report),
     ("startup", measures::startup::report),
+    ("forward", measures::forward::report),
     ("blocks", measures::blocks::report),
     ("journal", measures::journal::report),
     ("masking", measures::masking::report),

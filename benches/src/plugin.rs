@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::process::{run, workspace};
 
@@ -19,6 +19,22 @@ pub fn build(name: &str) -> Result<PathBuf> {
         .arg(&target)
         .current_dir(workspace()))?;
     Ok(target.join("release").join(name))
+}
+
+/// Installs conda-forge's build of one of HashiCorp's providers in `folder`.
+pub fn install_from_conda(folder: &Path, name: &str, version: &str) -> Result<PathBuf> {
+    run(Command::new("micromamba")
+        .args("create --yes --override-channels --channel conda-forge".split(' '))
+        .arg(format!("terraform-provider-{name}={version}"))
+        .arg("--prefix")
+        .arg(folder.join("peer")))?;
+    let mirror = folder.join("peer/plugins/registry.terraform.io/hashicorp");
+    let platform = fs::read_dir(mirror.join(name).join(version))?
+        .next()
+        .context("the package has no build")??;
+    Ok(platform
+        .path()
+        .join(format!("terraform-provider-{name}_v{version}")))
 }
 
 /// Gives `folder` a P-521 client certificate, like Terraform's own, and returns it.
@@ -38,7 +54,11 @@ pub struct Plugin {
 
 impl Plugin {
     pub fn start(provider: &Path, folder: &Path, certificate: &str) -> Result<Self> {
-        let process = Command::new(provider)
+        Self::spawn(Command::new(provider), folder, certificate)
+    }
+
+    pub fn spawn(mut provider: Command, folder: &Path, certificate: &str) -> Result<Self> {
+        let process = provider
             .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
             .env("PLUGIN_CLIENT_CERT", certificate)
@@ -92,16 +112,33 @@ impl Call {
             .current_dir(folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
             .spawn();
         Ok(Self(curl.context("cannot run curl")?))
     }
 
-    pub fn send(mut self, plugin: &Plugin, method: &str) -> Result<Output> {
+    pub fn send(self, plugin: &Plugin, method: &str) -> Result<Output> {
+        self.repeat(plugin, method, 1, "")
+    }
+
+    /// Sends it many times in turn on one connection, and gives the seconds that each call took.
+    pub fn time(self, plugin: &Plugin, method: &str, times: usize) -> Result<Vec<f64>> {
+        let report = "write-out = \"%{stderr}%{size_download} %{time_total}\\n\"\n";
+        let lines = String::from_utf8(self.repeat(plugin, method, times, report)?.stderr)?;
+        ensure!(lines.lines().count() == times, "curl said: {lines}");
+        let seconds = |line: &str| match line.split_once(' ') {
+            Some((size, seconds)) if size != "0" => Ok(seconds.parse()?),
+            _ => bail!("a call got no reply: {line}"),
+        };
+        lines.lines().map(seconds).collect()
+    }
+
+    fn repeat(mut self, plugin: &Plugin, method: &str, times: usize, more: &str) -> Result<Output> {
         let Plugin {
             socket, protocol, ..
         } = plugin;
-        let url = format!("https://localhost/tfplugin{protocol}.Provider/{method}");
-        let settings = format!("unix-socket = {socket:?}\nurl = {url}\n");
+        let urls = format!("url = https://localhost/tfplugin{protocol}.Provider/{method}\n");
+        let settings = format!("unix-socket = {socket:?}\n{more}{}", urls.repeat(times));
         (self.0.stdin.take().context("no stdin")?).write_all(settings.as_bytes())?;
         Ok(self.0.wait_with_output()?)
     }

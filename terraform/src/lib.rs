@@ -44,6 +44,8 @@ mod diagnostic;
 mod docs;
 mod ephemeral;
 mod explain;
+#[cfg(feature = "forward")]
+mod forward;
 mod function;
 mod given;
 mod identity;

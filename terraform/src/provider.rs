@@ -369,6 +369,29 @@ impl<Client: Clone + Send + 'static> Provider<Client> {
         self
     }
 
+    /// Has a Go provider serve every type that this one doesn't, so that it can be ported one
+    /// resource at a time. Needs the feature `forward`.
+    ///
+    /// A relative path starts at the folder of this provider's own binary, and on Windows gets
+    /// `.exe` added. The `provider` block is then the Go provider's, and `Config` declares the
+    /// part of it that `connect` needs. `docs/from-go.md` in the repository has the whole path.
+    ///
+    /// ```
+    /// # use crudline_terraform::Provider;
+    /// let provider = Provider::new("acme", async |()| Ok(())).forward("go/terraform-provider-acme");
+    /// ```
+    #[cfg(feature = "forward")]
+    pub fn forward(mut self, program: impl Into<std::path::PathBuf>) -> Self {
+        let catalog = &mut self.catalog;
+        if catalog.go_program.replace(program.into()).is_some() {
+            let reason = "`forward` is called twice, and only one Go provider can be run.";
+            catalog
+                .mistakes
+                .push(mistake(&catalog.name, reason.to_owned()));
+        }
+        self
+    }
+
     /// Answers Terraform until it is done with the provider, or dies. Return the result from a
     /// plain `main`. Run by hand, this says that the program is a plugin.
     ///

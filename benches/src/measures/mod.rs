@@ -4,6 +4,7 @@ pub mod blocks;
 pub mod compile;
 pub mod derive;
 pub mod fleet;
+pub mod forward;
 pub mod instructions;
 pub mod journal;
 pub mod masking;

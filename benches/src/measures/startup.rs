@@ -2,16 +2,14 @@
 //!
 //! curl stands in for Terraform, with a P-521 client certificate like Terraform's own.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{compare, percentile};
 use crate::plugin::{self, Call, Plugin};
-use crate::process::{memory, run, scratch};
+use crate::process::{memory, scratch};
 
 const RUNS: usize = 41;
 const PEER_VERSION: &str = "0.14.0";
@@ -20,7 +18,7 @@ pub fn report() -> Result<()> {
     let folder = scratch("startup")?;
     let providers = [
         plugin::build("terraform-provider-nimbus")?,
-        install_peer(&folder)?,
+        plugin::install_from_conda(&folder, "time", PEER_VERSION)?,
     ];
     let certificate = plugin::make_certificate(&folder)?;
 
@@ -37,23 +35,6 @@ pub fn report() -> Result<()> {
         compare(what, ours, peer, 0.5);
     }
     Ok(())
-}
-
-fn install_peer(folder: &Path) -> Result<PathBuf> {
-    run(Command::new("micromamba")
-        .args("create --yes --override-channels --channel conda-forge".split(' '))
-        .arg(format!("terraform-provider-time={PEER_VERSION}"))
-        .arg("--prefix")
-        .arg(folder.join("peer")))?;
-    let platforms = folder
-        .join("peer/plugins/registry.terraform.io/hashicorp/time")
-        .join(PEER_VERSION);
-    let platform = fs::read_dir(platforms)?
-        .next()
-        .context("the package has no build")??;
-    Ok(platform
-        .path()
-        .join(format!("terraform-provider-time_v{PEER_VERSION}")))
 }
 
 fn fetch_schema(provider: &Path, folder: &Path, certificate: &str) -> Result<(Duration, f64)> {

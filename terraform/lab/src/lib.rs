@@ -5,6 +5,10 @@
 struct Reference;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/from-go.md")]
+struct FromGo;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/journal.md")]
 struct Journal;
 

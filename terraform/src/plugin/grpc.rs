@@ -15,7 +15,7 @@ use super::transport::Stream;
 use crate::service::Service;
 use crate::{BoxFuture, secrets};
 
-const MAX_MESSAGE: usize = 256 << 20;
+pub(crate) const MAX_MESSAGE: usize = 256 << 20;
 
 pub(super) async fn serve(stream: Box<dyn Stream>, service: Arc<Service>) {
     let router = hyper::service::service_fn(|request| answer(service.clone(), request));
@@ -29,24 +29,36 @@ pub(super) async fn serve(stream: Box<dyn Stream>, service: Arc<Service>) {
     }
 }
 
-/// Runs a call on another thread, from decoding onwards. However long it computes, it then
-/// holds up no other call's deadline, nor Stop. A create also outlives a caller that hangs up.
 async fn answer(
     service: Arc<Service>,
     request: http::Request<Incoming>,
 ) -> Result<http::Response<Body>, Infallible> {
+    let request = request.map(Body::new);
+    #[cfg(feature = "forward")]
+    if let Some(go) = service.go.clone() {
+        return Ok(crate::forward::answer(service, go, request).await);
+    }
+    Ok(answer_ourselves(service, request).await)
+}
+
+/// Runs a call on another thread, from decoding onwards. However long it computes, it then
+/// holds up no other call's deadline, nor Stop. A create also outlives a caller that hangs up.
+pub(crate) async fn answer_ourselves(
+    service: Arc<Service>,
+    request: http::Request<Body>,
+) -> http::Response<Body> {
     let hung_up = CancellationToken::new();
     let _listening = hung_up.clone().drop_guard();
     let call = route(service.clone(), request, hung_up);
-    Ok(service
+    service
         .spawn(call)
         .await
-        .unwrap_or_else(|panic| Status::internal(secrets::masked(&panic)).into_http()))
+        .unwrap_or_else(|panic| Status::internal(secrets::masked(&panic)).into_http())
 }
 
 async fn route(
     service: Arc<Service>,
-    request: http::Request<Incoming>,
+    request: http::Request<Body>,
     hung_up: CancellationToken,
 ) -> http::Response<Body> {
     macro_rules! reply {
@@ -88,7 +100,7 @@ async fn route(
 type Method<Call, Reply> = Box<dyn FnOnce(Call) -> BoxFuture<'static, Reply> + Send>;
 
 async fn unary<Call, Reply>(
-    request: http::Request<Incoming>,
+    request: http::Request<Body>,
     method: Method<Call, Reply>,
 ) -> http::Response<Body>
 where

@@ -1,14 +1,14 @@
 //! The provider as a process: how it starts, where it listens and when it ends.
 
 mod debug;
-mod grpc;
+pub(crate) mod grpc;
 mod logging;
 mod managed;
 pub(crate) mod messages;
 mod signals;
 mod stdout;
-mod tls;
-mod transport;
+pub(crate) mod tls;
+pub(crate) mod transport;
 
 use std::process::ExitCode;
 use std::{env, io};
@@ -17,7 +17,7 @@ use crate::service::Service;
 use crate::{BoxError, docs};
 
 /// Terraform sets this variable to this value for the plugins that it starts. It is no secret.
-const COOKIE: (&str, &str) = (
+pub(crate) const COOKIE: (&str, &str) = (
     "TF_PLUGIN_MAGIC_COOKIE",
     "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
 );

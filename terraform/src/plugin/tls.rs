@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use p521::ecdsa::signature::Verifier;
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{
     AlgorithmIdentifier, CertificateDer, InvalidSignature, PrivatePkcs8KeyDer,
@@ -35,31 +35,38 @@ pub(super) fn acceptor(
     let certificate = ours.cert.der().clone();
     let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
 
-    #[allow(
-        deprecated,
-        reason = "for lack of post-quantum key exchange, which a private socket can do without"
-    )]
-    let provider = ring::default_provider();
-    let pinned = Pinned {
-        certificate: client,
-        from_ring: provider.signature_verification_algorithms,
-    };
-    let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider))
+    let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])?
-        .with_client_cert_verifier(Arc::new(pinned))
+        .with_client_cert_verifier(Arc::new(Pinned::new(client)))
         .with_single_cert(vec![certificate.clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
     config.send_tls13_tickets = 0;
     Ok((Arc::new(config).into(), certificate))
 }
 
+#[allow(
+    deprecated,
+    reason = "for lack of post-quantum key exchange, which a private socket can do without"
+)]
+pub(crate) fn provider() -> CryptoProvider {
+    ring::default_provider()
+}
+
+/// Trusts the holder of one certificate.
 #[derive(Debug)]
-struct Pinned {
+pub(crate) struct Pinned {
     certificate: CertificateDer<'static>,
     from_ring: WebPkiSupportedAlgorithms,
 }
 
 impl Pinned {
+    pub fn new(certificate: CertificateDer<'static>) -> Self {
+        Self {
+            certificate,
+            from_ring: provider().signature_verification_algorithms,
+        }
+    }
+
     fn algorithms(&self, signature: &DigitallySignedStruct) -> &WebPkiSupportedAlgorithms {
         match signature.scheme {
             SignatureScheme::ECDSA_NISTP521_SHA512 => &FROM_P521,

@@ -15,7 +15,7 @@ const TRANSPORT: &str = "CRUDLINE_TRANSPORT";
 /// An accept fails while the process is out of file descriptors, which takes a while to pass.
 const ACCEPT_AGAIN: Duration = Duration::from_millis(250);
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -52,21 +52,7 @@ impl Listener {
 
     #[cfg(unix)]
     fn private() -> Result<Self, BoxError> {
-        use std::fs::Permissions;
-        use std::os::unix::fs::PermissionsExt;
-        use std::path::PathBuf;
-
-        let base = variable("PLUGIN_UNIX_SOCKET_DIR").or_else(|| variable("TMPDIR"));
-        let base = base.map_or_else(|| PathBuf::from("/tmp"), PathBuf::from);
-        let unusable = |error| {
-            let base = base.display();
-            format!("no socket can be made in {base} ({error}); set TMPDIR")
-        };
-        let folder = tempfile::Builder::new()
-            .prefix("plugin")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(&base)
-            .map_err(unusable)?;
+        let folder = private_folder()?;
         let path = folder.path().join("s");
         Ok(Self {
             network: "unix",
@@ -113,6 +99,32 @@ impl Listener {
             tokio::time::sleep(ACCEPT_AGAIN).await;
         }
     }
+}
+
+/// A new folder for a socket, which no other user can open.
+#[cfg(unix)]
+pub(crate) fn private_folder() -> Result<tempfile::TempDir, String> {
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
+
+    tempfile::Builder::new()
+        .prefix("plugin")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(base_folder())
+        .map_err(unusable)
+}
+
+#[cfg(unix)]
+fn base_folder() -> std::path::PathBuf {
+    let base = variable("PLUGIN_UNIX_SOCKET_DIR").or_else(|| variable("TMPDIR"));
+    base.unwrap_or_else(|| "/tmp".into()).into()
+}
+
+#[cfg(unix)]
+fn unusable(error: io::Error) -> String {
+    let base = base_folder();
+    let base = base.display();
+    format!("no socket can be made in {base} ({error}); set TMPDIR")
 }
 
 impl Socket {

@@ -51,6 +51,9 @@ pub(crate) struct Catalog {
     pub functions: BTreeMap<String, FunctionType>,
     /// The author's, reported when Terraform first asks for the schema.
     pub mistakes: Vec<Diagnostic>,
+    /// The Go provider that serves every other type.
+    #[cfg(feature = "forward")]
+    pub go_program: Option<std::path::PathBuf>,
 }
 
 impl Catalog {
@@ -66,6 +69,8 @@ impl Catalog {
             ephemerals: BTreeMap::new(),
             functions: BTreeMap::new(),
             mistakes: Vec::new(),
+            #[cfg(feature = "forward")]
+            go_program: None,
         }
     }
 
@@ -113,6 +118,8 @@ pub(crate) struct Service {
     calls: TaskTracker,
     stop: CancellationToken,
     shutdown: CancellationToken,
+    #[cfg(feature = "forward")]
+    pub go: Option<Arc<crate::forward::GoProvider>>,
 }
 
 impl Service {
@@ -131,6 +138,8 @@ impl Service {
 
     fn unconfigured(catalog: Arc<Catalog>, connect: Arc<Connect>) -> Self {
         Self {
+            #[cfg(feature = "forward")]
+            go: (catalog.go_program.as_deref()).map(crate::forward::GoProvider::new),
             catalog,
             connect,
             session: Mutex::new(None),
@@ -171,6 +180,10 @@ impl Service {
 
     /// Stops the operations in flight, but not later ones, such as those that tear a test down.
     pub fn interrupt(&self) {
+        #[cfg(feature = "forward")]
+        if let Some(go) = self.go.clone() {
+            tokio::spawn(async move { go.interrupt().await });
+        }
         let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(session) = &mut *session {
             let mut next = Session::clone(session);
@@ -192,6 +205,15 @@ impl Service {
 
     /// Stops, waits for the calls in flight, and closes the ephemeral objects that are still open.
     pub async fn wind_down(&self) {
+        #[cfg(feature = "forward")]
+        if let Some(go) = &self.go {
+            tokio::join!(go.shut_down(), self.wind_down_ourselves());
+            return;
+        }
+        self.wind_down_ourselves().await;
+    }
+
+    async fn wind_down_ourselves(&self) {
         let (journal, orderly) = (self.journal(), self.shutdown.is_cancelled());
         journal.announce_exit();
         self.stop();

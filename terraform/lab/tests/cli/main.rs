@@ -25,6 +25,7 @@ mod acceptance;
 mod connecting;
 mod documented;
 mod ephemeral;
+mod forwarding;
 mod functions;
 mod handlers;
 mod hogs;

@@ -4,6 +4,7 @@ use std::env::consts::{ARCH, OS};
 use std::fs;
 use std::process::{Command, Output};
 
+use crudline_test::acceptance::Module;
 use serde_json::json;
 
 use crate::lab::Lab;
@@ -17,16 +18,30 @@ const SCRIPT: &str = concat!(
 const BINARY: &str = env!("CARGO_BIN_EXE_terraform-provider-lab");
 const RELEASE: &str = "terraform-provider-lab_1.2.0";
 
-fn package(lab: &Lab, arguments: &[&str]) -> Output {
+pub fn package(module: &Module, arguments: &[&str]) -> Output {
     let mut script = Command::new(SCRIPT);
     // The quickest compression, as a debug build is large.
-    script.env("ZIPOPT", "-1").current_dir(lab.path(""));
+    script.env("ZIPOPT", "-1").current_dir(module.path(""));
     script.args(arguments).output().unwrap()
 }
 
-fn this_platform() -> String {
+pub fn this_platform() -> String {
     let arch = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
     format!("{}_{arch}", OS.replace("macos", "darwin"))
+}
+
+/// Makes a mirror of `dist/`, and has `init` install version 1.2.0 from it.
+pub fn install_from_mirror(module: &Module, name: &str) {
+    let mirror = module.path("mirror");
+    let namespace = mirror.join("example.com/crudline");
+    fs::create_dir_all(&namespace).unwrap();
+    fs::rename(module.path("dist"), namespace.join(name)).unwrap();
+    module.write(
+        "cli.tfrc",
+        &format!("provider_installation {{\n filesystem_mirror {{\n path = {mirror:?}\n }}\n}}"),
+    );
+    let installed = format!("Installed example.com/crudline/{name} v1.2.0");
+    module.run(&["init"]).succeeded().says(&installed);
 }
 
 fn a_packaged_release_installs_from_a_mirror(lab: Lab) {
@@ -61,21 +76,8 @@ fn a_packaged_release_installs_from_a_mirror(lab: Lab) {
     let windows = fs::read(lab.path(&format!("dist/{RELEASE}_windows_amd64.zip"))).unwrap();
     assert!(String::from_utf8_lossy(&windows).contains("terraform-provider-lab_v1.2.0.exe"));
 
-    fs::create_dir_all(lab.path("mirror/example.com/crudline")).unwrap();
-    fs::rename(
-        lab.path("dist"),
-        lab.path("mirror/example.com/crudline/lab"),
-    )
-    .unwrap();
-    let mirror = lab.path("mirror");
-    lab.write(
-        "cli.tfrc",
-        &format!("provider_installation {{\n filesystem_mirror {{\n path = {mirror:?}\n }}\n}}"),
-    );
     lab.configure("resource \"lab_thing\" \"it\" {\n name = \"it\"\n}");
-    lab.run("init")
-        .succeeded()
-        .says("Installed example.com/crudline/lab v1.2.0");
+    install_from_mirror(&lab, "lab");
     lab.apply().succeeded().says("1 added");
 }
 
