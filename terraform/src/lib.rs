@@ -72,6 +72,10 @@ pub mod __private;
 #[doc(hidden)]
 pub mod planner;
 
+#[cfg(feature = "forward")]
+#[doc(hidden)]
+pub mod porting;
+
 use crudline_schema::host::secrets;
 
 pub use crudline::BoxError;

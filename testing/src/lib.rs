@@ -5,6 +5,7 @@
 //! | find the bugs that only a fault would show | [`Check`] |
 //! | call one handler | [`Call`] |
 //! | plan a change under Terraform, with no CLI | `Planner`, with the `terraform` feature |
+//! | compare a port with its Go provider | `Porting`, with the `porting` feature |
 //! | run a provider under `tofu` or `terraform` | the `acceptance` module, with that feature |
 
 #[cfg(all(feature = "acceptance", unix))]
@@ -17,6 +18,11 @@ pub use check::{Check, Finding, Report};
 #[cfg(feature = "terraform")]
 #[doc(inline)]
 pub use crudline_terraform::planner::{Arguments, Change, Plan, PlanError, Planner};
+#[cfg(feature = "porting")]
+#[doc(inline)]
+pub use crudline_terraform::porting::{
+    Difference, Porting, PortingError, PortingReport, StoredObject,
+};
 
 /// Runs that page's code. Testing the whole workspace turns on the features that it needs.
 #[cfg(all(doctest, feature = "acceptance", feature = "terraform", unix))]

@@ -18,6 +18,7 @@ use super::channel::{Channel, Replies};
 use super::fields::Fields;
 use super::handshake::{self, Connection};
 use super::methods::{self, Protocol};
+use super::process::Log;
 use super::{Failure, or_empty};
 use crate::diagnostic::Diagnostic;
 
@@ -31,6 +32,7 @@ const EXIT_WAIT: Duration = Duration::from_secs(5);
 pub(crate) struct GoProvider {
     /// As the author named it.
     program: PathBuf,
+    log: Log,
     connection: OnceCell<Result<Connection, Diagnostic>>,
     /// Known if Terraform has asked this process for the schema, which is too costly to ask for otherwise.
     traits: OnceLock<Traits>,
@@ -40,8 +42,18 @@ pub(crate) struct GoProvider {
 
 impl GoProvider {
     pub fn new(program: &Path) -> Arc<Self> {
+        Self::with_log(program, Log::Copied)
+    }
+
+    /// For a test. A Go provider writes every level of its log, and leaves the filtering to Terraform.
+    pub fn quiet(program: &Path) -> Arc<Self> {
+        Self::with_log(program, Log::Dropped)
+    }
+
+    fn with_log(program: &Path, log: Log) -> Arc<Self> {
         Arc::new(Self {
             program: program.to_owned(),
+            log,
             connection: OnceCell::new(),
             traits: OnceLock::new(),
             plans_destroys: OnceCell::new(),
@@ -158,7 +170,7 @@ impl GoProvider {
         if fs::canonicalize(&program).is_ok_and(|program| program == ours) {
             return Err("That is this program, which would start itself without end.".to_owned());
         }
-        let connection = handshake::start(&program).await?;
+        let connection = handshake::start(&program, self.log).await?;
         tracing::debug!(program = %program.display(), protocol = ?connection.protocol, "started the Go provider");
         tokio::spawn(log_what_is_printed(connection.channel.clone()));
         Ok(connection)

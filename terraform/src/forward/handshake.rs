@@ -13,7 +13,7 @@ use tokio::process::Command;
 
 use super::channel::Channel;
 use super::methods::Protocol;
-use super::process::{Process, quote};
+use super::process::{Log, Process, quote};
 use super::tls;
 use crate::BoxError;
 use crate::plugin::COOKIE;
@@ -29,8 +29,8 @@ pub(super) struct Connection {
 }
 
 /// The error is a sentence about the program.
-pub(super) async fn start(program: &Path) -> Result<Connection, String> {
-    let started = tokio::time::timeout(START_LIMIT, run_and_connect(program)).await;
+pub(super) async fn start(program: &Path, log: Log) -> Result<Connection, String> {
+    let started = tokio::time::timeout(START_LIMIT, run_and_connect(program, log)).await;
     started.unwrap_or_else(|_| {
         let limit = START_LIMIT.as_secs();
         Err(format!(
@@ -39,7 +39,7 @@ pub(super) async fn start(program: &Path) -> Result<Connection, String> {
     })
 }
 
-async fn run_and_connect(program: &Path) -> Result<Connection, String> {
+async fn run_and_connect(program: &Path, log: Log) -> Result<Connection, String> {
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])
         .map_err(|error| format!("No certificate can be made for it: {error}."))?;
     let mut command = Command::new(program);
@@ -56,7 +56,7 @@ async fn run_and_connect(program: &Path) -> Result<Connection, String> {
     #[cfg(unix)]
     command.env("PLUGIN_UNIX_SOCKET_DIR", folder.path());
 
-    let (process, first_line) = Process::spawn(command).map_err(|error| {
+    let (process, first_line) = Process::spawn(command, log).map_err(|error| {
         format!(
             "It can't be run: {error}. It is part of this provider, so delete the provider's \
              folder and run `init` again. If that doesn't help, tell the provider's authors."

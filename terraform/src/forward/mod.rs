@@ -3,6 +3,7 @@
 //! The two *halves*, ours and Go's, are both gRPC services, and this module stands in front of them.
 //! Messages pass as bytes, since decoding them would drop the fields that crudline doesn't know.
 
+mod asking;
 mod catalogs;
 mod channel;
 mod fields;

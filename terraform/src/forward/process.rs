@@ -20,6 +20,13 @@ const MAX_QUOTE: usize = 500;
 /// A process that the Go provider started may keep its stderr open for ever.
 const LAST_LINES_WAIT: Duration = Duration::from_millis(500);
 
+/// What becomes of the process's stderr.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Log {
+    Copied,
+    Dropped,
+}
+
 /// Dropping this kills the process.
 pub(super) struct Process {
     /// How it ended, once it has.
@@ -45,7 +52,7 @@ pub(super) struct Said {
 
 impl Process {
     /// Also gives the first line of its stdout, which is empty if it ends without one.
-    pub fn spawn(mut command: Command) -> io::Result<(Self, oneshot::Receiver<String>)> {
+    pub fn spawn(mut command: Command, log: Log) -> io::Result<(Self, oneshot::Receiver<String>)> {
         // Its pipes are ours and not Terraform's, which would wait for an orphan to close them.
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         (command.stdin(Stdio::null()).stdout(to_stdout)).stderr(to_stderr);
@@ -53,7 +60,7 @@ impl Process {
         let (give_line, first_line) = oneshot::channel();
         thread::Builder::new().spawn(move || read_stdout(BufReader::new(stdout), give_line))?;
         let (say, said) = watch::channel(Said::default());
-        thread::Builder::new().spawn(move || copy_log(BufReader::new(stderr), &say))?;
+        thread::Builder::new().spawn(move || copy_log(BufReader::new(stderr), log, &say))?;
 
         let tethered = Tethered::spawn(command)?;
         let ((give_ending, ending), kill) = (watch::channel(None), CancellationToken::new());
@@ -109,7 +116,7 @@ fn read_stdout(mut stdout: impl BufRead, give_line: oneshot::Sender<String>) -> 
 }
 
 /// Copies whole lines to our stderr, where Terraform looks for log entries and panics.
-fn copy_log(mut stderr: impl BufRead, said: &watch::Sender<Said>) -> io::Result<()> {
+fn copy_log(mut stderr: impl BufRead, log: Log, said: &watch::Sender<Said>) -> io::Result<()> {
     loop {
         let mut line = Vec::new();
         if (stderr.by_ref().take(MAX_LINE)).read_until(b'\n', &mut line)? == 0 {
@@ -119,7 +126,9 @@ fn copy_log(mut stderr: impl BufRead, said: &watch::Sender<Said>) -> io::Result<
             line.push(b'\n');
         }
         // The process would hang on a full pipe, so this reads on if Terraform is gone.
-        let _ = io::stderr().write_all(&line);
+        if log == Log::Copied {
+            let _ = io::stderr().write_all(&line);
+        }
         said.send_modify(|said| said.hear(&line));
     }
 }

@@ -15,7 +15,7 @@ mod packed_progress;
 mod pick_up;
 pub(crate) mod plan;
 #[cfg(test)]
-mod plan_tests;
+pub(crate) mod plan_tests;
 mod private_state;
 mod protection;
 mod refresh;
@@ -37,6 +37,8 @@ use crate::timeouts::{self, Limits};
 use crate::value::{Attributes, Value};
 use private_state::PrivateState;
 
+#[cfg(feature = "forward")]
+pub(crate) use inherited::standing::is_zero;
 pub(crate) use inherited::{beside_gos_private_state, without_unfit_zeros};
 pub(crate) use lifecycle::{Lifecycle, TypedLifecycle, parse_id};
 pub use moves::MovedState;

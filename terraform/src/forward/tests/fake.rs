@@ -19,7 +19,7 @@ use crate::forward::channel::{self, Channel, Replies};
 use crate::forward::fields::Fields;
 use crate::forward::handshake::Connection;
 use crate::forward::methods::{Protocol, SERVICE};
-use crate::forward::process::Process;
+use crate::forward::process::{Log, Process};
 use crate::forward::{GoProvider, answer};
 use crate::isolate::RUNS_IN_PLACE;
 use crate::plugin::messages;
@@ -123,7 +123,7 @@ impl Fake {
         let mut stand_in = Command::new("sleep");
         stand_in.arg("600");
         let go = GoProvider::connected(Connection {
-            process: Process::spawn(stand_in).unwrap().0,
+            process: Process::spawn(stand_in, Log::Copied).unwrap().0,
             channel: Channel::over(near).await.unwrap(),
             protocol,
         });

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::fake::{Front, diagnostics, named, packed};
 use crate::forward::fields::Fields;
 use crate::forward::handshake::START_LIMIT;
-use crate::forward::process::Process;
+use crate::forward::process::{Log, Process};
 
 /// One of the scripts beside this file.
 fn script(name: &str) -> Front {
@@ -97,7 +97,7 @@ async fn a_call_about_a_ported_type_does_not_start_it() {
 async fn a_process_that_is_dropped_is_killed() {
     let mut command = Command::new("sleep");
     command.arg("600");
-    let (process, first_line) = Process::spawn(command).unwrap();
+    let (process, first_line) = Process::spawn(command, Log::Copied).unwrap();
     drop(process);
     assert_eq!(first_line.await.unwrap(), "", "its stdout has closed");
 }

@@ -6,7 +6,7 @@
 //! has changed, so that neither the plan nor anything that refers to them shows a difference.
 
 mod private;
-mod standing;
+pub(super) mod standing;
 #[cfg(test)]
 mod tests;
 

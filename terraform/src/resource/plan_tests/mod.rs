@@ -1,7 +1,7 @@
 //! Plans, applies and refreshes, with stand-ins for Terraform on one side and an API on the other.
 
 mod cases;
-pub(super) mod cloud;
+pub(crate) mod cloud;
 mod core;
 mod held;
 mod identities;

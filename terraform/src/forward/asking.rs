@@ -1,0 +1,34 @@
+//! Calls of our own to a Go provider, for the porting check.
+
+use prost::Message;
+
+use super::fields::Fields;
+use super::{Failure, GoProvider, catalogs, or_empty};
+
+impl GoProvider {
+    /// The reply in protocol 6's terms. It is empty if the provider is too old for the call.
+    pub async fn ask<Reply: Message + Default>(
+        &self,
+        name: &str,
+        call: &impl Message,
+    ) -> Result<Reply, String> {
+        let reply = async {
+            let reply = or_empty(self.call(name, call.encode_to_vec().into()).await)?;
+            let mut reply = Fields::parse(reply)?;
+            if name == "GetProviderSchema" && self.speaks_5() {
+                catalogs::translate_schemas(&mut reply)?;
+            }
+            Ok(reply.encode())
+        };
+        match reply.await {
+            Ok(reply) => Reply::decode(reply)
+                .map_err(|error| format!("Its reply to {name} is malformed: {error}.")),
+            Err(Failure::Status(status)) => Err(format!("{name} failed: {}", status.message())),
+            Err(Failure::Down(error)) => {
+                // What follows is advice for someone who was running Terraform.
+                let cause = error.detail.split("\n\n").next().unwrap_or_default();
+                Err(format!("{}. {cause}", error.summary))
+            }
+        }
+    }
+}
