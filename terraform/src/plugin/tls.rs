@@ -11,8 +11,8 @@ use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{
-    AlgorithmIdentifier, CertificateDer, InvalidSignature, PrivatePkcs8KeyDer,
-    SignatureVerificationAlgorithm, UnixTime, alg_id,
+    AlgorithmIdentifier, CertificateDer, InvalidSignature, SignatureVerificationAlgorithm,
+    UnixTime, alg_id,
 };
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, SignatureScheme};
@@ -31,9 +31,7 @@ pub(super) fn acceptor(
 ) -> Result<(TlsAcceptor, CertificateDer<'static>), BoxError> {
     let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
         .map_err(|error| format!("PLUGIN_CLIENT_CERT is not a PEM certificate: {error}"))?;
-    let ours = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let certificate = ours.cert.der().clone();
-    let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
+    let (certificate, key) = super::certificate::for_localhost()?;
 
     let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])?
