@@ -1,6 +1,6 @@
 //! What keeps one object from being as it is wanted, in the words of its `Synced` condition.
 
-use crudline::{Failure, FailureKind, Op, format_duration};
+use crudline::{Condition, Failure, FailureKind, Op, format_duration};
 
 use crate::api::ApiError;
 
@@ -70,6 +70,9 @@ impl Problem {
         {
             message += &format!(" (last error: {error})");
         }
+        // An operation can fail and leave its object as usable as it was.
+        let has_failed = failure.kind() == FailureKind::ObjectFailed
+            || matches!(failure.last_status(), Some(Condition::Failed(_)));
         let advice = match failure.kind() {
             FailureKind::OutcomeUnknown => format!(
                 "The object may exist, so no other is made. If this lasts, look for it. To keep \
@@ -78,9 +81,12 @@ impl Problem {
             ),
             FailureKind::Elsewhere => format!(
                 "Its ProviderConfig has changed, so its ID may mean someone else's object. Nothing \
-                 was written or deleted. To go back, undo that change. To leave the object where it \
-                 is, set spec.deletionPolicy to Orphan and delete this resource. If the config \
-                 does lead to this same object, run: {}",
+                 was written or deleted. To go back, undo that change. To forget the object, set \
+                 spec.deletionPolicy to Orphan and delete this resource. Then apply it again: with \
+                 spec.importId if the object exists in the new place, or else after deleting any \
+                 output Secret, to get a new one. A move can be confirmed only if a read finds the \
+                 object in the new place, with its last known arguments and any uid. To confirm \
+                 it, run: {}",
                 commands.confirm_move
             ),
             FailureKind::SecretLost => "The object exists, and nothing takes a value from it. To \
@@ -91,9 +97,10 @@ impl Problem {
             FailureKind::SeveralMatches => "Delete all but one, and keep the one in status.id if that is set.".into(),
             FailureKind::Conflict if failure.op() == Op::Create => "To manage the existing object, set spec.importId.".into(),
             FailureKind::Gone if is_import => "Correct spec.importId, or remove it to create an object.".into(),
-            FailureKind::ObjectFailed | FailureKind::OperationFailed if failure.op() != Op::Delete => {
-                "A failed object is never replaced. Correct the spec, or delete this resource and apply it again.".into()
+            FailureKind::ObjectFailed | FailureKind::OperationFailed if has_failed && failure.op() != Op::Delete => {
+                "A failed object is never replaced. Correct the spec or, to give up the object and its data, delete this resource and apply it again.".into()
             }
+            FailureKind::OperationFailed => "It is tried again. If the spec is the cause, correct it.".into(),
             FailureKind::Immutable => "The object differs from the spec. To replace it, delete this resource and apply it again.".into(),
             FailureKind::NotApplied => "The object is kept, and the write is tried again. If the \
                 API will never take the value, give the spec the one in status.atProvider. If that \

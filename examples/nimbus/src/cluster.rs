@@ -36,7 +36,7 @@ pub struct Cluster {
     pub size: i64,
     /// The group that the cluster belongs to.
     pub group: Option<String>,
-    /// The password that was last set. Nimbus never shows it.
+    /// The password that was last set, or empty if one may have been. Nimbus never shows it.
     pub password: Option<String>,
     /// The state that Nimbus reports, such as `RUNNING`.
     pub state: String,
@@ -149,20 +149,11 @@ impl Clusters {
         spec: &ClusterSpec,
         cx: &Cx<Cluster>,
     ) -> Result<Operation, Error> {
-        // Only a changed password is sent, so that an imported cluster keeps the one that it has.
-        let last = cx.last_state();
-        if last.as_ref().and_then(|last| last.password.as_ref()) != spec.password.as_ref() {
-            let request = self
-                .api
-                .request(Method::PUT, &["clusters", id, "password"])?;
-            send(request.json(&json!({ "password": spec.password }))).await?;
-            // No read can show this change, and the next call may fail.
-            if let Some(last) = last {
-                cx.save(Cluster {
-                    password: spec.password.clone(),
-                    ..last
-                });
-            }
+        // The last state can't say that Nimbus has the spec's password already: an earlier update may
+        // have set another and lost the reply. With none in either, an imported cluster keeps its own.
+        let last = cx.last_state().and_then(|last| last.password);
+        if spec.password.is_some() || last.is_some() {
+            self.set_password(id, spec.password.as_deref(), cx).await?;
         }
 
         // Sent even if the last state matches, since that may be out of date.
@@ -186,6 +177,40 @@ impl Clusters {
 
     async fn reauthenticate(&self) -> Result<(), Error> {
         self.api.reload_token().await
+    }
+}
+
+impl Clusters {
+    /// No read can show this change and the next call may fail, so it is saved at once.
+    async fn set_password(
+        &self,
+        id: &str,
+        password: Option<&str>,
+        cx: &Cx<Cluster>,
+    ) -> Result<(), Error> {
+        let request = self
+            .api
+            .request(Method::PUT, &["clusters", id, "password"])?;
+        let last = cx.last_state();
+        let save = |password: Option<&str>| {
+            if let Some(last) = last.clone() {
+                let password = password.map(str::to_owned);
+                cx.save(Cluster { password, ..last });
+            }
+        };
+        // If a first password gets no reply, going back to none must still remove it.
+        let is_first = last.as_ref().is_some_and(|last| last.password.is_none());
+        if is_first {
+            save(Some(""));
+        }
+        let sent = send(request.json(&json!({ "password": password }))).await;
+        match sent.as_ref().err().map(Error::class) {
+            None => save(password),
+            Some(Class::Ambiguous | Class::Unclassified) => {}
+            Some(_) if is_first => save(None),
+            Some(_) => {}
+        }
+        sent.map(drop)
     }
 }
 

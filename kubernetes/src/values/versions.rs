@@ -73,6 +73,11 @@ fn field_written_as<'a>(fields: &'a [Field], name: &str) -> Option<&'a Field> {
     written(fields).find(|field| argument_name(field) == name)
 }
 
+/// Whether `json` has only names and shapes that the type has.
+pub(crate) fn fits(ty: &Type, json: &Json) -> bool {
+    first_unknown(ty, json).is_none()
+}
+
 /// The place of the first name or shape that the type doesn't have.
 fn first_unknown(ty: &Type, json: &Json) -> Option<String> {
     let below = |step: String, ty, json| Some(step + &first_unknown(ty, json)?);

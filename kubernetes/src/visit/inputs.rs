@@ -157,14 +157,19 @@ impl Reading<'_> {
             return Err(reference.circle().into());
         }
         let mut written = spec.for_provider.as_object().cloned().unwrap_or_default();
+        let mut mismatch = None;
         for reference in &references {
-            let value = reference.value(host, is_managing).await?;
-            written.insert(reference.argument().to_owned(), value);
+            if let Some(value) = reference.value(host, is_managing).await? {
+                mismatch = mismatch.or_else(|| reference.mismatch(&value));
+                written.insert(reference.argument().to_owned(), value);
+            }
         }
         let understood =
             kind.versions
                 .understood(&kind.arguments, &written.into(), "spec.forProvider");
-        Ok(understood.map_err(|why| Reason::InvalidSpec.because(why))?)
+        // A mismatch counts only now, since an `upgrade` hook may have converted the value.
+        Ok(understood
+            .map_err(|why| mismatch.unwrap_or_else(|| Reason::InvalidSpec.because(why)))?)
     }
 
     async fn arguments(&mut self, written: &Json) -> Result<(Arguments, FixedArguments), Setback> {

@@ -203,7 +203,14 @@ impl Output {
             .filter(|own| !own.is_deleting)
             .and_then(|own| own.record.id())
         {
-            return Some(self.refusal(&format!("holds the secrets of {id}, which an earlier resource of this name left. Set spec.importId to manage that again, or delete the Secret")));
+            let Name { namespace, name } = &self.name;
+            return Some(Reason::OutputSecretRefused.because(format!(
+                "The output Secret {name:?} holds the secrets of {id}, which an earlier resource of \
+                 this name left. If the ProviderConfig still leads to that object, set spec.importId \
+                 to manage it again. To make a new object, set spec.writeSecretTo.name to another \
+                 name, or copy what you need from the Secret and run: kubectl delete secret -n \
+                 {namespace} {name}"
+            )));
         }
         let is_contested = matches!(self.found, Found::Nothing) && self.reservation.is_none();
         self.obstacle().or_else(|| {

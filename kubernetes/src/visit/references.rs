@@ -1,6 +1,6 @@
 //! `spec.valuesFrom`: arguments that take their values from other resources.
 
-use crudline_schema::host::{Field, Role, Type, json};
+use crudline_schema::host::{Field, Kind as Shape, Primitive, Role, Type, json};
 use serde_json::Value as Json;
 
 use crate::api::Lane;
@@ -9,7 +9,7 @@ use crate::host::Host;
 use crate::leader::Source;
 use crate::object::{Object, ValueFrom};
 use crate::problem::{Problem, Reason, Setback};
-use crate::values::{argument_name, camel, has_secrets, is_secret, shown};
+use crate::values::{argument_name, camel, has_secrets, is_secret, shown, versions};
 
 /// An entry of `valuesFrom` that could be met.
 pub(super) struct Reference<'a> {
@@ -93,7 +93,8 @@ impl<'a> Reference<'a> {
     }
 
     /// Reads the other resource live. A delete takes its value even if it is no longer ready.
-    pub async fn value(&self, host: &Host, must_be_ready: bool) -> Result<Json, Setback> {
+    /// Gives nothing if the field is unset, and the argument may be too.
+    pub async fn value(&self, host: &Host, must_be_ready: bool) -> Result<Option<Json>, Setback> {
         let path = host.catalog.path(&self.kind.plural, &self.name);
         let object: Object = (host.api.get(Lane::Background, &path).await?).ok_or_else(|| {
             self.problem(Reason::ReferenceMissing, "does not exist in this namespace")
@@ -103,24 +104,36 @@ impl<'a> Reference<'a> {
                 .problem(Reason::ReferenceNotReady, "is not ready")
                 .into());
         }
-        let value = self
-            .field_of(&host.catalog, &object)
-            .filter(|value| !value.is_null());
-        let value = value.ok_or_else(|| {
-            self.problem(
-                Reason::ReferenceNotReady,
-                &format!("has no value for {}", self.written.field),
-            )
-        })?;
+        let is_optional = self.argument.is_some_and(|field| !field.is_required());
+        let value = match self.field_of(&host.catalog, &object) {
+            Some(Json::Null) if is_optional => return Ok(None),
+            Some(Json::Null) | None => {
+                let what = format!("has no value for {}", self.written.field);
+                return Err(self.problem(Reason::ReferenceNotReady, &what).into());
+            }
+            Some(value) => value,
+        };
         // An ID is text, whatever the type of the argument that takes it.
         let scalar = self
             .argument
             .map(|field| &field.ty)
             .filter(|ty| ty.is_scalar());
         let converted = scalar.and_then(|ty| ty.conform(json::from_json(&value).ok()?).ok());
-        Ok(converted.map_or(value, |value| json::to_json(&value)))
+        Ok(Some(converted.map_or(value, |value| json::to_json(&value))))
     }
 
+    /// What to say if the [value](Self::value) is not of the argument's type.
+    pub fn mismatch(&self, value: &Json) -> Option<Problem> {
+        let argument = (self.argument).filter(|field| !versions::fits(&field.ty, value))?;
+        let what = format!(
+            "has {value} for {}, which is not of the argument's type ({}). Name a field of that type",
+            self.written.field,
+            type_name(&argument.ty)
+        );
+        Some(self.problem(Reason::ReferenceInvalid, &what))
+    }
+
+    /// Null if the field is unset, and nothing if that isn't known, as when no state is stored.
     /// It comes from the record, since the API server rounds a wide number in `atProvider`.
     fn field_of(&self, catalog: &Catalog, object: &Object) -> Option<Json> {
         let entry = object.entry(catalog, self.kind).ok()??;
@@ -132,11 +145,8 @@ impl<'a> Reference<'a> {
             .state()
             .filter(|_| entry.schema_version == self.kind.versions.current)?;
         let state = shown(&self.kind.state, &json::from_json(state).ok()?);
-        self.written
-            .field
-            .split('.')
-            .try_fold(&state, |outer, name| outer.get(name))
-            .cloned()
+        let path = self.written.field.split('.');
+        Some(path.fold(&state, |outer, name| &outer[name]).clone())
     }
 
     fn problem(&self, reason: Reason, what: &str) -> Problem {
@@ -153,6 +163,17 @@ fn blame(written: &ValueFrom, reason: Reason, why: &str) -> Problem {
         "spec.valuesFrom, for {:?}: {why}",
         written.argument
     ))
+}
+
+fn type_name(ty: &Type) -> &'static str {
+    match &ty.kind {
+        Shape::Scalar(Primitive::String, _) => "text",
+        Shape::Scalar(Primitive::Bool, _) => "true or false",
+        Shape::Scalar(Primitive::Number, _) => "a number",
+        Shape::List(_) | Shape::Set(_) => "a list",
+        Shape::Map(_) => "a map",
+        Shape::Object(_) => "an object",
+    }
 }
 
 fn is_set_to_other_than_default(field: &Field, written: &Json) -> bool {

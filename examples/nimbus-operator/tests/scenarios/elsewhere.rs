@@ -101,3 +101,28 @@ async fn a_move_is_confirmed_by_the_command_in_the_condition_and_for_that_cloud_
     world.finish_leaving(&[&id]).await;
     assert_eq!(new.objects(), []);
 }
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn an_object_that_is_forgotten_is_made_anew_by_following_the_conditions() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let ci = world.create(token("ci")).await;
+    let old = world.object_of(&ci).await.id;
+    let new = Simulator::start().await.unwrap();
+    point_at(&world, &new).await;
+    let seen = ci.reports("Elsewhere").await;
+    seen.says("after deleting any output Secret");
+
+    ci.set("deletionPolicy", "Orphan").await;
+    ci.delete().await;
+    ci.gone().await;
+    let ci = world.create(token("ci")).await;
+    world.follow(&ci.reports("OutputSecretRefused").await).await;
+    let made = new.object(ci.ready().await.id()).unwrap();
+    let output = world.item("Secret", "token-ci").get().await;
+    assert_eq!(output.data("secret"), made.secret);
+
+    world.finish_leaving(&[&old]).await;
+    assert_eq!(new.objects(), []);
+}

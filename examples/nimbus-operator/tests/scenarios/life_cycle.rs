@@ -26,7 +26,7 @@ async fn a_cluster_is_created_updated_and_deleted() {
     assert_eq!((changed.id, changed.size), (made.id, 5));
     assert_eq!(changed.group, None);
     assert!(web.get().await.at_provider("group").is_null());
-    assert_eq!(world.calls(Route::SetClusterPassword), 0);
+    assert_eq!(changed.password.as_deref(), Some(PASSWORD));
     web.event("Updated").await;
 
     web.delete().await;
@@ -147,6 +147,24 @@ async fn a_failed_object_is_reported_and_neither_replaced_nor_hammered() {
 
     world.finish().await;
     assert_eq!(world.creates(Kind::Volume), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_failed_operation_on_a_running_object_advises_no_deletion() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let web = world.create(cluster("web")).await;
+    web.ready().await;
+    (world.cloud).inject(Fault::FailOperation("quota".into()).on(Route::PatchCluster));
+    web.resize(5).await;
+
+    let seen = web.reports("OperationFailed").await;
+    let message = seen.says("quota").says("It is tried again").message();
+    assert!(!message.contains("delete"), "{message}");
+    world.cloud.heal();
+    assert_eq!(world.object_of(&web).await.size, 5);
+    world.finish().await;
 }
 
 #[tokio::test]

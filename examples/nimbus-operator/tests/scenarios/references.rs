@@ -95,3 +95,46 @@ async fn a_reference_that_cannot_be_met_holds_up_only_its_own_item() {
     assert_eq!(world.object_of(a).await.name, b.ready().await.id());
     world.finish().await;
 }
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_value_of_another_type_is_blamed_on_its_reference() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let manifests = [
+        token("ci"),
+        taking(volume("data"), "size", "Token/ci", "id"),
+    ];
+    let [ci, data] = world.create_all(manifests).await;
+    let seen = data.reports("ReferenceInvalid").await;
+    seen.says(ci.ready().await.id())
+        .says("not of the argument's type (a number)");
+    world.finish().await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn an_unset_value_unsets_an_optional_argument_and_holds_up_a_required_one() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let manifests = [
+        cluster("web"),
+        taking(cluster("db"), "group", "Cluster/web", "group"),
+        taking(volume("data"), "name", "Cluster/web", "group"),
+    ];
+    let [web, db, data] = world.create_all(manifests).await;
+    assert_eq!(world.object_of(&db).await.group, None);
+    let lacks_value = |seen: &Seen| {
+        seen.reason("Synced") == Some("ReferenceNotReady")
+            && seen.message().contains("no value for group")
+    };
+    data.wait("to lack its name", lacks_value).await;
+
+    for group in [json!("blue"), json!(null)] {
+        web.set("forProvider.group", group.clone()).await;
+        let follows = |seen: &Seen| seen.is_ready() && *seen.at_provider("group") == group;
+        db.wait("the new group", follows).await;
+        assert_eq!(json!(world.object_of(&db).await.group), group);
+    }
+    world.finish().await;
+}

@@ -147,3 +147,45 @@ async fn two_items_never_share_an_output_secret() {
     assert_eq!(shared.data("secret"), issued);
     world.finish().await;
 }
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_rotation_that_is_rolled_back_in_doubt_leaves_the_first_password() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let web = world.create(cluster("web")).await;
+    let id = world.object_of(&web).await.id;
+
+    let timeout = Fault::RejectAfter(Rejection::gateway(504));
+    for fault in [timeout, Fault::LoseReply, Fault::HangAfter] {
+        world.cloud.inject(fault.on(Route::SetClusterPassword));
+        rotate(&world, "db", "second-password").await;
+        password_becomes(&world, &id, "second-password").await;
+        rotate(&world, "db", PASSWORD).await;
+        password_becomes(&world, &id, PASSWORD).await;
+        world.cloud.heal();
+        let found = world.object_of(&web).await;
+        assert_eq!(found.password.as_deref(), Some(PASSWORD));
+    }
+    world.finish().await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
+async fn a_first_password_that_is_rolled_back_in_doubt_is_removed() {
+    let world = World::new().await;
+    let _operator = world.start(&[]).await;
+    let argument = "forProvider.passwordSecretRef";
+    let web = world.create(cluster("web").with(argument, ())).await;
+    let id = world.object_of(&web).await.id;
+
+    (world.cloud).inject(Fault::HangAfter.on(Route::SetClusterPassword));
+    (web.set(argument, json!({ "name": "db", "key": "value" }))).await;
+    password_becomes(&world, &id, PASSWORD).await;
+    web.set(argument, ()).await;
+    let is_removed = || world.cloud.object(&id).unwrap().password.is_none();
+    wait_until("no password", is_removed).await;
+    world.cloud.heal();
+    assert_eq!(world.object_of(&web).await.password, None);
+    world.finish().await;
+}
