@@ -128,7 +128,10 @@ impl Instance<'_> {
             true => self.shown(state).await?,
             false => Value::Null,
         };
-        let write = Write::update(ty, memory, [configured, spec], [state, &shown]);
+        let mut write = Write::update(ty, memory, [configured, spec], [state, &shown]);
+        if Notes::of(state)?.is_adopted() {
+            write.insist_on_removals();
+        }
         // An unfinished update may have left any value in what no read reports.
         let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
         let unknown = (self.schema.arguments()).filter(|it| {

@@ -1,6 +1,7 @@
 //! Plans no replacement over a change that nobody configured.
 
 use super::ResourceType;
+use super::notes::Notes;
 use crate::diagnostic::Diagnostic;
 use crate::schema::agreement::Memory;
 use crate::schema::{Field, Kind, Type, object};
@@ -18,7 +19,10 @@ impl ResourceType {
         if self.disposable {
             return (wanted.clone(), Vec::new());
         }
-        let held = memory.hold(&self.ty, wanted, prior);
+        let held = match Notes::of(prior).is_ok_and(|notes| notes.is_adopted()) {
+            true => memory.hold_adopted(&self.ty, wanted, prior),
+            false => memory.hold(&self.ty, wanted, prior),
+        };
         (held.arguments, held.names)
     }
 
@@ -28,7 +32,7 @@ impl ResourceType {
             format!("The {argument} of {name} {id:?} is not as configured"),
             format!(
                 "The API shows another {argument}, and only a new object could have the configured \
-                 one. Nobody has edited it, so the object is kept, and updates send the API's \
+                 one. That may be the API's doing, so the object is kept, and updates send the API's \
                  value.\n\nTo end this warning, configure the value that the API shows, or list \
                  {argument} in ignore_changes. To get a new object, apply with -replace={name}.<name>."
             ),

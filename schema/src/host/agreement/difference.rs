@@ -39,8 +39,10 @@ pub(super) enum Kind {
     Spelling(Habit),
     /// It was left unset, and has a value.
     Filled,
-    /// A collection has an element that wasn't written.
+    /// A list or set has an element that wasn't written.
     Extra,
+    /// A map has a key that wasn't.
+    ExtraKey,
     /// A collection lacks an element that was.
     Lacking,
 }
@@ -73,7 +75,7 @@ impl fmt::Display for Mismatch {
             Kind::Larger => "is larger than configured",
             Kind::Smaller => "is smaller than configured",
             Kind::Filled => "has a value, though none is configured",
-            Kind::Extra => "has an element that is not configured",
+            Kind::Extra | Kind::ExtraKey => "has an element that is not configured",
             Kind::Lacking => "lacks an element that is configured",
             Kind::Spelling(habit) => match habit {
                 Habit::LowerCase | Habit::UpperCase | Habit::OtherCase => "has another letter case",

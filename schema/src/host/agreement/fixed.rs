@@ -105,6 +105,17 @@ impl Fixed {
     }
 }
 
+/// `wanted` for this argument, with `current` wherever only a new object could have it.
+pub(super) fn hold_all(argument: &Field, wanted: &Value, current: &Value) -> Value {
+    hold_field(
+        argument,
+        wanted,
+        current,
+        Place::of(argument),
+        &BTreeSet::new(),
+    )
+}
+
 fn hold_field(
     field: &Field,
     wanted: &Value,

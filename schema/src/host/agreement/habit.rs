@@ -1,5 +1,7 @@
 //! The known spellings: the ways in which APIs commonly rewrite a value that they have taken.
 
+use std::net::Ipv4Addr;
+
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
@@ -172,10 +174,15 @@ fn at_the_ends(wanted: &str, seen: &str) -> Option<Vec<Habit>> {
     })
 }
 
-/// As with `.3` after `16`, or `.5-gke.100` after `1.29`.
+/// As with `.3` after `16`, or `.5-gke.100` after `1.29`. Three numbers are a whole version
+/// already, or the start of an address.
 fn is_minor_version(version: &str, rest: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
+    let name = version.trim_end_matches(|c| is_digit(c) || c == '.');
+    let numbers = version[name.len()..].trim_start_matches('.');
     version.ends_with(is_digit)
+        && numbers.split('.').count() <= 2
+        && format!("{numbers}{rest}").parse::<Ipv4Addr>().is_err()
         && (rest.strip_prefix('.')).is_some_and(|rest| rest.starts_with(is_digit))
         && !rest.contains(['/', ':'])
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::digest::{Digest, Place};
-use super::fixed::{Fixed, Held};
+use super::fixed::{Fixed, Held, hold_all, needs_new_object};
 use super::lessons::Lessons;
 use super::walk::{self, Finding};
 use super::{Difference, arguments, shown};
@@ -35,6 +35,10 @@ pub(super) struct Argument {
     pub drifted: bool,
     #[serde(skip_serializing_if = "Lessons::is_empty")]
     pub lessons: Lessons,
+    /// Additions that came with a write that left this argument alone. They are drift, unless they
+    /// outlast a write that was to remove them.
+    #[serde(skip_serializing_if = "Lessons::is_empty")]
+    pub appeared: Lessons,
     /// The API's own spelling at the last read, if what is stored has another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shown: Option<Digest>,
@@ -156,6 +160,31 @@ impl Memory {
         held
     }
 
+    /// The same for an object that was made elsewhere, under a host that can't tell whether `wanted`
+    /// has been edited since. `db` may be how `db.prod` was written, or may be another name. So that
+    /// is neither cause for a replacement nor taken on trust.
+    pub fn hold_adopted(&self, ty: &Type, wanted: &Value, current: &Value) -> Held {
+        let mut held = self.hold(ty, wanted, current);
+        for field in arguments(ty) {
+            let (wanted, current) = (wanted.get(field.name), current.get(field.name));
+            let is_in_doubt = !held.names.contains(&field.name)
+                && needs_new_object(field, wanted, current)
+                && !needs_new_object(
+                    field,
+                    wanted,
+                    &self.respelt_on_trust(field, wanted, current),
+                )
+                && (walk::findings(field, wanted, current).iter())
+                    .any(|it| it.fixed && it.is_longer_name());
+            if is_in_doubt {
+                held.arguments
+                    .set(field.name, hold_all(field, wanted, current));
+                held.names.push(field.name);
+            }
+        }
+        held
+    }
+
     /// Whether `configured` leaves to the API a value of this argument that the last write gave.
     /// What is stored can't tell, since it looks the same whoever chose the value.
     pub fn is_cleared(&self, field: &Field, configured: &Value) -> bool {
@@ -271,6 +300,9 @@ impl Argument {
     fn read(&mut self, field: &Field, stored: &Value, seen: &Value) {
         let findings = walk::findings(field, stored, seen);
         let mut lessons = self.lessons.for_read(&findings);
+        if !findings.iter().any(|it| self.appeared.explains(it)) {
+            self.appeared = Lessons::default();
+        }
         let is_being_created = (self.unfinished.as_ref()).is_some_and(|it| it.outgoing.is_none());
         if is_being_created && !self.drifted && findings.iter().all(Finding::is_explicable) {
             lessons.learn(&findings);

@@ -139,6 +139,10 @@ fn a_habit_hides_no_other_value() {
     for (written, shown, later, agrees) in [
         ("16", "16.3", "16.4", true),
         ("16", "16.3", "17.1", false),
+        ("v1.29", "v1.29.5-gke.100", "v1.29.6-gke.7", true),
+        ("10.0.0", "10.0.0.1", "10.0.0.99", false),
+        ("10.0", "10.0.0.1", "10.0.0.99", false),
+        ("10", "10.1", "10.0.0.99", false),
         ("eu", "projects/7/eu", "projects/8/eu", false),
         ("nginx", "nginx:latest", "nginx:1", false),
         ("10.0.0.1", "10.0.0.1/32", "10.0.0.1/0", false),

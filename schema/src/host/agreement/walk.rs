@@ -37,6 +37,16 @@ impl Finding {
     pub fn is_explicable(&self) -> bool {
         !self.lessons.is_empty()
     }
+
+    pub fn is_addition(&self) -> bool {
+        matches!(self.lessons[..], [Lesson::Addition(_)])
+    }
+
+    /// Whether the API's text is longer by a part that may make it another name.
+    pub fn is_longer_name(&self) -> bool {
+        (self.lessons.iter())
+            .any(|it| matches!(it, Lesson::Habit(_, Habit::Prefix(_) | Habit::Suffix(_))))
+    }
 }
 
 /// One for each field and kind of difference, however many elements have it.
@@ -225,7 +235,7 @@ impl<'a> Walk<'a> {
             };
             let lessons = vec![Lesson::addition(keys, &key_type, &seen_keys[at])];
             if !self.find(
-                How::Extra,
+                How::ExtraKey,
                 lessons,
                 place.holding_entry(element, key, value),
                 inner,

@@ -29,8 +29,26 @@ struct Change {
     /// The values that it is to remove. If a read still shows one, that is no habit of the API's
     /// but a write that hasn't landed: `web` after an update from `web` to `Web`.
     outgoing: BTreeSet<Digest>,
-    /// Whether those may be the API's own after all, since we never wrote them.
-    is_first: bool,
+    leftovers: Leftovers,
+}
+
+/// Which outgoing values may be the API's own after all, since we may never have written them.
+#[derive(Clone, Copy)]
+enum Leftovers {
+    None,
+    /// Spellings, a map's keys, and what no update could remove.
+    Harmless,
+    All,
+}
+
+impl Leftovers {
+    fn include(self, finding: &Finding) -> bool {
+        match self {
+            Self::None => false,
+            Self::Harmless => finding.fixed || !matches!(finding.how, How::Filled | How::Extra),
+            Self::All => true,
+        }
+    }
 }
 
 impl Write {
@@ -59,7 +77,7 @@ impl Write {
                 let change = Change {
                     awaited: Awaited::all_of(field),
                     outgoing: BTreeSet::new(),
-                    is_first: false,
+                    leftovers: Leftovers::None,
                 };
                 changes.insert(field.name, change);
             }
@@ -114,7 +132,10 @@ impl Write {
             let change = Change {
                 awaited: Awaited::of(&findings),
                 outgoing,
-                is_first: argument.untried || argument.lessons.has_overflowed(),
+                leftovers: match argument.untried || argument.lessons.has_overflowed() {
+                    true => Leftovers::All,
+                    false => Leftovers::None,
+                },
             };
             changes.insert(field.name, change);
         }
@@ -124,6 +145,17 @@ impl Write {
             memory,
             changes,
             lacks_reply: false.into(),
+        }
+    }
+
+    /// For an object that was made elsewhere, under a host that isn't told when the configuration
+    /// matches it. A value or member that its first update removes may have been configured until
+    /// now, so it must go.
+    pub fn insist_on_removals(&mut self) {
+        for field in arguments(&self.ty).filter(|field| self.memory.argument(field).untried) {
+            if let Some(change) = self.changes.get_mut(field.name) {
+                change.leftovers = Leftovers::Harmless;
+            }
         }
     }
 
@@ -166,7 +198,7 @@ impl Write {
     /// What `seen` has yet to show. The write has landed when there is nothing.
     pub fn differences(&self, seen: &Value) -> Vec<Difference> {
         let of = |(field, change): (&Field, &Change)| {
-            let (findings, lessons) = self.look(field, change, seen, change.is_first);
+            let (findings, lessons) = self.look(field, change, seen, true);
             let is_awaited = |it: &&Finding| !lessons.explains(it) && change.awaited.includes(it);
             walk::differences(field, findings.iter().filter(is_awaited))
         };
@@ -188,12 +220,24 @@ impl Write {
     pub fn succeeded(&self, seen: &Value) -> Memory {
         let mut memory = self.memory.clone();
         for (field, change) in self.changed() {
-            let (_, lessons) = self.look(field, change, seen, change.is_first);
+            let (_, lessons) = self.look(field, change, seen, true);
             memory.argument_mut(field).lessons = lessons.within_limit();
         }
         for field in arguments(&self.ty) {
             let argument = memory.argument_mut(field);
-            argument.note_shown(field, self.sent.get(field.name), seen.get(field.name));
+            let (sent, seen) = (self.sent.get(field.name), seen.get(field.name));
+            argument.note_shown(field, sent, seen);
+            let mut appeared = Lessons::default();
+            if !self.changes.contains_key(field.name) {
+                let findings = walk::findings(field, sent, seen);
+                let known = argument.lessons.for_read(&findings);
+                appeared.learn(
+                    findings
+                        .iter()
+                        .filter(|it| it.is_addition() && !known.explains(it)),
+                );
+            }
+            argument.appeared = appeared.within_limit();
             (argument.untried, argument.unfinished) = (false, None);
         }
         memory
@@ -225,11 +269,12 @@ impl Write {
         field: &Field,
         change: &Change,
         seen: &Value,
-        trusts_all: bool,
+        was_sent: bool,
     ) -> (Vec<Finding>, Lessons) {
         let seen = seen.get(field.name);
         let findings = walk::findings(field, self.sent.get(field.name), seen);
-        let mut lessons = self.memory.argument(field).lessons.for_read(&findings);
+        let argument = self.memory.argument(field);
+        let mut lessons = argument.lessons.for_read(&findings);
         if findings.is_empty() {
             return (findings, lessons);
         }
@@ -241,8 +286,11 @@ impl Write {
             // An API may apply the rest of an argument and leave such a part as it was.
             _ => has_moved && !change.outgoing.contains(&finding.shown),
         };
+        let is_the_apis =
+            |it: &Finding| change.leftovers.include(it) || argument.appeared.explains(it);
         lessons.learn(findings.iter().filter(|finding| {
-            trusts_all || (finding.lessons.iter()).all(|lesson| is_shown(finding, lesson))
+            (was_sent && is_the_apis(finding))
+                || (finding.lessons.iter()).all(|lesson| is_shown(finding, lesson))
         }));
         (findings, lessons)
     }
@@ -279,7 +327,7 @@ impl Awaited {
             // A set's member is known only by its values, so an edit makes it another member.
             let whole = match position.iter().position(|it| matches!(it, Step::Member(_))) {
                 Some(member) => Some(&position[..=member]),
-                None => (*how != How::Extra).then_some(&position[..]),
+                None => (!matches!(how, How::Extra | How::ExtraKey)).then_some(&position[..]),
             };
             awaited.whole.extend(whole.map(<[_]>::to_vec));
             let outer = (1..=position.len()).map(|length| position[..length].to_vec());

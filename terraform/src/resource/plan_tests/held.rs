@@ -3,7 +3,7 @@
 use std::convert::identity;
 
 use super::core::{Action, Core, value};
-use super::shown::lower_case;
+use super::shown::{Bucket, lower_case};
 use crate::{Attributes, BoxError, Schema, Value};
 
 #[derive(Clone, Schema)]
@@ -151,4 +151,36 @@ async fn what_is_remembered_follows_an_argument_through_a_rename() {
     core.cloud().object = value!({ "gigabytes": 35, "title": "web" });
     let config = value!({ "gigabytes": 20, "title": "Web" });
     assert_eq!(core.plan(&config).await, Action::Nothing);
+}
+
+#[tokio::test(start_paused = true)]
+async fn part_of_an_imported_name_is_never_taken_for_the_whole() {
+    for name in ["db", "prod"] {
+        let mut core = Core::new::<Bucket, Bucket>(identity);
+        core.import(value!({ "name": "db.prod" })).await;
+        for config in [
+            value!({ "name": name }),
+            value!({ "name": name, "size": 2 }),
+        ] {
+            core.apply(&config).await;
+            core.take_warnings();
+            assert_eq!(core.plan(&config).await, Action::Nothing);
+            assert!(core.take_warnings()[0].contains("The API shows another name"));
+            assert_eq!(*core.state.get("name"), "db.prod".into());
+        }
+        assert_eq!(core.take_writes(), ["update"]);
+        assert_eq!(*core.cloud().sent.get("name"), "db.prod".into());
+        assert_eq!(core.plan(&value!({ "name": "web" })).await, Action::Replace);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_back_to_the_written_value_replaces_once_an_update_has_come_between() {
+    let mut core = grown::<Disk>().await;
+    assert_eq!(core.apply(&value!({ "size": 35 })).await, Action::Nothing);
+    assert_eq!(core.plan(&value!({ "size": 20 })).await, Action::Nothing);
+    assert!(core.take_warnings()[0].contains("-replace"));
+
+    core.apply(&value!({ "size": 35, "note": "edited" })).await;
+    assert_eq!(core.plan(&value!({ "size": 20 })).await, Action::Replace);
 }

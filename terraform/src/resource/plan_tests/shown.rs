@@ -378,3 +378,62 @@ async fn released_echoes_replace_nothing_and_one_that_was_no_spelling_shows() {
     assert_eq!(core.state.get("labels"), config.get("labels"));
     assert!(core.take_warnings()[0].contains("The API shows another name"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_removal_that_the_api_ignores_fails_after_an_import_too() {
+    let imported = value!({ "public": true, "owners": ["a", "bob"] });
+    for (edited, said) in [
+        (value!({ "owners": ["a", "bob"] }), "`public` has a value"),
+        (
+            value!({ "public": true, "owners": ["a"] }),
+            "`owners` has an element",
+        ),
+    ] {
+        let mut core = Core::new::<Bucket, Bucket>(identity);
+        core.import(imported.clone()).await;
+        assert_eq!(core.apply(&imported).await, Action::Nothing);
+        core.cloud().ignore_writes();
+        for _ in 0..2 {
+            let detail = fails(&mut core, &edited).await;
+            assert!(detail.contains(said), "{detail}");
+        }
+        core.cloud().store = Box::new(identity);
+        core.apply(&edited).await;
+        assert_eq!(core.plan(&edited).await, Action::Nothing);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_only_updates_add_is_drift_once() {
+    let mut core = given(identity, &value!({ "policy": "old" })).await;
+    core.cloud().store = Box::new(labelled);
+    let config = value!({ "policy": "new" });
+    core.apply(&config).await;
+    assert_eq!(core.apply(&config).await, Action::Update);
+    assert_eq!(core.plan(&config).await, Action::Nothing);
+    converges(&mut core, &value!({ "policy": "newer" })).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_came_with_no_write_must_go() {
+    let config = value!({ "policy": "old" });
+    let mut core = given(identity, &config).await;
+    core.cloud().object = labelled(config.clone());
+    core.cloud().ignore_writes();
+    for _ in 0..2 {
+        assert!(fails(&mut core, &config).await.contains("`labels` has"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_declared_default_may_be_left_out_again() {
+    #[derive(Clone, Schema)]
+    struct Volume {
+        #[terraform(default = 10)]
+        size: u32,
+    }
+
+    let mut core = Core::new::<Volume, Volume>(identity);
+    converges(&mut core, &value!({ "size": 10 })).await;
+    converges(&mut core, &value!({})).await;
+}
