@@ -1,4 +1,4 @@
-//! The resources, with each fault at each write. These need a server, and no CLI.
+//! Each resource with each fault at each write. These need a server, and no CLI.
 
 use std::time::Duration;
 
@@ -8,7 +8,9 @@ use crudline_schema::host::json::from_json;
 use crudline_schema::{Attribute, Schema};
 use crudline_test::Check;
 use serde_json::{Value, json};
-use terraform_provider_gitea::{api, label, org, protection, secret, team, token, user, webhook};
+use terraform_provider_gitea::{
+    api, label, org, protection, repo, secret, team, token, user, webhook,
+};
 
 use crate::gitea::{ADMIN, Gitea, block_on, verbatim};
 
@@ -166,7 +168,7 @@ fn people_and_teams_recover_from_every_fault() {
 
 #[test]
 #[ignore = "needs gitea on PATH"]
-fn organizations_recover_from_every_fault() {
+fn what_is_renamed_recovers_from_every_fault() {
     let gitea = server();
     let orgs = [
         json!({ "name": "shop", "description": "Sells" }),
@@ -177,4 +179,12 @@ fn organizations_recover_from_every_fault() {
         run(&gitea, org::Orgs, &orgs, Census(&["orgs"], "", "username")),
         ""
     );
+
+    let repos = [
+        json!({ "owner": "acme", "name": "app", "has_wiki": false }),
+        json!({ "owner": ADMIN, "name": "tool", "default_merge_style": "squash" }),
+        json!({ "owner": "acme", "name": "other" }),
+    ];
+    let census = Census(&["orgs/acme/repos", "users/chief/repos"], "", "full_name");
+    assert_eq!(run(&gitea, repo::Repos, &repos, census), "");
 }

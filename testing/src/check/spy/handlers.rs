@@ -126,6 +126,12 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
                 _ => None,
             };
             let current = current.flatten();
+            if current.is_some() {
+                // The chosen ID is then where a later step leads, and no other spelling of this one.
+                let doubts = &mut self.log.lock().ledger.doubts;
+                let own = doubts.iter_mut().rfind(|it| it.maker.key == maker.key);
+                own.into_iter().for_each(|write| write.chosen = None);
+            }
             let parts = outcome.as_ref().map(|updated| match updated {
                 Updated::Accepted(operation) => (None, operation.as_ref()),
                 Updated::Done(_) => (current.as_ref(), None),
