@@ -35,7 +35,7 @@ pub(crate) fn of_config(
     let public = shown(ty, &change::without_defaults(ty, &settings));
     let public = public.as_object().cloned().unwrap_or_default();
     let before_renaming = under_written_names(&public, written);
-    let place = Place::of_settings(of_settings(public)).moved_from(of_settings(before_renaming));
+    let place = Place::of_settings(of_settings(public)).also_known_as(of_settings(before_renaming));
     account.into_iter().fold(place, Place::named)
 }
 

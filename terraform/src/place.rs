@@ -53,8 +53,8 @@ pub(crate) fn of(ty: &Type, config: &Value, endpoint: Option<&str>, moves: &Move
     let earlier = before_settings_were_added(ty, settings);
     let here = place.fingerprint().to_owned();
     let confirmed = moves.0.iter().filter(|(_, to)| *to == here);
-    let former = earlier.iter().map(fingerprint);
-    (former.chain(confirmed.map(|(from, _)| from.clone()))).fold(place, Place::moved_from)
+    let place = (earlier.iter().map(fingerprint)).fold(place, Place::also_known_as);
+    confirmed.fold(place, |place, (from, _)| place.moved_from(from))
 }
 
 /// A release that adds a setting with a default has moved nothing, unlike one that changes a
@@ -88,7 +88,9 @@ pub(crate) fn stop(type_name: &str, id: Option<&str>, made_in: &str, here: &Plac
              the new ones the object could look deleted, and its ID could be a stranger's. Nothing \
              was done to it, and it stays in state. To go on, do one of these:\n\n\
              - If the change was a mistake, restore the earlier settings.\n\n\
-             - If the new settings reach the same objects, apply once with {MOVED}={made_in}:{here}\n\n\
+             - If the new settings reach the same objects, apply once with {MOVED}={made_in}:{here}\n\
+             That takes along each object that is found there with the arguments that state has. \
+             Remove any other from state, and import it if it exists.\n\n\
              - To leave the object where it is and make a new one here, run `terraform state rm \
              {type_name}.<name>`. To delete it first, destroy it under the earlier settings."
         ),

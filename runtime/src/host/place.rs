@@ -23,7 +23,8 @@ use std::fmt;
 pub struct Place {
     settings: Box<str>,
     named: Option<Box<str>>,
-    former: Vec<Box<str>>,
+    aliases: Vec<Box<str>>,
+    moved_from: Vec<Box<str>>,
 }
 
 impl Place {
@@ -33,7 +34,8 @@ impl Place {
         Self {
             settings: fingerprint.to_string().into(),
             named: None,
-            former: Vec::new(),
+            aliases: Vec::new(),
+            moved_from: Vec::new(),
         }
     }
 
@@ -44,9 +46,16 @@ impl Place {
         self
     }
 
-    /// Takes the objects that were made under this fingerprint to be here, on a user's word.
+    /// Adds another fingerprint of this same place, such as an earlier release would have made.
+    pub fn also_known_as(mut self, fingerprint: impl fmt::Display) -> Self {
+        self.aliases.push(fingerprint.to_string().into());
+        self
+    }
+
+    /// A user says that the objects that were made under this fingerprint are here. Each is taken
+    /// along if a read finds it, with the `uid` and the arguments that its record has.
     pub fn moved_from(mut self, fingerprint: impl fmt::Display) -> Self {
-        self.former.push(fingerprint.to_string().into());
+        self.moved_from.push(fingerprint.to_string().into());
         self
     }
 
@@ -59,13 +68,17 @@ impl Place {
         self.named.is_some()
     }
 
+    pub(crate) fn is_said_to_replace(&self, fingerprint: &str) -> bool {
+        self.moved_from.iter().any(|from| **from == *fingerprint)
+    }
+
     /// A record has the settings' fingerprint if it is from before the author named the place.
     pub(crate) fn includes(&self, fingerprint: &str) -> bool {
         let mut all = self
             .named
             .iter()
             .chain([&self.settings])
-            .chain(&self.former);
+            .chain(&self.aliases);
         all.any(|own| **own == *fingerprint)
     }
 }

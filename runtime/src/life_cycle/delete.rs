@@ -13,6 +13,9 @@ use crate::failure::Cause;
 use crate::record::Change;
 use crate::{Class, Condition, Deleted, Handler, Op, Phase, Resource};
 
+const NOTHING_TO_DELETE: &str = "There was nothing to delete\nThe object is no longer at its ID. If \
+                                 it has moved, as when its parent is renamed, it still exists.";
+
 impl<R: Resource> Run<'_, R> {
     pub(super) async fn delete(&mut self, earlier: Earlier) -> Result<(), Cause> {
         self.identify().await?;
@@ -22,7 +25,7 @@ impl<R: Resource> Run<'_, R> {
             self.prepare_to_delete_again().await?;
         } else {
             self.outwait_earlier_work().await?;
-            self.look_before_delete().await?;
+            self.look_before_delete(earlier).await?;
         }
         while let Deleted::Accepted(operation) = self.send_delete().await? {
             self.record.progress.accept(Op::Delete, operation);
@@ -33,10 +36,15 @@ impl<R: Resource> Run<'_, R> {
         Ok(())
     }
 
-    async fn look_before_delete(&mut self) -> Result<(), Cause> {
+    async fn look_before_delete(&mut self, earlier: Earlier) -> Result<(), Cause> {
         // An overdue delete sends nothing, but its object may be gone by now.
         if self.is_identity_unsure() || self.calls.budget.has_expired_unattended() {
-            self.check_identity().await?;
+            let checked = self.check_identity().await;
+            let can_move = R::CAPABILITIES.has_id() || R::CAPABILITIES.has_current_id();
+            if can_move && earlier == Earlier::Nothing && matches!(checked, Err(Cause::Gone)) {
+                self.calls.warn(NOTHING_TO_DELETE.into());
+            }
+            checked?;
         } else if self.record.condition.is_none() && self.calls.sends == 0 {
             // To learn whether the object has failed already.
             self.calls.phase = Phase::Reading;

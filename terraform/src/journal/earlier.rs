@@ -89,9 +89,11 @@ impl Earlier {
         let doubt = about_object.or(match self.entry.stage {
             Stage::Open if self.is_copy => Some(Doubt::Copied),
             Stage::Open => (!self.is_recent()).then_some(Doubt::Old),
-            Stage::Answered | Stage::Delivered | Stage::Unwritten | Stage::Abandoned => {
-                Some(Doubt::Answered)
-            }
+            Stage::Answered
+            | Stage::Delivered
+            | Stage::Unwritten
+            | Stage::Abandoned
+            | Stage::Shared => Some(Doubt::Answered),
         });
         match doubt.filter(|_| !self.is_vouched_for) {
             Some(doubt) => Err(self.stop(&format!(

@@ -108,6 +108,15 @@ pub(super) enum Stage {
     Unwritten,
     /// Another object was made in its place. It is only reported.
     Abandoned,
+    /// State has its object, and also an older one with the same ID.
+    Shared,
+}
+
+impl Stage {
+    /// Whether the create is over, and nobody need hear of it.
+    pub fn is_silent(self) -> bool {
+        matches!(self, Self::Delivered | Self::Shared)
+    }
 }
 
 impl Trace {

@@ -118,7 +118,7 @@ impl Log {
                     let object = (entry.resource.clone(), id.clone());
                     self.by_object.entry(object).or_default().insert(key);
                 }
-                match entry.stage == Stage::Delivered || entry.rename.is_some() {
+                match entry.stage.is_silent() || entry.rename.is_some() {
                     true => self.undelivered.remove(&key),
                     false => self.undelivered.insert(key),
                 };
@@ -154,7 +154,8 @@ impl Log {
 
     /// An ID can be freed and taken again, so an object with another uid doesn't count.
     fn sighting_of(&self, entry: &Entry) -> Option<Sighting> {
-        let id = entry.trace.id.clone().filter(|_| entry.rename.is_none())?;
+        let goes_by_id = entry.rename.is_none() && entry.stage != Stage::Shared;
+        let id = entry.trace.id.clone().filter(|_| goes_by_id)?;
         let by_uid = self.sightings.get(&(entry.resource.clone(), id))?.iter();
         let own = entry.trace.uid().or(entry.trace.uid_at_name.as_deref());
         let of_it = by_uid.filter(|(uid, _)| !differ(uid.as_deref(), own));

@@ -32,7 +32,7 @@ impl Instance<'_> {
             (true, true) => return Ok(()),
             (true, false) => self.create(state, planned, config, hung_up, warnings).await,
             (false, false) => self.change(state, planned, config, warnings).await,
-            (false, true) => return self.delete(state).await,
+            (false, true) => return self.delete(state, warnings).await,
         };
         if applied.is_ok() && Notes::of(state)?.is_creating() {
             let id = notes::id_of(state).unwrap_or_default();
@@ -169,18 +169,41 @@ impl Instance<'_> {
         compare::resolve(&self.schema.ty, planned, &Value::Null)
     }
 
-    async fn delete(&self, state: &mut Value) -> Result<(), Diagnostic> {
+    async fn delete(
+        &self,
+        state: &mut Value,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         self.schema.guard(state, "destroyed")?;
         let id = notes::id_of(state).unwrap_or_default();
         self.lifecycle
             .unfinished_create()
             .allow_delete(&self.schema.name, &id)?;
+        if self.has_id_passed_on(state).await? {
+            warnings.push(Diagnostic::warning(
+                format!("{} {id:?} was not deleted", self.schema.name),
+                "An earlier run gave that ID to a newer object, which state still holds. Only the \
+                 older entry is removed from state.",
+            ));
+            *state = Value::Null;
+            return Ok(());
+        }
         let (stored, limits) = (&*state, self.limits.for_object(state));
         let outcome = self.lifecycle.run(Work::Delete { stored }, &limits).await?;
         *state = self.absorb_outcome(state, &outcome)?;
         self.verdict(state, outcome.failure, Kept::Undeleted)?;
         *state = Value::Null;
         Ok(())
+    }
+
+    /// A journal that fails doesn't hold up a delete, since nearly all need nothing of it.
+    async fn has_id_passed_on(&self, stored: &Value) -> Result<bool, Diagnostic> {
+        let holding = self.schema.holding(stored);
+        let created = (Notes::of(stored)?.progress).and_then(|it| it.created_at());
+        let asked = self
+            .journal
+            .ask(move |book| book.has_passed_on(&holding, created));
+        Ok(asked.await.unwrap_or(false))
     }
 
     fn verdict(

@@ -38,16 +38,24 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
-    /// Where the author has named no place, only some setting has changed, and that may be
-    /// harmless. So the object counts as here if a read proves it to be the same.
+    /// The object counts as here if a read proves it to be the same. If the user has confirmed a
+    /// move, it is enough that the read finds it, and shows nothing against that.
     pub async fn prove_to_be_here(&mut self) -> Result<(), Cause> {
-        let is_named = self
-            .job
-            .options
-            .place
-            .as_ref()
-            .is_some_and(|place| place.is_named());
-        if is_named || self.record.id.is_none() || self.record.state.is_none() {
+        let (place, made_in) = (
+            self.job.options.place.as_ref(),
+            self.record.progress.place(),
+        );
+        let is_confirmed = place
+            .zip(made_in)
+            .is_some_and(|(here, made_in)| here.is_said_to_replace(made_in));
+        // Where the author has named no place, only some setting has changed, which may be harmless.
+        let may_be_harmless =
+            place.is_some_and(|here| !here.is_named()) && self.record.state.is_some();
+        if is_confirmed && self.record.id.is_none() {
+            self.note_place();
+            return Ok(());
+        }
+        if self.record.id.is_none() || !(is_confirmed || may_be_harmless) {
             return Err(Cause::Elsewhere);
         }
         self.calls.phase = Phase::Reading;
@@ -59,12 +67,14 @@ impl<R: Resource> Run<'_, R> {
         let seen = self.retry(read).await?.split().map(|(_, seen)| seen);
         let (resource, own_uid) = (self.job.resource, self.record.progress.uid());
         let is_proof = || {
-            let (known, seen) = self.record.state().zip(seen.as_ref())?;
+            let (known, seen) = (self.record.state(), seen.as_ref()?);
+            let has_stable_value = |known| resource.has_same_stable_value(known, &seen.state);
             let is_same = match own_uid.zip(seen.uid.as_deref()) {
                 Some((own, seen)) => own == seen,
-                None => resource.has_same_stable_value(known, &seen.state),
+                None => is_confirmed || known.is_some_and(has_stable_value),
             };
-            Some(is_same && resource.same_arguments(known, &seen.state) != Some(false))
+            let agrees = known.and_then(|known| resource.same_arguments(known, &seen.state));
+            Some(is_same && agrees != Some(false))
         };
         if ask(Handler::Uid, is_proof).map_err(Cause::Panicked)? != Some(true) {
             return Err(Cause::Elsewhere);

@@ -1,6 +1,7 @@
 //! One process's view of the journal, and the changes that applies, imports and states make to it.
 
 mod renames;
+mod shared_ids;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -8,6 +9,7 @@ use std::io::{self, Write};
 
 use crudline::RequestKey;
 
+use self::shared_ids::Sharing;
 use super::entry::{Entry, Rename, Stage, Trace, now_unix_ms};
 use super::folder::{self, Owner};
 use super::log::{Log, Object, Sighting, about};
@@ -37,6 +39,7 @@ pub(crate) struct Book {
     delivered_before: BTreeSet<RequestKey>,
     is_owner: bool,
     answered: BTreeSet<RequestKey>,
+    sharings: BTreeMap<Object, Sharing>,
 }
 
 pub(crate) enum Offer {
@@ -162,7 +165,7 @@ impl Book {
             while let Some(key) = keys.pop() {
                 let found = self.earlier(key);
                 match found.as_ref().map(|it| (it.entry.stage, self.owner(it))) {
-                    None | Some((Stage::Abandoned, _) | (_, Owner::Alive)) => {}
+                    None | Some((Stage::Abandoned | Stage::Shared, _) | (_, Owner::Alive)) => {}
                     Some((Stage::Delivered, _)) if !self.delivered_before.contains(&key) => {}
                     Some((_, Owner::Dead)) => return found.map(Box::new).map(Offer::Of),
                     Some((_, Owner::Leaving)) => {
@@ -218,6 +221,14 @@ impl Book {
     }
 
     pub(super) fn held(&mut self, holding: Holding) {
+        let shared = self.note_holder(&holding);
+        self.end_entries_of(holding);
+        if let Some(entry) = shared {
+            self.keep_as_shared(entry);
+        }
+    }
+
+    fn end_entries_of(&mut self, holding: Holding) {
         for log in self.logs.values_mut() {
             holding.key.into_iter().for_each(|key| log.end(key));
         }
@@ -258,7 +269,7 @@ impl Book {
     /// The creates of runs that ended without seeing them through.
     pub fn unfinished(&mut self) -> Vec<Earlier> {
         let mut creates = self.creates();
-        creates.retain(|it| it.entry.stage != Stage::Delivered && self.owner(it) == Owner::Dead);
+        creates.retain(|it| !it.entry.stage.is_silent() && self.owner(it) == Owner::Dead);
         creates
     }
 

@@ -154,3 +154,17 @@ fn a_damaged_journal_keeps_a_missing_object_in_state_until_it_is_repaired() {
     fs::write(&log, text).unwrap();
     site.refresh(&stored).is("b");
 }
+
+#[test]
+fn a_delete_that_is_repeated_after_a_kill_spares_the_object_that_was_renamed_to_its_id() {
+    let site = Site::new(Api::NamedOnly);
+    let (renamed, deleted) = (site.given("a"), site.given("b"));
+    std::thread::sleep(std::time::Duration::from_millis(5));
+    site.cloud().objects.remove("b");
+    assert!(site.rename(Kill::InFlight(1), &renamed, "b").is_none());
+    site.refresh(&renamed).is("b").says("Followed");
+
+    let destroyed = site.run(Kill::Never, async |it| it.destroy(&deleted).await);
+    destroyed.unwrap().says("was not deleted");
+    assert!(site.cloud().objects.contains_key("b"));
+}

@@ -325,3 +325,31 @@ fn a_live_owner_keeps_its_entry_and_a_leaving_one_is_waited_for() {
     });
     waiting.unwrap().join().unwrap().stopped("\"d-1\"");
 }
+
+#[test]
+fn an_older_object_in_state_does_not_delete_the_newer_one_that_has_its_id() {
+    for is_older_seen_first in [true, false] {
+        let site = Site::new(Api::Idempotent);
+        site.cloud().reuses_ids = true;
+        let older = site.create();
+        site.ends_with([&older]);
+        // To the API, the replacement of a grant is the grant that it has already.
+        site.cloud().objects.clear();
+        let newer = site.create();
+        assert_eq!(newer.id(), older.id());
+
+        let mut state = [newer.state.clone(), older.state.clone()];
+        if is_older_seen_first {
+            state.reverse();
+        }
+        for _ in 0..2 {
+            assert_eq!(site.plan(&state), "");
+        }
+        let destroy = async |it: &super::process::Process| it.destroy(&older.state).await;
+        let destroyed = site.run(Kill::Never, destroy).unwrap();
+        destroyed.says("was not deleted");
+        assert!(destroyed.state.is_null());
+        assert_eq!(site.cloud().objects.len(), 1);
+        site.ends_with([&newer]);
+    }
+}

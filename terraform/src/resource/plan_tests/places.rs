@@ -111,6 +111,22 @@ async fn a_confirmed_move_holds_for_that_move_alone() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_move_that_is_confirmed_by_mistake_loses_nothing() {
+    for namesake in [Value::Null, value!({ "name": "Theirs" })] {
+        let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
+        let stored = core.state.clone();
+        core.cloud().object = namesake;
+        in_region(&mut core, "us");
+        let moved = stop(&mut core).await;
+        configure::<Config>(&mut core, value!({ "region": "us" }), None, &moved);
+        stop(&mut core).await;
+        core.try_destroy().await.unwrap_err();
+        assert_eq!(core.state, stored);
+        assert!(core.take_writes().is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_new_token_is_no_move() {
     let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
     let stored = core.state.clone();

@@ -236,3 +236,18 @@ async fn a_rename_onto_a_name_that_another_process_has_just_freed_keeps_its_uid(
     }
     assert!(stale_reads > 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_delete_warns_if_its_object_may_only_have_moved() {
+    let (directory, runner) = runner::<0>();
+    let mut record = made_earlier(runner.clone(), "old/a").await;
+    directory.rename_parent("old", "new");
+    let (tell, told) = std::sync::mpsc::channel();
+    let runner = runner.with_observer(move |event| {
+        if let crudline::EventKind::Warning(text) = event.kind {
+            tell.send(text.to_owned()).unwrap();
+        }
+    });
+    runner.delete(&mut record).await.unwrap();
+    assert!(told.try_recv().unwrap().contains("If it has moved"));
+}
