@@ -74,6 +74,11 @@ impl Cloud {
         self.objects.insert(id.to_owned(), object);
     }
 
+    /// How many calls there have been. They are counted only on the paused clock.
+    pub fn calls(&self) -> usize {
+        self.history.len()
+    }
+
     /// As a rename of its parent does. Every replica has it at once.
     pub fn move_object(&mut self, from: &str, to: &str) {
         let object = self.objects.remove(from).unwrap();
@@ -225,6 +230,8 @@ pub enum Api {
     NamedOnly,
     /// Only the reply to an update gives the new ID.
     Slugged,
+    /// It answers at once, and has no lag.
+    Prompt,
 }
 
 pub struct Searchable(pub Client);

@@ -8,6 +8,7 @@ mod leftovers;
 mod model;
 mod names;
 mod process;
+mod prompt;
 mod renames;
 mod roles;
 mod rules;

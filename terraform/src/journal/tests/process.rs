@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::cloud::{
     Api, Client, Cloud, Defaults, Idempotent, Kill, Logins, Searchable, Untraceable,
 };
+use super::prompt::Prompt;
 use super::roles::{Named, NamedOnly, NamedWithDefaults, Slugged};
 use crate::Schema;
 use crate::diagnostic::Diagnostic;
@@ -173,6 +174,7 @@ impl Site {
             Api::Named => serve(Named(client)),
             Api::NamedWithDefaults => serve(NamedWithDefaults(client)),
             Api::NamedOnly => serve(NamedOnly(client)),
+            Api::Prompt => serve(Prompt(client)),
             Api::Slugged => serve(Slugged(client)),
         };
         let location = Location {
