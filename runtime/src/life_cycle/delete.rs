@@ -45,8 +45,11 @@ impl<R: Resource> Run<'_, R> {
                 self.calls.warn(NOTHING_TO_DELETE.into());
             }
             checked?;
-        } else if self.record.condition.is_none() && self.calls.sends == 0 {
-            // To learn whether the object has failed already.
+        } else if self.record.condition.is_none()
+            && self.calls.sends == 0
+            && self.settings().has_lag()
+        {
+            // To learn whether the object has failed already. Without lag, the first poll tells.
             self.calls.phase = Phase::Reading;
             self.glance().await?;
         }

@@ -186,9 +186,9 @@ async fn tables_recover_from_every_fault_at_a_write(moto: &Moto) {
         // Enough for the faults at writes, and the claims.
         .max_objects(40)
         .settings(|settings| {
-            // moto's reads are current.
+            // moto's reads are current. With zero, a lost write would still get 30s to land.
             settings
-                .with_consistency(Duration::ZERO)
+                .with_consistency(Duration::from_millis(1))
                 .with_poll_max(Duration::from_millis(1))
                 .with_backoff_max(Duration::from_millis(1))
         })
