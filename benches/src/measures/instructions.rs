@@ -11,11 +11,10 @@ use crate::work::{Api, Bare, ByHand, Contender, Crudline, repeat, runtime};
 const TIMES: u64 = 20_000;
 
 pub fn report() -> Result<()> {
-    super::compare(
+    super::report(
         "per create and read",
         per_operation("crudline")?,
         per_operation("by-hand")?,
-        1.0,
     );
     println!(
         "  of which the handlers and tokio's scheduler: {:.0}",

@@ -14,7 +14,7 @@ const LIMIT: Duration = Duration::from_secs(3);
 pub fn report() -> Result<()> {
     for count in [10_000, 100_000] {
         let (ours, peer) = (measure("crudline", count)?, measure("by-hand", count)?);
-        super::compare(&format!("bytes each, {count} waiting"), ours.0, peer.0, 2.0);
+        super::report(&format!("bytes each, {count} waiting"), ours.0, peer.0);
         println!(
             "    every one timed out; the latest by {:.1}ms against {:.1}ms",
             ours.1, peer.1

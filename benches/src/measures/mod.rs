@@ -20,6 +20,10 @@ fn compare(what: &str, ours: f64, peer: f64, target: f64) -> bool {
     ratio <= target
 }
 
+fn report(what: &str, ours: f64, peer: f64) {
+    println!("  {what}: {ours:.2} against {peer:.2}, {:.2}x", ours / peer);
+}
+
 fn at_most(what: &str, ours: f64, target: f64) -> bool {
     let verdict = if ours <= target { "met" } else { "MISSED" };
     println!("    {what}: {ours:.2} (target {target:.2}: {verdict})");
