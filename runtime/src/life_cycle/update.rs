@@ -40,6 +40,7 @@ impl<R: Resource> Run<'_, R> {
                 if self.is_identity_unsure() || lacks_state {
                     self.check_before_update(maybe_sent).await?;
                 }
+                self.outwait_rename_in_doubt().await?;
                 self.update_step(maybe_sent).await
             }
         };

@@ -88,7 +88,10 @@ impl Instance<'_> {
         }
         if updating {
             let (held, _) = self.schema.hold(&spec, state, &self.memory());
-            let sent = write_only::restore(ty, &held, config, Some(state));
+            // An unfinished update may have left any write-only value, whatever its version says.
+            let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
+            let prior = Some(&*state).filter(|_| !is_unfinished);
+            let sent = write_only::restore(ty, &held, config, prior);
             self.update(state, &public, &sent).await?;
         } else {
             self.private().memory.accept(ty, &public, state);
@@ -135,7 +138,9 @@ impl Instance<'_> {
         // An unfinished update may have left any value in what no read reports.
         let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
         let unknown = (self.schema.arguments()).filter(|it| {
-            is_unfinished && !it.replace && !it.needs_no_update() && !it.is_always_shown()
+            // `read` usually carries a secret on from the last state.
+            let is_shown = it.is_always_shown() && !it.sensitive;
+            is_unfinished && !it.replace && !it.needs_no_update() && !is_shown
         });
         let edited = edited.into_iter().chain(unknown).map(|field| field.name);
         let settling = Settling::new(ty, write, edited.collect());

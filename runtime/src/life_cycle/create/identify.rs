@@ -34,6 +34,11 @@ impl<'a, R: Resource> Run<'a, R> {
     /// only searches: see [`may_send`](Self::may_send).
     pub async fn identify(&mut self) -> Result<Identity<'a, R>, Cause> {
         if self.record.id.is_some() {
+            if self.job.goal == Goal::Create && self.record.progress.is_in_doubt() {
+                // The host has found the object. It is this create's, and not an adopted one.
+                let now = self.moment();
+                self.record.progress.created.get_or_insert(now);
+            }
             return Ok(Identity::Known);
         }
         match self.send_or_search().await {

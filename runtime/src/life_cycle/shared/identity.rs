@@ -20,16 +20,25 @@ impl<R: Resource> Run<'_, R> {
         self.await_sight(Purpose::BeforeWrite).await
     }
 
+    /// If an earlier run's rename has landed, another object may have the old ID by now, and a read
+    /// that lags would still show ours there. Waits until reads are sure to show where it is.
+    pub async fn outwait_rename_in_doubt(&mut self) -> Result<(), Cause> {
+        while self.record.tentative_id.is_some()
+            && self.calls.last_began < self.absence_credible_at()
+        {
+            self.pause_at_most(self.absence_credible_at()).await?;
+            self.check_identity().await?;
+        }
+        Ok(())
+    }
+
     /// An earlier rename, to a name that is no longer wanted, may still land. Waits until it can't.
     pub async fn outwait_earlier_rename(&mut self) -> Result<(), Cause> {
-        while let Some(tentative) = self.record.tentative_id() {
-            if self.chosen_id.is_some() && !self.chooses_other_than(Some(tentative)) {
-                break;
-            } else if self.calls.last_began < self.absence_credible_at() {
-                self.pause_at_most(self.absence_credible_at()).await?;
-                self.check_identity().await?;
-            } else {
-                self.record.tentative_id = None;
+        let tentative = self.record.tentative_id();
+        let is_wanted = self.chosen_id.is_some() && !self.chooses_other_than(tentative);
+        if tentative.is_some() && !is_wanted {
+            self.outwait_rename_in_doubt().await?;
+            if self.record.tentative_id.take().is_some() {
                 self.mark_changed();
             }
         }
