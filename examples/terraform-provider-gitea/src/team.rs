@@ -75,8 +75,8 @@ pub struct Memberships(pub Client);
 #[resource(consistency = "0s", idempotent_create(keyless))]
 impl Memberships {
     async fn create(&self, member: &Member) -> Result<Done<(MemberId, ())>> {
-        let made = self.0.put(at(&member.id()), ()).await?;
-        Ok(Done((member.id(), made)))
+        self.0.put::<()>(at(&member.id()), ()).await?;
+        Ok(Done((member.id(), ())))
     }
 
     async fn read(&self, id: &MemberId) -> Result<Status<()>> {

@@ -98,6 +98,10 @@ impl<R: Resource> Run<'_, R> {
     /// Sends one step, and waits until it is over.
     async fn update_step(&mut self, maybe_sent: MaybeSent) -> Result<Then, Cause> {
         let (answer, baseline) = self.send_update(maybe_sent).await?;
+        if self.sightings.has_state_from_handler && !self.is_known_to_differ() {
+            // Reads carry on what the handler has saved, so their match says nothing of the API.
+            self.record.progress.provable = false;
+        }
         // A lost reply may have asked to be called again, so only a reply can say otherwise.
         let is_reply = matches!(answer, Answer::Reply(_));
         let progress = &mut self.record.progress;

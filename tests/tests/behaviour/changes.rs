@@ -115,3 +115,37 @@ async fn an_update_that_says_when_it_is_done_is_not_watched() {
         .unwrap();
     api.assert_no_time_passed();
 }
+
+/// It takes a new version that no read shows, so `update` saves it and `read` carries it on.
+struct Unshown(std::sync::Arc<Api>);
+
+#[crudline::resource(timeouts(update = "10m"), retain)]
+impl Unshown {
+    async fn create(&self, _: &u32) -> Result<String, Error> {
+        Ok(ID.to_owned())
+    }
+
+    async fn read(&self, _: &str, cx: &crudline::Cx<Thing>) -> Result<Status<Thing>, Error> {
+        let status = self.0.answer(Read, &self.0.read, cx).await?;
+        Ok(status.map(|_| cx.last_state().unwrap()))
+    }
+
+    async fn update(&self, _: &str, version: &u32, cx: &crudline::Cx<Thing>) -> Result<(), Error> {
+        cx.save(Thing::at(*version));
+        self.0.answer(Update, &self.0.update, cx).await.map(drop)
+    }
+
+    fn settled(version: &u32, seen: &Thing) -> bool {
+        *version == seen.version
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_state_that_the_handler_has_saved_does_not_prove_that_the_work_is_over() {
+    let api = Api::new();
+    api.read
+        .answers([until("2s", ready(1), until("1m", pending(1), ready(1)))]);
+    let runner = Runner::new(Unshown(api.clone()));
+    runner.update(&mut old_record(), &2).await.unwrap();
+    api.assert_time_within("1m", "1m10s");
+}

@@ -60,6 +60,7 @@ pub struct Step {
     pub towards: Spec,
     /// The handler chose it by a state that was true.
     pub was_due: bool,
+    pub began_at: Duration,
     pub ends_at: Duration,
 }
 

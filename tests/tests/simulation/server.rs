@@ -294,6 +294,7 @@ impl World {
             bits,
             towards: wanted,
             was_due: bits == next_bits(size, wanted.size),
+            began_at: now,
             ends_at: now,
         };
         self.begin_step(uid, step, sent_at);
@@ -359,7 +360,9 @@ impl World {
             return;
         };
         // The same step may be sent again at any time, and so may one that has nothing to change.
-        if last.bits != step.bits && last.bits != ALL_BITS && step.was_due {
+        // One that the API had yet to take, from an interrupted run, could not show in any read.
+        let could_show = last.began_at <= sent_at;
+        if last.bits != step.bits && last.bits != ALL_BITS && step.was_due && could_show {
             self.count("a second step");
             self.check_if_consistent(last.ends_at <= sent_at, "no step runs beside another");
         }

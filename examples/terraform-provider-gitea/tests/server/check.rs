@@ -186,5 +186,9 @@ fn what_is_renamed_recovers_from_every_fault() {
         json!({ "owner": "acme", "name": "other" }),
     ];
     let census = Census(&["orgs/acme/repos", "users/chief/repos"], "", "full_name");
-    assert_eq!(run(&gitea, repo::Repos, &repos, census), "");
+    assert_eq!(
+        run(&gitea, repo::Repos, &repos, census),
+        "`create` doesn't apply all of spec 1, so `update` follows it. If the API's create takes \
+         the rest, send it there."
+    );
 }

@@ -82,8 +82,10 @@ fn a_refused_create_stores_nothing() {
         tf.write(&all_three(1));
         tf.apply().failed().reports("401 Unauthorized");
         assert!(tf.state().is_empty());
-        // Each create is tried once more, after `reauthenticate`.
-        assert_eq!(tf.cloud.calls().len(), 6);
+        // Each create is tried again after its own `reauthenticate`, and before that after another
+        // type's, if one has just run.
+        let calls = tf.cloud.calls().len();
+        assert!((6..=8).contains(&calls), "{calls}");
 
         tf.provider = "token = \"open-sesame\"".into();
         tf.write(&all_three(1));

@@ -159,8 +159,14 @@ impl Lab {
         let mut kubectl = tokio::process::Command::new("kubectl");
         kubectl.args(arguments.split(' '));
         kubectl.env("HOME", kubeconfig.parent().unwrap());
-        let output = kubectl.env("KUBECONFIG", &kubeconfig).output().await;
-        let output = output.unwrap();
+        kubectl.env("KUBECONFIG", &kubeconfig);
+        // The API server's list of kinds, by which kubectl goes, lags behind a new CRD.
+        let output = until(async || {
+            let output = kubectl.output().await.unwrap();
+            let said = String::from_utf8_lossy(&output.stderr);
+            (!said.contains("doesn't have a resource type")).then_some(output)
+        })
+        .await;
         assert!(output.status.success(), "{output:?}");
     }
 

@@ -157,6 +157,9 @@ impl<'a, R: Resource> Run<'a, R> {
                 // The object may now come from either spec, so an update must follow.
                 progress.revision = None;
             }
+        } else {
+            // Only `converge` says which revision a spec is.
+            progress.revision = None;
         }
         before
     }

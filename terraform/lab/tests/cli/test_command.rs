@@ -100,8 +100,11 @@ fn a_plain_word_in_place_of_the_progress_is_warned_of(lab: Lab) {
     state["resources"][0]["instances"][0]["attributes"]["crudline_progress"] = json!("redacted");
     lab.write("terraform.tfstate", &state.to_string());
 
-    lab.run("destroy -auto-approve")
-        .succeeded()
-        .says("crudline_progress of lab_probe \"it\" is not the provider's");
+    // A refresh replaces the word, and a destroy doesn't show the warnings of its refresh.
+    for command in ["plan", "destroy -auto-approve -refresh=false"] {
+        lab.run(command)
+            .succeeded()
+            .says("crudline_progress of lab_probe \"it\" is not the provider's");
+    }
     assert_torn_down(&lab, &["create", "finish", "delete"]);
 }

@@ -90,7 +90,8 @@ fn a_killed_create_with_no_id_yet_is_picked_up(lab: Lab) {
     let mut apply = lab.start("apply -auto-approve");
     lab.wait_for_calls("read", 5);
     lab.unflag("pending");
-    apply.wait().succeeded();
+    // A poll that was killed may have been the only one to show the image's key.
+    apply.wait().failed().says("picked up without its key");
     assert_eq!(lab.attributes("lab_image")["id"], "base@1");
     assert_eq!(lab.take_calls(), ["create", "configure"]);
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs, thread};
 
+use crudline::RequestKey;
 use fastrand::Rng;
 use futures_util::future::join_all;
 
@@ -224,6 +225,7 @@ impl Team {
         let serials =
             || BTreeSet::from_iter(site.cloud().objects.values().map(|object| object.serial));
         let (before, orphans) = (serials(), self.orphans(at));
+        let recorded = text_of(&site.folder());
         let answers = Mutex::new(Vec::<Created>::new());
         let finished = slowly(site, self.rng.u8(..4) == 0, || {
             site.run(kill, async |process| {
@@ -260,9 +262,14 @@ impl Team {
             let Some(orphan) = objects.get(&id).filter(|_| !self.is_held(serial)) else {
                 continue;
             };
-            let twin = objects
-                .values()
-                .any(|new| made.contains(&new.serial) && new.size == orphan.size);
+            // With more entries than creates, and only their keys, nothing says which were sent.
+            // Carrying on one that wasn't is no new create, and the next plan reports the others.
+            let is_new = |key: Option<RequestKey>| {
+                key.is_some_and(|key| !recorded.contains(&key.to_string()))
+            };
+            let twin = objects.values().any(|new| {
+                made.contains(&new.serial) && new.size == orphan.size && is_new(new.key)
+            });
             let names = [
                 format!("{id:?}"),
                 orphan.key.unwrap().to_string(),

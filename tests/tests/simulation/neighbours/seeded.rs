@@ -79,7 +79,8 @@ impl<const KIND: u8> Apply<KIND> {
                     self.soon(runner.update(&mut other, &c)),
                     self.soon(runner.create(&new)),
                 );
-                (first.unwrap(), second.unwrap());
+                first.unwrap();
+                second.unwrap();
                 vec![old, other, created.unwrap()]
             }
             ("a parent's rename", 0) => {

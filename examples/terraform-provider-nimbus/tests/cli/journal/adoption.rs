@@ -181,11 +181,18 @@ fn two_applies_at_once_share_no_entry() {
         let mut applies = ["-state=one.tfstate", "-state=two.tfstate"]
             .map(|state| tf.start(&["apply", "-auto-approve", state]));
         let outcomes = applies.each_mut().map(|apply| apply.wait());
-        let adopters = outcomes
-            .iter()
-            .filter(|outcome| outcome.succeeded().text.contains("id=volume-1"));
-        assert_eq!(adopters.count(), 1);
-        assert_eq!(ids(tf), ["volume-1", "volume-2"]);
+        let (adopters, others): (Vec<_>, Vec<_>) =
+            (outcomes.iter()).partition(|outcome| outcome.text.contains("id=volume-1"));
+        assert_eq!(adopters.len(), 1);
+        adopters[0].succeeded();
+        // Once the adopter has ended, its answered create stops another with the same arguments.
+        if others[0].text.contains("id=volume-2") {
+            others[0].succeeded();
+            assert_eq!(ids(tf), ["volume-1", "volume-2"]);
+        } else {
+            others[0].failed().reports("may have made this already");
+            assert_eq!(ids(tf), ["volume-1"]);
+        }
     });
 }
 
