@@ -120,7 +120,7 @@ pub use crate::reply::{
     Accepted, Condition, Deleted, Done, Operation, OperationStatus, Status, Updated,
 };
 pub use crate::resource::{Capabilities, Handler, Resource};
-pub use crate::runner::{Runner, Wanted};
+pub use crate::runner::{Converged, Runner, Wanted};
 pub use crate::settings::{Op, Settings};
 pub use crate::store::{NoStore, Store, TakenOver};
 pub use crate::traffic::Traffic;

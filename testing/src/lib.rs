@@ -23,8 +23,3 @@ pub use crudline_terraform::planner::{Arguments, Change, Plan, PlanError, Planne
 pub use crudline_terraform::porting::{
     Difference, Porting, PortingError, PortingReport, StoredObject,
 };
-
-/// Runs that page's code. Testing the whole workspace turns on the features that it needs.
-#[cfg(all(doctest, feature = "acceptance", feature = "terraform", unix))]
-#[doc = include_str!("../../docs/testing.md")]
-struct TestingPage;

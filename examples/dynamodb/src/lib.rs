@@ -134,8 +134,3 @@ impl Tables {
         Ok(())
     }
 }
-
-/// Compiles that page's code.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/clients.md")]
-struct ClientsPage;

@@ -3,7 +3,7 @@
 use crudline::{Cx, Error, RequestKey, Status, resource};
 use crudline_schema::Schema;
 use reqwest::Method;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::client::{Client, fetch, send};
@@ -22,7 +22,7 @@ pub struct VolumeSpec {
 }
 
 /// A volume as last seen.
-#[derive(Clone, Debug, PartialEq, Eq, Schema)]
+#[derive(Clone, Debug, PartialEq, Eq, Schema, Serialize, Deserialize)]
 pub struct Volume {
     /// The volume's name.
     pub name: String,

@@ -122,8 +122,8 @@ pub(crate) struct CallError {
 /// ```
 /// use crudline::{Failure, FailureKind};
 ///
-/// fn is_worth_resuming(failure: &Failure) -> bool {
-///     matches!(failure.kind(), FailureKind::TimedOut | FailureKind::Cancelled)
+/// fn suggests_an_import(failure: &Failure) -> bool {
+///     failure.kind() == FailureKind::Conflict
 /// }
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -219,6 +219,38 @@ impl Failure {
             Cause::Gone => FailureKind::Gone,
             Cause::Immutable => FailureKind::Immutable,
             Cause::Store(_) => FailureKind::Store,
+        }
+    }
+
+    /// Whether trying again with the same record and spec can help, as after a timeout. If not,
+    /// someone has to change something first, and [`advice`](Self::advice) says what.
+    ///
+    /// To try again, call [`converge`](crate::Runner::converge) or
+    /// [`resume`](crate::Runner::resume). A second `create` could make a duplicate.
+    pub fn is_retryable(&self) -> bool {
+        let facts = &self.0;
+        match self.kind() {
+            FailureKind::TimedOut | FailureKind::Cancelled | FailureKind::Store => true,
+            // A refusal or a conflict would only be repeated.
+            FailureKind::OutcomeUnknown => {
+                let was_cut_short =
+                    facts.cause.is_lack_of_time() || matches!(facts.cause, Cause::Store(_));
+                facts.can_resolve && was_cut_short
+            }
+            // A create that has left an object behind is never sent again.
+            FailureKind::OperationFailed => facts.op != Op::Create || facts.id.is_none(),
+            // `converge` makes a new object, but an import would look for the same one.
+            FailureKind::Gone => !facts.adopting,
+            FailureKind::Refused
+            | FailureKind::Conflict
+            | FailureKind::SeveralMatches
+            | FailureKind::ObjectFailed
+            | FailureKind::NotApplied
+            | FailureKind::Elsewhere
+            | FailureKind::SecretLost
+            | FailureKind::Immutable
+            | FailureKind::Panicked
+            | FailureKind::TakenOver => false,
         }
     }
 

@@ -1,6 +1,7 @@
 //! One call that does whatever is needed.
 
 use std::convert::Infallible;
+use std::fmt;
 use std::ops::ControlFlow;
 
 use super::Runner;
@@ -33,29 +34,85 @@ pub enum Wanted<'a, Spec: ?Sized> {
     },
 }
 
+// A derive would ask the spec to be `Copy` too.
+impl<Spec: ?Sized> Copy for Wanted<'_, Spec> {}
+
+impl<Spec: ?Sized> Clone for Wanted<'_, Spec> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// What a call of [`Runner::converge`] did. Work that an earlier call began counts for the call
+/// that finishes it.
+///
+/// ```
+/// assert_eq!(crudline::Converged::Recreated.to_string(), "recreated");
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Converged {
+    /// The object was as wanted already, or had no record and is not wanted.
+    Unchanged,
+    /// It made the object.
+    Created,
+    /// The recorded object was gone, so it made another. Whatever the old one held is lost.
+    Recreated,
+    /// It changed the object, to apply an edit or to correct drift.
+    Updated,
+    /// The object is gone, and so is its record.
+    Deleted,
+}
+
+impl Converged {
+    /// What has been done in all, once this goal has been reached too.
+    fn and(self, goal: Goal, had_finished_object: bool) -> Self {
+        match (self, goal) {
+            (_, Goal::Delete) => Self::Deleted,
+            (_, Goal::Create) if had_finished_object => Self::Recreated,
+            // An update can be what completes a create.
+            (_, Goal::Create | Goal::Update) if !had_finished_object => Self::Created,
+            (Self::Unchanged, Goal::Update) => Self::Updated,
+            _ => self,
+        }
+    }
+}
+
+impl fmt::Display for Converged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unchanged => "unchanged",
+            Self::Created => "created",
+            Self::Recreated => "recreated",
+            Self::Updated => "updated",
+            Self::Deleted => "deleted",
+        })
+    }
+}
+
 impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
     /// Does whatever takes the object from its record, or from none, to what is wanted: create,
-    /// carry on, read, update or delete. It leaves `None` once there is no object.
+    /// carry on, read, update or delete. It says what it did, and leaves `None` once there is no object.
     ///
     /// An operation that was interrupted, by a cancel or a crash, keeps its deadline. One that has
     /// failed gets a new one. An object that has failed is reported, and never replaced.
     ///
     /// # Errors
     ///
-    /// As for the operation that failed. Keep the record, and call again later, no sooner than
-    /// [`Failure::retry_after`].
+    /// As for the operation that failed. Keep the record. If [`Failure::is_retryable`], call again,
+    /// no sooner than [`Failure::retry_after`].
     ///
     /// # Examples
     ///
     /// ```
-    /// use crudline::{Failure, Record, Resource, Runner, Wanted};
+    /// use crudline::{Converged, Failure, Record, Resource, Runner, Wanted};
     ///
     /// async fn reconcile<R: Resource>(
     ///     runner: &Runner<R>,
     ///     spec: &R::Spec,
     ///     generation: u64,
     ///     record: &mut Option<Record<R::Id, R::State>>,
-    /// ) -> Result<(), Failure> {
+    /// ) -> Result<Converged, Failure> {
     ///     runner.converge(Wanted::Present { spec, revision: &generation.to_string() }, record).await
     /// }
     /// ```
@@ -63,9 +120,10 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         &self,
         wanted: Wanted<'_, R::Spec>,
         slot: &mut Option<Record<R::Id, R::State>>,
-    ) -> Result<(), Failure> {
+    ) -> Result<Converged, Failure> {
         let no_veto = None::<fn(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Infallible>>;
-        self.follow_course(wanted, slot, no_veto).await.map(drop)
+        let ControlFlow::Continue(done) = self.follow_course(wanted, slot, no_veto).await?;
+        Ok(done)
     }
 
     async fn follow_course<Reason>(
@@ -73,7 +131,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         wanted: Wanted<'_, R::Spec>,
         slot: &mut Option<Record<R::Id, R::State>>,
         mut veto: Option<impl FnMut(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Reason>>,
-    ) -> Result<ControlFlow<Reason>, Failure> {
+    ) -> Result<ControlFlow<Reason, Converged>, Failure> {
         let (spec, revision) = match wanted {
             Wanted::Present { spec, revision } => (Some(spec), Some(revision)),
             Wanted::Absent { spec } => (spec, None),
@@ -81,6 +139,8 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         let mut course = Course::new(revision, R::CAPABILITIES);
         let mut next = course.first(slot.as_ref());
         let mut has_read = false;
+        let mut done = Converged::Unchanged;
+        let had_finished_object = slot.as_ref().is_some_and(|it| !it.progress().is_creating());
         while let Some(goal) = next {
             if let Some(veto) = veto.as_mut().filter(|_| goal != Goal::Refresh) {
                 if let Some(record) = slot.as_mut().filter(|_| goal == Goal::Update && !has_read) {
@@ -105,9 +165,12 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
             if (record.is_gone() && !is_stored) || (revision.is_none() && outcome.is_ok()) {
                 *slot = None;
             }
+            if outcome.is_ok() {
+                done = done.and(goal, had_finished_object);
+            }
             next = course.after(goal, outcome, slot.as_ref())?;
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(ControlFlow::Continue(done))
     }
 }
 
@@ -146,5 +209,6 @@ pub async fn converge_with_veto<R: Resource, S: Store<R::Id, R::State>, Reason>(
     slot: &mut Option<Record<R::Id, R::State>>,
     veto: impl FnMut(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Reason>,
 ) -> Result<ControlFlow<Reason>, Failure> {
-    runner.follow_course(wanted, slot, Some(veto)).await
+    let flow = runner.follow_course(wanted, slot, Some(veto)).await?;
+    Ok(flow.map_continue(drop))
 }

@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-pub use self::converge::{Wanted, converge_with_veto};
+pub use self::converge::{Converged, Wanted, converge_with_veto};
 use crate::host::Place;
 use crate::options::Options;
 use crate::traffic::Batches;

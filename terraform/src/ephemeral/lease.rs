@@ -161,7 +161,7 @@ impl<E: Ephemeral> Typed<E> {
         let doubt = match settled.await {
             Err(failure) if failure.kind() == FailureKind::OutcomeUnknown => Some(failure.key()),
             Err(failure) => return Left::Open(failure),
-            Ok(()) => None,
+            Ok(_) => None,
         };
         // What the handler saved is in no record if the runtime knows of no object.
         match (self.delete().await, doubt) {

@@ -193,7 +193,7 @@ impl<R: Resource> Session<'_, R> {
             }
         };
         let converge = stored.converge(wanted, &mut owner.record);
-        tokio::join!(converge, read_stranger).0
+        tokio::join!(converge, read_stranger).0.map(drop)
     }
 
     /// Whether a resource that is right can fail like this, and succeed at the next try.

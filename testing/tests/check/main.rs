@@ -3,7 +3,6 @@
 mod cloud;
 mod conduct;
 mod mistakes;
-mod pages;
 mod passing;
 mod resources;
 mod schemas;

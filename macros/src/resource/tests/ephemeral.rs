@@ -1,4 +1,4 @@
-//! The mistakes in an `#[ephemeral]` block that `ui-tests` doesn't show.
+//! The mistakes in an `#[ephemeral]` block that `tests/compile` doesn't show.
 
 use proc_macro2::TokenStream;
 

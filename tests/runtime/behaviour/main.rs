@@ -1,0 +1,30 @@
+//! The runtime's guarantees, through the macro and the public API, on tokio's paused clock.
+
+mod absence;
+mod changes;
+mod classes;
+mod coincidences;
+mod converging;
+mod deadlines;
+mod duplicates;
+mod durations;
+mod explanations;
+mod format;
+mod hosting;
+mod hung_calls;
+mod lookups;
+mod many;
+mod moves;
+mod names;
+mod other_apis;
+mod outages;
+mod outcomes;
+mod plain_apis;
+mod progress;
+mod resuming;
+mod retries;
+mod steps;
+mod storing;
+mod support;
+mod unique_names;
+mod ways_out;
