@@ -141,7 +141,7 @@ impl Problem {
 
 /// Why a step of a visit did not go through.
 #[derive(Debug, Clone)]
-pub(crate) enum Setback {
+pub(crate) enum VisitError {
     /// The user is to hear of it.
     Problem(Problem),
     /// The API server failed, so nobody can.
@@ -150,13 +150,13 @@ pub(crate) enum Setback {
     Overtaken,
 }
 
-impl From<Problem> for Setback {
+impl From<Problem> for VisitError {
     fn from(problem: Problem) -> Self {
         Self::Problem(problem)
     }
 }
 
-impl From<ApiError> for Setback {
+impl From<ApiError> for VisitError {
     fn from(error: ApiError) -> Self {
         Self::Api(error)
     }

@@ -20,13 +20,13 @@ use crate::{Progress, RequestKey};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct IdHash(u64);
 
-type ById<T> = HashMap<IdHash, T, BuildHasherDefault<AsItIs>>;
+type ById<T> = HashMap<IdHash, T, BuildHasherDefault<PassThroughHasher>>;
 
 /// An [`IdHash`] needs no more hashing.
 #[derive(Default)]
-struct AsItIs(u64);
+struct PassThroughHasher(u64);
 
-impl Hasher for AsItIs {
+impl Hasher for PassThroughHasher {
     fn write(&mut self, bytes: &[u8]) {
         self.0 = bytes.try_into().map_or(0, u64::from_ne_bytes);
     }
@@ -49,7 +49,7 @@ pub(crate) struct Holders {
 
 #[derive(Default)]
 struct State {
-    takers: ById<Taker>,
+    latest_holders: ById<LatestHolder>,
     /// Part of the request key of each record that has first met the object since, as by an import.
     sharers: ById<Vec<u64>>,
     releases: ById<Release>,
@@ -58,7 +58,7 @@ struct State {
 }
 
 /// The record whose create or rename last took an ID.
-struct Taker {
+struct LatestHolder {
     /// Part of its request key.
     key: u64,
     at: Moment,
@@ -96,32 +96,32 @@ pub(crate) struct Releasing<'a> {
 
 impl Holders {
     pub(crate) fn hash(&self, id: &impl Display) -> IdHash {
-        struct Feed<H>(H);
+        struct HashWriter<H>(H);
 
-        impl<H: Hasher> Write for Feed<H> {
+        impl<H: Hasher> Write for HashWriter<H> {
             fn write_str(&mut self, text: &str) -> fmt::Result {
                 self.0.write(text.as_bytes());
                 Ok(())
             }
         }
 
-        let mut feed = Feed(self.hasher.build_hasher());
+        let mut writer = HashWriter(self.hasher.build_hasher());
         // Only the ID's own `Display` can fail, and it has then written what it can.
-        let _ = write!(feed, "{id}");
-        IdHash(feed.0.finish())
+        let _ = write!(writer, "{id}");
+        IdHash(writer.0.finish())
     }
 
     /// This record's create or rename has given its object the ID.
     pub(crate) fn take(&self, id: IdHash, key: RequestKey, at: Moment) {
         let (mut state, key) = (self.state(), key.entropy());
-        state.takers.insert(id, Taker { key, at });
+        state.latest_holders.insert(id, LatestHolder { key, at });
         state.sharers.remove(&id);
     }
 
     /// This record has seen the ID's object for the first time, so it is of no earlier one.
     pub(crate) fn share(&self, id: IdHash, key: RequestKey) {
         let mut state = self.state();
-        if state.takers.contains_key(&id) {
+        if state.latest_holders.contains_key(&id) {
             state.sharers.entry(id).or_default().push(key.entropy());
         }
     }
@@ -135,7 +135,7 @@ impl Holders {
     pub(crate) fn give_up(&self, id: IdHash, record: &Progress) {
         let mut state = self.state();
         if !state.has_passed_on(id, record) {
-            state.takers.remove(&id);
+            state.latest_holders.remove(&id);
             state.sharers.remove(&id);
         }
     }
@@ -215,10 +215,10 @@ impl State {
         const ROUNDING: Nanos = Nanos::from_millis(10);
 
         let key = record.key.entropy();
-        // If the record's object was made later, by another process, it is the taker's that is gone.
+        // If the record's object was made later, by another process, it is the latest holder's that is gone.
         let is_older = |at| record.created.is_some_and(|made| made.since(at) > ROUNDING);
-        let is_newer = |taker: &Taker| taker.key != key && !is_older(taker.at);
-        self.takers.get(&id).is_some_and(is_newer)
+        let is_newer = |holder: &LatestHolder| holder.key != key && !is_older(holder.at);
+        self.latest_holders.get(&id).is_some_and(is_newer)
             && !self.sharers.get(&id).is_some_and(|all| all.contains(&key))
     }
 }

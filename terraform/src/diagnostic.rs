@@ -1,6 +1,6 @@
 //! Errors and warnings for the user, and the attribute that each is about.
 
-use crudline_schema::host::Step;
+use crudline_schema::host::PathSegment;
 
 pub(crate) use crudline_schema::host::Path;
 
@@ -59,15 +59,15 @@ impl From<Diagnostic> for messages::Diagnostic {
 impl From<Path> for messages::Path {
     fn from(path: Path) -> Self {
         let selectors = path.steps().iter().cloned().map_while(|step| match step {
-            Step::Name(name) => Some(Selector::Name(name.to_owned())),
-            Step::Key(key) => Some(Selector::Key(key)),
-            Step::Index(index) => index.try_into().ok().map(Selector::Index),
+            PathSegment::Name(name) => Some(Selector::Name(name.to_owned())),
+            PathSegment::Key(key) => Some(Selector::Key(key)),
+            PathSegment::Index(index) => index.try_into().ok().map(Selector::Index),
             // The protocol can't point into a set.
-            Step::Member => None,
+            PathSegment::Member => None,
         });
         Self {
             steps: selectors
-                .map(|step| messages::Step {
+                .map(|step| messages::PathStep {
                     selector: Some(step),
                 })
                 .collect(),

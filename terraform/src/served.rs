@@ -10,13 +10,13 @@ use crudline::{
 use crate::isolate::{self, as_own_task, in_place};
 use crate::resource::Settling;
 use crate::schema::{Attribute, Schema, agreement};
-use crate::trail::Trail;
+use crate::trail::LatestState;
 
 /// Passes each call on to [a task of its own](isolate), shows the states that come back to
-/// the operation's [`Trail`], and has its [`Settling`] judge them.
+/// the operation's [`LatestState`], and has its [`Settling`] judge them.
 pub(crate) struct Served<R> {
     resource: Arc<R>,
-    trail: Arc<Trail>,
+    latest_state: Arc<LatestState>,
     /// Only a create or an update has one.
     settling: Option<Arc<Settling>>,
 }
@@ -25,12 +25,12 @@ impl<R: Resource<State: Schema> + 'static> Served<R> {
     /// For one operation.
     pub fn wrap(
         resource: &Arc<R>,
-        trail: &Arc<Trail>,
+        latest_state: &Arc<LatestState>,
         settling: Option<&Arc<Settling>>,
     ) -> Wrapped<Self> {
         Wrapped(Self {
             resource: resource.clone(),
-            trail: trail.clone(),
+            latest_state: latest_state.clone(),
             settling: settling.cloned(),
         })
     }
@@ -44,7 +44,7 @@ impl<R: Resource<State: Schema> + 'static> Served<R> {
         T: Send + 'static,
         Work: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let _until_the_call_ends = self.trail.follow(cx);
+        let _until_the_call_ends = self.latest_state.follow(cx);
         isolate::with_cx(cx, |cx| handler(self.resource.clone(), cx)).await
     }
 }
@@ -67,7 +67,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         self.settling.iter().for_each(|it| it.write.note_reply());
         // The polls that follow may all be another operation's `read_many`.
         if let Some(state) = accepted.state() {
-            self.trail.try_add(state);
+            self.latest_state.try_add(state);
         }
         Ok(accepted)
     }
@@ -79,7 +79,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
             .await?;
         if let Status::Ready(state) | Status::Pending(state) | Status::Failed(state, _) = &status {
             // A warning, or the reason for a failure, may quote the state, and is logged at once.
-            self.trail.mask(&state.to_value());
+            self.latest_state.mask(&state.to_value());
         }
         Ok(status)
     }
@@ -104,7 +104,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         };
         let updated = self.call(cx, update).await?;
         if let Updated::Done(state) = &updated {
-            self.trail.mask(&state.to_value());
+            self.latest_state.mask(&state.to_value());
         }
         Ok(updated)
     }
@@ -158,7 +158,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
             inner.finish(&id, state, &cx).await
         })
         .await
-        .inspect(|state| self.trail.mask(&state.to_value()))
+        .inspect(|state| self.latest_state.mask(&state.to_value()))
     }
 
     async fn configure(
@@ -189,7 +189,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
         let statuses = as_own_task(async move { inner.read_many(&ids).await }).await?;
         for (_, status) in &statuses {
             if let Status::Failed(state, _reason_that_may_quote_it) = status {
-                self.trail.mask(&state.to_value());
+                self.latest_state.mask(&state.to_value());
             }
         }
         Ok(statuses)
@@ -251,7 +251,7 @@ impl<R: Resource<Spec: Schema + Send, State: Schema> + 'static> Wrapper for Serv
     }
 
     fn missing_secret(&self, state: &R::State) -> Option<String> {
-        let with_kept_values = self.trail.complete(&state.to_value());
+        let with_kept_values = self.latest_state.complete(&state.to_value());
         let missing =
             (self.settling.as_ref()).and_then(|it| it.write.missing_secret(&with_kept_values));
         // The schemas' own answer knows nothing of what earlier states had.

@@ -11,12 +11,12 @@ use crate::value::Value;
 
 /// The latest state, with the `keep` and `stable` values that only earlier ones had. A secret
 /// that create returns is thus neither lost to the next read nor echoed by the next log entry.
-pub(crate) struct Trail {
+pub(crate) struct LatestState {
     ty: Arc<Type>,
     latest: Mutex<Value>,
 }
 
-impl Trail {
+impl LatestState {
     /// `ty` is a state's [own type](crudline_schema::host::layout::reported).
     pub fn new(ty: &Arc<Type>) -> Arc<Self> {
         Arc::new(Self {
@@ -54,11 +54,14 @@ impl Trail {
     pub fn follow<'a, State: Attribute + Clone>(
         &'a self,
         cx: &'a Cx<State>,
-    ) -> Following<'a, State> {
+    ) -> FollowGuard<'a, State> {
         if let Some(state) = cx.last_state() {
             self.add(&state.to_value());
         }
-        Following { trail: self, cx }
+        FollowGuard {
+            latest_state: self,
+            cx,
+        }
     }
 
     /// Adds the operation's last state, and gives it back complete.
@@ -69,15 +72,15 @@ impl Trail {
 }
 
 /// A guard, since a handler that has saved a state may then panic or be cut off.
-pub(crate) struct Following<'a, State: Attribute + Clone> {
-    trail: &'a Trail,
+pub(crate) struct FollowGuard<'a, State: Attribute + Clone> {
+    latest_state: &'a LatestState,
     cx: &'a Cx<State>,
 }
 
-impl<State: Attribute + Clone> Drop for Following<'_, State> {
+impl<State: Attribute + Clone> Drop for FollowGuard<'_, State> {
     fn drop(&mut self) {
         if let Some(state) = self.cx.last_state() {
-            self.trail.try_add(&state);
+            self.latest_state.try_add(&state);
         }
     }
 }

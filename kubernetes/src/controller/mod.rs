@@ -1,7 +1,7 @@
 //! What a leader watches, and whom that wakes.
 
 mod count;
-mod fleet;
+mod scheduler;
 mod sweeper;
 mod watch;
 
@@ -16,7 +16,7 @@ use kube::runtime::watcher::Event;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use self::fleet::Fleet;
+use self::scheduler::Scheduler;
 use self::sweeper::Sweeper;
 use crate::catalog::{CONFIG_KIND, CONFIG_PLURAL, Name};
 use crate::host::Host;
@@ -26,23 +26,23 @@ use crate::lease::Term;
 struct Controller {
     leader: Arc<Leader>,
     /// One for each kind, in the catalog's order.
-    fleets: Vec<Arc<Fleet>>,
+    schedulers: Vec<Arc<Scheduler>>,
     sweeper: Sweeper,
 }
 
 /// The watches end when the set is dropped.
 pub(crate) fn start(host: &Arc<Host>, term: &Arc<Term>) -> JoinSet<()> {
     let leader = Arc::new(Leader::new(host.clone(), term.clone()));
-    let (mut watches, mut fleets) = (JoinSet::new(), Vec::new());
+    let (mut watches, mut schedulers) = (JoinSet::new(), Vec::new());
     let (changes, mut changed) = mpsc::unbounded_channel();
     for kind in &host.catalog.kinds {
-        let (fleet, requests) = Fleet::new(leader.clone(), kind.clone(), changes.clone());
-        fleets.push(fleet.clone());
-        watches.spawn(async move { fleet.run(requests).await });
+        let (scheduler, requests) = Scheduler::new(leader.clone(), kind.clone(), changes.clone());
+        schedulers.push(scheduler.clone());
+        watches.spawn(async move { scheduler.run(requests).await });
     }
     let controller = Arc::new(Controller {
         leader,
-        fleets,
+        schedulers,
         sweeper: Sweeper::default(),
     });
     let nudging = controller.clone();
@@ -104,7 +104,7 @@ impl Controller {
                     .iter()
                     .flatten()
                     .any(|other| *other == finalizer);
-            let source = source(fleet::name_of(&metadata));
+            let source = source(scheduler::name_of(&metadata));
             match &source {
                 Source::Secret(name) => {
                     self.sweeper
@@ -125,7 +125,7 @@ impl Controller {
 
     fn nudge_readers(&self, source: Source) {
         for (kind, name) in self.leader.dependents.objects(source) {
-            self.fleets[kind].nudge(&name);
+            self.schedulers[kind].nudge(&name);
         }
     }
 }

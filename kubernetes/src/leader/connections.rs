@@ -18,7 +18,7 @@ use crate::connection::Connection;
 use crate::discovery::{self, Crd};
 use crate::host::Host;
 use crate::object::ProviderConfig;
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::util::locked;
 use crate::values::arguments;
 use crate::{in_use, masking, place, secret};
@@ -42,7 +42,7 @@ pub(crate) struct Connections(Mutex<HashMap<Name, Arc<tokio::sync::Mutex<KnownCo
 #[derive(Default)]
 struct KnownConfig {
     /// When the last read began, and what came of it.
-    read: Option<(Instant, Result<Access, Setback>)>,
+    read: Option<(Instant, Result<Access, VisitError>)>,
     attempt: Option<Attempt>,
 }
 
@@ -60,7 +60,7 @@ impl Connections {
         host: &Host,
         dependents: &Dependents,
         name: &Name,
-    ) -> Result<Access, Setback> {
+    ) -> Result<Access, VisitError> {
         let asked = Instant::now();
         let shared = locked(&self.0).entry(name.clone()).or_default().clone();
         let mut known = shared.lock().await;
@@ -100,7 +100,7 @@ impl KnownConfig {
         host: &Host,
         dependents: &Dependents,
         name: &Name,
-    ) -> Result<Access, Setback> {
+    ) -> Result<Access, VisitError> {
         let ty = &host.catalog.config;
         let path = host.catalog.path(CONFIG_PLURAL, name);
         let found = match host

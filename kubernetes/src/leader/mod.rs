@@ -17,7 +17,7 @@ pub(crate) use self::holders::{Identity, SeenBy};
 use crate::catalog::{Kind, Name};
 use crate::host::Host;
 use crate::lease::Term;
-use crate::problem::Setback;
+use crate::problem::VisitError;
 use crate::util::locked;
 
 pub(crate) struct Leader {
@@ -51,7 +51,7 @@ impl Leader {
         locked(&self.holders[kind.index])
     }
 
-    pub async fn connect(&self, config: &Name) -> Result<Access, Setback> {
+    pub async fn connect(&self, config: &Name) -> Result<Access, VisitError> {
         self.connections
             .open(&self.host, &self.dependents, config)
             .await

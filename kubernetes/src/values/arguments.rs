@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crudline_schema::Value;
 use crudline_schema::host::agreement::Difference;
-use crudline_schema::host::{Field, Kind, Path, Step, Type, change, json, layout, marks};
+use crudline_schema::host::{Field, Kind, Path, PathSegment, Type, change, json, layout, marks};
 use ring::digest::{Context, SHA256};
 use ring::hmac;
 use serde_json::Value as Json;
@@ -145,14 +145,14 @@ fn place(ty: &Type, path: &Path) -> String {
     let (mut fields, mut text) = (ty.fields(), String::new());
     for step in path.steps() {
         match step {
-            Step::Name(name) => {
+            PathSegment::Name(name) => {
                 let field = fields.iter().find(|field| field.name == *name);
                 text += &format!(".{}", field.map_or_else(|| camel(name), argument_name));
                 fields = field.map_or(&[], |field| field.ty.fields());
             }
-            Step::Key(key) => text += &format!("[{key:?}]"),
-            Step::Index(index) => text += &format!("[{index}]"),
-            Step::Member => text += "[*]",
+            PathSegment::Key(key) => text += &format!("[{key:?}]"),
+            PathSegment::Index(index) => text += &format!("[{index}]"),
+            PathSegment::Member => text += "[*]",
         }
     }
     text

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Kind};
 use crate::discovery::{self, Crd};
 use crate::host::Host;
 use crate::object::{DeletionPolicy, ManagementPolicy, Object};
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::stored::Entry;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub(super) enum Action {
 }
 
 impl Action {
-    pub async fn for_object(host: &Host, kind: &Kind, object: &Object) -> Result<Self, Setback> {
+    pub async fn for_object(host: &Host, kind: &Kind, object: &Object) -> Result<Self, VisitError> {
         let entry = object.entry(&host.catalog, kind).and_then(|entry| match entry {
         Some(entry) if entry.schema_version > kind.versions.current => Err(Reason::UnreadableRecord.because(format!(
             "This resource was stored under version {} of its schema, and this release has version {}. Run the release that wrote it, or a later one.",

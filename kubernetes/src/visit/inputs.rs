@@ -13,7 +13,7 @@ use super::references::Reference;
 use crate::catalog::{Kind, Name};
 use crate::leader::{Access, Leader, Reader, Source};
 use crate::object::{Object, WhenGone};
-use crate::problem::{Reason, Setback};
+use crate::problem::{Reason, VisitError};
 use crate::values::arguments::{self, Arguments};
 use crate::values::fixed::{self, FixedArguments};
 use crate::{masking, place, secret};
@@ -42,7 +42,7 @@ impl Inputs {
         kind: &Kind,
         object: &Object,
         action: Action,
-    ) -> Result<Self, Setback> {
+    ) -> Result<Self, VisitError> {
         let (name, spec) = (object.metadata.full_name(), &object.spec);
         let config = (name.beside(spec.config_name())).map_err(|why| {
             Reason::InvalidSpec.because(format!("spec.providerConfigRef.name: {why}"))
@@ -72,7 +72,7 @@ impl Inputs {
         let written = match action {
             Action::Observe => None,
             _ => match reading.written().await {
-                Err(Setback::Problem(_)) if action == Action::Delete => None,
+                Err(VisitError::Problem(_)) if action == Action::Delete => None,
                 written => Some(written?),
             },
         };
@@ -137,7 +137,7 @@ impl Reading<'_> {
     }
 
     /// `forProvider` with the values from other resources, in this release's names.
-    async fn written(&mut self) -> Result<Json, Setback> {
+    async fn written(&mut self) -> Result<Json, VisitError> {
         let (host, kind, spec) = (&self.leader.host, self.kind, &self.object.spec);
         self.object.check_understood(kind)?;
         let references = spec
@@ -172,7 +172,10 @@ impl Reading<'_> {
             .map_err(|why| mismatch.unwrap_or_else(|| Reason::InvalidSpec.because(why)))?)
     }
 
-    async fn arguments(&mut self, written: &Json) -> Result<(Arguments, FixedArguments), Setback> {
+    async fn arguments(
+        &mut self,
+        written: &Json,
+    ) -> Result<(Arguments, FixedArguments), VisitError> {
         let (host, kind) = (&self.leader.host, self.kind);
         let names: Vec<Name> =
             secret::referenced(&kind.arguments, written, &self.object.metadata.full_name());

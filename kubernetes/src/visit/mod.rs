@@ -2,7 +2,6 @@
 
 mod action;
 mod comparison;
-mod course;
 mod events;
 mod failing;
 mod fence;
@@ -12,6 +11,7 @@ mod memory;
 mod output;
 mod recorder;
 mod references;
+mod sequence;
 mod storage;
 mod summary;
 mod supervision;
@@ -28,21 +28,21 @@ use futures_util::FutureExt;
 use tokio::sync::Notify;
 use tracing::Instrument;
 
-pub(crate) use self::course::Occasion;
-use self::course::{Next, Visit};
 pub(crate) use self::memory::Memory;
+pub(crate) use self::sequence::Occasion;
+use self::sequence::{Next, Visit};
 pub(crate) use self::summary::Summary;
 use crate::api::ApiError;
 use crate::catalog::{Kind, Name};
 use crate::leader::Leader;
 use crate::masking;
 use crate::object::Object;
-use crate::problem::Setback;
+use crate::problem::VisitError;
 
 /// Long enough for the other writer's change, or a renewal that passes its epoch, to settle.
 const AFTER_OVERTAKING: Duration = Duration::from_millis(500);
 
-pub(crate) enum Errand {
+pub(crate) enum Task {
     Visit(Occasion),
     /// The resource has been removed in spite of its finalizer. This is how it last was.
     DeleteObjectOf(Box<Object>),
@@ -54,15 +54,15 @@ pub(crate) async fn run(
     leader: &Arc<Leader>,
     kind: &Arc<Kind>,
     name: &Name,
-    errand: Errand,
+    task: Task,
     nudges: &Notify,
     memory: &mut Memory,
 ) -> Option<Duration> {
     let resync = leader.host.options.resync;
     let span = tracing::info_span!("object", kind = %kind.name, %name);
     let visiting = async {
-        match errand {
-            Errand::Visit(occasion) => {
+        match task {
+            Task::Visit(occasion) => {
                 Box::pin(
                     Visit {
                         leader,
@@ -74,7 +74,7 @@ pub(crate) async fn run(
                 )
                 .await
             }
-            Errand::DeleteObjectOf(object) => {
+            Task::DeleteObjectOf(object) => {
                 Box::pin(vanished::delete_object(leader, kind, *object, memory)).await;
                 Ok(Next::Now)
             }
@@ -102,8 +102,8 @@ pub(crate) async fn run(
             pause.max(at_least)
         }
         Ok(Ok(Next::Retry { at_least })) => memory.back_off(resync).max(at_least),
-        Ok(Err(Setback::Overtaken)) => AFTER_OVERTAKING,
-        Ok(Err(Setback::Api(error))) if error != ApiError::Conflict => {
+        Ok(Err(VisitError::Overtaken)) => AFTER_OVERTAKING,
+        Ok(Err(VisitError::Api(error))) if error != ApiError::Conflict => {
             tracing::warn!(parent: &span, "{error}");
             memory.back_off(resync.min(Duration::from_secs(10)))
         }

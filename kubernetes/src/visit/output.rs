@@ -17,7 +17,7 @@ use crate::api::{ApiError, Lane};
 use crate::catalog::{Kind, Name};
 use crate::host::Host;
 use crate::object::Object;
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::secret::Secret;
 use crate::stored::{Entry, PublicRecord};
 use crate::util::locked;
@@ -90,7 +90,7 @@ impl Output {
         host: &Arc<Host>,
         kind: &Kind,
         object: &Object,
-    ) -> Result<Option<Self>, Setback> {
+    ) -> Result<Option<Self>, VisitError> {
         if !kind.has_outputs() {
             return Ok(None);
         }
@@ -241,7 +241,7 @@ impl Output {
         record: &PublicRecord,
         entry: &Entry,
         outputs: &Outputs,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), VisitError> {
         let mut data = self.values_for(record).cloned().unwrap_or_default();
         data.retain(|key, _| !self.in_state.contains(key));
         data.extend(outputs.clone());

@@ -17,7 +17,7 @@ use crate::api::Lane;
 use crate::conditions::Verdict;
 use crate::driver::{FullRecord, Hooks};
 use crate::metrics::Metrics;
-use crate::problem::Setback;
+use crate::problem::VisitError;
 use crate::util::locked;
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
@@ -137,7 +137,7 @@ impl Recorder {
         &self,
         record: Option<&FullRecord>,
         verdict: &Verdict,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), VisitError> {
         locked(&self.place).take();
         let mut storage = self.storage.lock().await;
         let mut is_first_try = true;
@@ -151,14 +151,14 @@ impl Recorder {
                 write_last(&mut storage, record, verdict, lane).await,
                 record,
             ) {
-                (Err(Setback::Overtaken), Some(record)) => storage
+                (Err(VisitError::Overtaken), Some(record)) => storage
                     .hand_in(record, &self.events)
                     .await
-                    .and(Err(Setback::Overtaken)),
+                    .and(Err(VisitError::Overtaken)),
                 (outcome, _) => outcome,
             };
             match outcome {
-                Err(Setback::Api(error)) if storage.would_lose(record) => {
+                Err(VisitError::Api(error)) if storage.would_lose(record) => {
                     if std::mem::take(&mut is_first_try) {
                         let id = record.and_then(FullRecord::id).map_or("no ID yet", |id| id);
                         tracing::error!(
@@ -178,7 +178,7 @@ async fn write_last(
     record: Option<&FullRecord>,
     verdict: &Verdict,
     lane: Lane,
-) -> Result<(), Setback> {
+) -> Result<(), VisitError> {
     let was_never_announced = storage.writer.entry().is_none() && !storage.writer.must_write;
     let is_worth_keeping = |record: &&FullRecord| {
         record.condition() != Some(&Condition::Gone)
@@ -193,10 +193,10 @@ async fn write_last(
     }
 }
 
-fn store_error(setback: Setback) -> BoxError {
-    match setback {
-        Setback::Overtaken => TakenOver.into(),
-        Setback::Api(error) => error.into(),
-        Setback::Problem(problem) => problem.message.into(),
+fn store_error(visit_error: VisitError) -> BoxError {
+    match visit_error {
+        VisitError::Overtaken => TakenOver.into(),
+        VisitError::Api(error) => error.into(),
+        VisitError::Problem(problem) => problem.message.into(),
     }
 }

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Kind, Name};
 use crate::host::Host;
 use crate::leader::Source;
 use crate::object::{Object, ValueFrom};
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::values::{argument_name, camel, has_secrets, is_secret, shown, versions};
 
 /// An entry of `valuesFrom` that could be met.
@@ -94,7 +94,11 @@ impl<'a> Reference<'a> {
 
     /// Reads the other resource live. A delete takes its value even if it is no longer ready.
     /// Gives nothing if the field is unset, and the argument may be too.
-    pub async fn value(&self, host: &Host, must_be_ready: bool) -> Result<Option<Json>, Setback> {
+    pub async fn value(
+        &self,
+        host: &Host,
+        must_be_ready: bool,
+    ) -> Result<Option<Json>, VisitError> {
         let path = host.catalog.path(&self.kind.plural, &self.name);
         let object: Object = (host.api.get(Lane::Background, &path).await?).ok_or_else(|| {
             self.problem(Reason::ReferenceMissing, "does not exist in this namespace")

@@ -10,7 +10,7 @@ use super::recorder::Recorder;
 use crate::api::Lane;
 use crate::catalog::Kind;
 use crate::leader::Leader;
-use crate::problem::{Reason, Setback};
+use crate::problem::{Reason, VisitError};
 
 const AFTER_API_ERROR: Duration = Duration::from_secs(1);
 
@@ -31,7 +31,8 @@ pub(super) async fn cancel_when_outdated(
             let _ = is_awaiting_reply.wait_for(|is_awaiting| !is_awaiting).await;
         }
         while !recorder.cancel.is_cancelled()
-            && let Err(Setback::Api(_)) = Box::pin(look_again(leader, kind, recorder, inputs)).await
+            && let Err(VisitError::Api(_)) =
+                Box::pin(look_again(leader, kind, recorder, inputs)).await
         {
             tokio::time::sleep(AFTER_API_ERROR).await;
         }
@@ -43,7 +44,7 @@ async fn look_again(
     kind: &Kind,
     recorder: &Recorder,
     inputs: &Inputs,
-) -> Result<(), Setback> {
+) -> Result<(), VisitError> {
     let object = {
         let writer = &mut recorder.storage.lock().await.writer;
         writer.reread().await?;
@@ -77,7 +78,7 @@ pub(super) async fn show_failing_calls(recorder: &Recorder) -> Infallible {
         // The work's next write may be waiting for the lock, so this one must not wait in line.
         let outcome = Box::pin(storage.report(&verdict, Lane::Urgent)).await;
         drop(storage);
-        if let Err(Setback::Api(_)) = outcome {
+        if let Err(VisitError::Api(_)) = outcome {
             tokio::time::sleep(AFTER_API_ERROR).await;
             failing.mark_changed();
         }

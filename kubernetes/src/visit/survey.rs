@@ -17,7 +17,7 @@ use crate::catalog::{Kind, Name};
 use crate::conditions;
 use crate::leader::Leader;
 use crate::object::Object;
-use crate::problem::{Problem, Setback};
+use crate::problem::{Problem, VisitError};
 
 /// All that a visit has read before it acts.
 pub(super) struct Survey {
@@ -32,7 +32,7 @@ pub(super) async fn survey(
     kind: &Arc<Kind>,
     name: &Name,
     memory: &mut Memory,
-) -> Result<Option<Survey>, Setback> {
+) -> Result<Option<Survey>, VisitError> {
     let host = &leader.host;
     let path = host.catalog.path(&kind.plural, name);
     let Some(object) = host.api.get::<Object>(Lane::Background, &path).await? else {
@@ -43,7 +43,7 @@ pub(super) async fn survey(
     }
     if object.epoch() > leader.term.epoch() {
         leader.term.note_higher_epoch(object.epoch());
-        return Err(Setback::Overtaken);
+        return Err(VisitError::Overtaken);
     }
     if memory.uid != object.metadata.uid {
         *memory = Memory {
@@ -53,7 +53,7 @@ pub(super) async fn survey(
         };
     }
     let action = match Action::for_object(host, kind, &object).await {
-        Err(Setback::Problem(problem)) => Err(problem),
+        Err(VisitError::Problem(problem)) => Err(problem),
         action => Ok(action?),
     };
     let events = Events::new(
@@ -78,7 +78,7 @@ pub(super) async fn survey(
         Err(problem) => Err(problem.clone().into()),
     };
     let inputs = match inputs {
-        Err(Setback::Problem(problem)) => Err(problem),
+        Err(VisitError::Problem(problem)) => Err(problem),
         inputs => Ok(inputs?),
     };
     let recorder = Arc::new(Recorder {
@@ -100,7 +100,7 @@ async fn read_inputs(
     storage: &mut Storage,
     action: Action,
     memory: &Memory,
-) -> Result<Inputs, Setback> {
+) -> Result<Inputs, VisitError> {
     let object = &storage.writer.object;
     let inputs = Inputs::read(leader, kind, object, action).await?;
     if action == Action::Manage {

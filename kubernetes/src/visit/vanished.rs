@@ -23,7 +23,7 @@ use crate::driver::{FullRecord, Hooks, Job, Stop};
 use crate::leader::Leader;
 use crate::metrics::Metrics;
 use crate::object::Object;
-use crate::problem::Setback;
+use crate::problem::VisitError;
 
 /// With the waits between them, these outlast an outage of eight minutes.
 const TRIES: u32 = 10;
@@ -134,11 +134,11 @@ async fn try_to_delete(
     Ok(id)
 }
 
-fn describe(setback: impl Into<Setback>) -> String {
-    match setback.into() {
-        Setback::Problem(problem) => problem.message,
-        Setback::Api(error) => error.to_string(),
-        Setback::Overtaken => "another operator leads".to_owned(),
+fn describe(visit_error: impl Into<VisitError>) -> String {
+    match visit_error.into() {
+        VisitError::Problem(problem) => problem.message,
+        VisitError::Api(error) => error.to_string(),
+        VisitError::Overtaken => "another operator leads".to_owned(),
     }
 }
 

@@ -17,7 +17,7 @@ use crate::conditions::Verdict;
 use crate::driver::{Driver, FullRecord, Job, Objection, Stop};
 use crate::leader::{Identity, Leader};
 use crate::place;
-use crate::problem::{Commands, Problem, Reason, Setback};
+use crate::problem::{Commands, Problem, Reason, VisitError};
 use crate::util::locked;
 use crate::values::{argument_name, arguments};
 
@@ -47,11 +47,11 @@ impl From<Problem> for Halt {
     }
 }
 
-impl From<Setback> for Halt {
-    fn from(setback: Setback) -> Self {
-        match setback {
-            Setback::Problem(problem) => problem.into(),
-            Setback::Api(_) | Setback::Overtaken => Self::Interrupted,
+impl From<VisitError> for Halt {
+    fn from(visit_error: VisitError) -> Self {
+        match visit_error {
+            VisitError::Problem(problem) => problem.into(),
+            VisitError::Api(_) | VisitError::Overtaken => Self::Interrupted,
         }
     }
 }

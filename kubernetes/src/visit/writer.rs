@@ -11,7 +11,7 @@ use crate::api::{ApiError, Lane};
 use crate::catalog::{Catalog, Kind};
 use crate::leader::Leader;
 use crate::object::{Intent, Object, Status};
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::stored::{ANNOTATION_LIMIT, Entry, FORMAT, PublicRecord};
 
 /// How many conflicts in a row one write rides out.
@@ -31,13 +31,13 @@ pub(super) struct Writer {
     /// The next write of the status is made even if it has nothing new: an earlier one may still
     /// land, or the object is to be claimed.
     pub must_write: bool,
-    standing: Standing,
+    ownership: Ownership,
     /// Why the backup can't be written. It isn't tried again in this visit.
     pub refusal: Option<Problem>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Ownership {
     Own,
     Overtaken,
     Deleted,
@@ -59,7 +59,7 @@ impl Writer {
             cancel,
             known: Vec::new(),
             must_write: false,
-            standing: Standing::Own,
+            ownership: Ownership::Own,
             refusal: None,
         };
         writer.known.push(writer.entry().map(|entry| entry.record));
@@ -88,17 +88,17 @@ impl Writer {
     }
 
     pub fn is_deleted(&self) -> bool {
-        self.standing == Standing::Deleted
+        self.ownership == Ownership::Deleted
     }
 
     pub fn has_new_intent(&self) -> bool {
         self.object.intent(self.catalog()) != self.intent
     }
 
-    pub fn check_standing(&self) -> Result<(), Setback> {
-        match self.standing {
-            Standing::Own => Ok(()),
-            _ => Err(Setback::Overtaken),
+    pub fn check_ownership(&self) -> Result<(), VisitError> {
+        match self.ownership {
+            Ownership::Own => Ok(()),
+            _ => Err(VisitError::Overtaken),
         }
     }
 
@@ -119,12 +119,12 @@ impl Writer {
                     stored.as_deref(),
                     &self.known,
                 ) {
-                    self.standing = Standing::Overtaken;
+                    self.ownership = Ownership::Overtaken;
                 }
             }
-            _ => self.standing = Standing::Deleted,
+            _ => self.ownership = Ownership::Deleted,
         }
-        if self.standing != Standing::Own || self.has_new_intent() {
+        if self.ownership != Ownership::Own || self.has_new_intent() {
             self.cancel.cancel();
         }
         Ok(())
@@ -135,9 +135,9 @@ impl Writer {
         &mut self,
         lane: Lane,
         change: &(dyn Fn(&mut Status) + Sync),
-    ) -> Result<(), Setback> {
+    ) -> Result<(), VisitError> {
         for _ in 0..TRIES {
-            self.check_standing()?;
+            self.check_ownership()?;
             let mut status = self.object.status.clone();
             change(&mut status);
             if status == self.object.status && !self.must_write {
@@ -195,10 +195,10 @@ impl Writer {
     }
 
     /// Gives the stored record its finalizer and its backup, which `kubectl replace` erases.
-    pub async fn protect(&mut self, lane: Lane) -> Result<(), Setback> {
+    pub async fn protect(&mut self, lane: Lane) -> Result<(), VisitError> {
         match self.patch_metadata(lane, Self::protection).await {
             // The finalizer may still fit, and a delete must not be held up.
-            Err(Setback::Api(ApiError::Refused(why))) if self.refusal.is_none() => {
+            Err(VisitError::Api(ApiError::Refused(why))) if self.refusal.is_none() => {
                 self.refusal = Some(Reason::MetadataRefused.because(format!(
             "The finalizer and the backup annotation can't be written, and no object is made without them: {why}"
         )));
@@ -213,17 +213,17 @@ impl Writer {
     }
 
     /// Lets the custom resource go.
-    pub async fn release(&mut self) -> Result<(), Setback> {
-        self.check_standing()?;
+    pub async fn release(&mut self) -> Result<(), VisitError> {
+        self.check_ownership()?;
         let removal = |writer: &Self| {
             let (metadata, finalizer) = (&writer.object.metadata, writer.catalog().finalizer());
             // An edit, say of the deletion policy, is for the next visit to judge.
-            let is_due = writer.standing == Standing::Own && !writer.has_new_intent();
+            let is_due = writer.ownership == Ownership::Own && !writer.has_new_intent();
             (is_due && metadata.finalizers.contains(&finalizer))
                 .then(|| metadata.finalizer_patch(&finalizer, false))
         };
         match self.patch_metadata(Lane::Background, removal).await {
-            Err(Setback::Overtaken) if self.is_deleted() => Ok(()),
+            Err(VisitError::Overtaken) if self.is_deleted() => Ok(()),
             outcome => outcome,
         }
     }
@@ -232,10 +232,10 @@ impl Writer {
         &mut self,
         lane: Lane,
         patch: fn(&Self) -> Option<Json>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), VisitError> {
         for _ in 0..TRIES {
             if self.is_deleted() {
-                return Err(Setback::Overtaken);
+                return Err(VisitError::Overtaken);
             }
             let Some(patch) = patch(self) else {
                 return Ok(());

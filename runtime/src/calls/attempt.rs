@@ -38,7 +38,7 @@ impl From<Error> for Fault {
 }
 
 /// Why an attempt gave no reply.
-pub(crate) enum Setback {
+pub(crate) enum AttemptError {
     /// The class is the one to act on. A retry window or a renewal may have replaced the error's own.
     Error(Class, CallError),
     Panic(CallError),
@@ -46,7 +46,7 @@ pub(crate) enum Setback {
     CutOff(Attempt),
 }
 
-impl Setback {
+impl AttemptError {
     pub(crate) fn class(&self) -> Class {
         match self {
             Self::Error(class, _) => *class,
@@ -102,7 +102,7 @@ impl Calls<'_> {
         attempt: &Attempt,
         turn: Option<Turn<'_>>,
         call: Pin<&mut Option<impl Future<Output = Result<T, Fault>>>>,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, AttemptError> {
         let (handler, span) = (attempt.handler, self.span);
         match self
             .until(attempt.cut_at, answer_of(handler, span, turn, call))
@@ -111,7 +111,7 @@ impl Calls<'_> {
             Some(answer) => self.judge(attempt, answer),
             None => {
                 self.note_accepted_credentials(attempt.handler);
-                Err(Setback::CutOff(*attempt))
+                Err(AttemptError::CutOff(*attempt))
             }
         }
     }
@@ -121,7 +121,7 @@ impl Calls<'_> {
         &mut self,
         attempt: &Attempt,
         answer: Result<T, Fault>,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, AttemptError> {
         let handler = attempt.handler;
         self.last_began = attempt.began;
         self.budget.answered(handler, attempt.began, answer.is_ok());
@@ -133,7 +133,7 @@ impl Calls<'_> {
                 self.note_answer(handler);
                 return Ok(reply);
             }
-            Err(Fault::Panic(panic)) => return Err(Setback::Panic(panic)),
+            Err(Fault::Panic(panic)) => return Err(AttemptError::Panic(panic)),
             Err(Fault::Error(error)) => error,
         };
         let class = match self.budget.weigh(&error) {
@@ -149,7 +149,7 @@ impl Calls<'_> {
             class if class.is_retried() => Class::Transient,
             _ => Class::Fatal,
         };
-        Err(Setback::Error(class, CallError { handler, error }))
+        Err(AttemptError::Error(class, CallError { handler, error }))
     }
 
     /// The handler has given a reply, or an error that serves as one. Its next call is no retry.
@@ -164,24 +164,24 @@ impl Calls<'_> {
     }
 
     /// When a call that is safe to repeat is due again. The error is why it can't be repeated.
-    pub(crate) fn retry_due(&mut self, setback: Setback) -> Result<Nanos, Cause> {
+    pub(crate) fn retry_due(&mut self, attempt_error: AttemptError) -> Result<Nanos, Cause> {
         self.next_poll = None;
-        if let Some(lasted) = self.hopeless_outage(&setback) {
-            if let Setback::Error(_, call) = setback {
+        if let Some(lasted) = self.hopeless_outage(&attempt_error) {
+            if let AttemptError::Error(_, call) = attempt_error {
                 self.budget.last_error = Some(call);
             }
             return Err(Cause::Outage(lasted.duration()));
         }
-        match setback {
-            Setback::CutOff(_) if self.budget.is_stopped() => Ok(self.now()),
-            Setback::CutOff(attempt) => {
+        match attempt_error {
+            AttemptError::CutOff(_) if self.budget.is_stopped() => Ok(self.now()),
+            AttemptError::CutOff(attempt) => {
                 let (handler, limit) =
                     (attempt.handler, (attempt.cut_at - attempt.began).duration());
                 self.emit(EventKind::CutOff { handler, limit });
                 self.report_if_lasting(handler, attempt.began, None);
                 Ok(self.budget.cut_off(handler, attempt.began))
             }
-            Setback::Error(class, call) if class.is_retried() => {
+            AttemptError::Error(class, call) if class.is_retried() => {
                 let due = self.budget.retry_at(&call.error);
                 if self.budget.quiet_until < self.budget.deadline {
                     self.emit(EventKind::Retry {
@@ -194,8 +194,8 @@ impl Calls<'_> {
                 self.budget.last_error = Some(call);
                 Ok(due)
             }
-            Setback::Error(_, call) => Err(Cause::Error(call)),
-            Setback::Panic(call) => Err(Cause::Panicked(call)),
+            AttemptError::Error(_, call) => Err(Cause::Error(call)),
+            AttemptError::Panic(call) => Err(Cause::Panicked(call)),
         }
     }
 

@@ -3,7 +3,7 @@
 
 use std::pin::pin;
 
-use super::{Attempt, Calls, Limit, Setback};
+use super::{Attempt, AttemptError, Calls, Limit};
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::traffic::{Rejection, RenewedBy};
@@ -78,11 +78,13 @@ impl Calls<'_> {
         let renewal = pin!(Some(async { Ok(renewal.await?) }));
         let by = match self.finish(&attempt, None, renewal).await {
             Ok(by) => by,
-            Err(Setback::Error(_, call)) if call.error.downcast_ref::<NoRenewal>().is_some() => {
+            Err(AttemptError::Error(_, call))
+                if call.error.downcast_ref::<NoRenewal>().is_some() =>
+            {
                 let rejected: Option<CallError> = self.budget.last_error.take();
                 return Err(Cause::Error(rejected.unwrap_or(call)));
             }
-            Err(setback) => match self.retry_due(setback) {
+            Err(attempt_error) => match self.retry_due(attempt_error) {
                 Ok(due) => return Ok(due),
                 // The rejected call is made once more, so that its own error ends the operation.
                 Err(cause) => {

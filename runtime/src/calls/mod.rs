@@ -16,7 +16,7 @@ use std::fmt::Display;
 use tracing::Span;
 use tracing::field::display;
 
-pub(crate) use self::attempt::{Attempt, Fault, Setback, answer_of};
+pub(crate) use self::attempt::{Attempt, AttemptError, Fault, answer_of};
 pub(crate) use self::budget::{Budget, Limit};
 use self::clock::Clock;
 use self::credentials::Credentials;

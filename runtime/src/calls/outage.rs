@@ -4,26 +4,28 @@
 //! Otherwise a host that reads ten objects at a time would take a whole timeout for each ten.
 
 use super::budget::MISCONFIGURED_WINDOW;
-use super::{Calls, Setback};
+use super::{AttemptError, Calls};
 use crate::duration::Nanos;
 use crate::{Class, Op};
 
 impl Calls<'_> {
     /// Tells the client's other operations of a call that is to be retried. Returns for how long
     /// the API has been down, if that is too long to go on.
-    pub(super) fn hopeless_outage(&self, setback: &Setback) -> Option<Nanos> {
+    pub(super) fn hopeless_outage(&self, attempt_error: &AttemptError) -> Option<Nanos> {
         let (settings, outage) = (&self.options.settings, self.options.traffic.outage());
         let timeout = settings.deadline(self.op);
-        let (began, patience) = match setback {
-            Setback::CutOff(attempt) => (attempt.began, timeout),
-            Setback::Error(class, call) if !class.is_retried() || !may_be_outage(&call.error) => {
+        let (began, patience) = match attempt_error {
+            AttemptError::CutOff(attempt) => (attempt.began, timeout),
+            AttemptError::Error(class, call)
+                if !class.is_retried() || !may_be_outage(&call.error) =>
+            {
                 return None;
             }
-            Setback::Error(_, call) if call.error.may_be_misconfigured() => {
+            AttemptError::Error(_, call) if call.error.may_be_misconfigured() => {
                 (self.last_began, timeout.min(MISCONFIGURED_WINDOW))
             }
-            Setback::Error(..) => (self.last_began, timeout),
-            Setback::Panic(_) => return None,
+            AttemptError::Error(..) => (self.last_began, timeout),
+            AttemptError::Panic(_) => return None,
         };
         let gap = settings.backoff_max.doubled(1).duration();
         let lasted = Nanos::of(outage.note_failure(self.key, self.instant(began), gap));

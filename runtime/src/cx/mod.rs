@@ -13,7 +13,7 @@ use tokio::time::Instant;
 pub(crate) use self::blocking::{end_of_blocking_call, has_blocking_call};
 use self::lookup::Lookups;
 pub use self::lookup::intercept_lookups;
-pub(crate) use self::steps::Past;
+pub(crate) use self::steps::PreviousState;
 use crate::{Op, RequestKey};
 
 /// The context of one call. An async handler may take it as a last parameter, `cx: &Cx<State>`.
@@ -39,7 +39,7 @@ pub struct Cx<State> {
     pub(crate) uid: Option<Box<str>>,
     pub(crate) state: Option<State>,
     /// Only `update` has this.
-    pub(crate) past: Option<Box<Past<State>>>,
+    pub(crate) past: Option<Box<PreviousState<State>>>,
     /// Shared with the context's forks.
     pub(crate) lookups: OnceLock<Arc<Lookups>>,
     /// Boxed, since most calls make none.

@@ -4,7 +4,7 @@ use super::Cx;
 
 /// What an update knows of the object as it was.
 #[derive(Clone)]
-pub(crate) struct Past<State> {
+pub(crate) struct PreviousState<State> {
     pub(crate) state: Option<State>,
     /// The arguments that the update is known to leave as they are.
     pub(crate) unchanged: Vec<&'static str>,
@@ -74,10 +74,10 @@ impl<State> Cx<State> {
         self
     }
 
-    fn past_mut(&mut self) -> &mut Past<State> {
+    fn past_mut(&mut self) -> &mut PreviousState<State> {
         self.past.get_or_insert_with(|| {
             let unchanged = Vec::new();
-            Box::new(Past {
+            Box::new(PreviousState {
                 state: None,
                 unchanged,
             })

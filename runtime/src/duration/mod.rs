@@ -28,22 +28,22 @@ pub use crudline_duration::{DurationError, parse_timeout};
 /// assert_eq!(crudline::format_duration(Duration::from_millis(250)).to_string(), "250ms");
 /// ```
 pub fn format_duration(duration: Duration) -> impl fmt::Display {
-    Spelt(duration)
+    DurationDisplay(duration)
 }
 
 /// Shows a measured time, whose last digits would be noise.
 pub(crate) fn format_rounded(duration: Duration) -> impl fmt::Display {
     let step = if duration.as_secs() == 0 { 1 } else { 100 };
     let millis = (duration.subsec_millis() + step / 2) / step * step;
-    Spelt(
+    DurationDisplay(
         Duration::from_secs(duration.as_secs())
             .saturating_add(Duration::from_millis(millis.into())),
     )
 }
 
-struct Spelt(Duration);
+struct DurationDisplay(Duration);
 
-impl fmt::Display for Spelt {
+impl fmt::Display for DurationDisplay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = self.0.as_secs();
         let (hours, minutes) = (total / 3600, total / 60 % 60);

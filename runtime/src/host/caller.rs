@@ -141,7 +141,7 @@ async fn retry<Q: Query>(calls: &mut Calls<'_>, query: &Q) -> Result<Q::Answer, 
         calls.hear(cx.into_remarks());
         match answer {
             Ok(answer) => return Ok(answer),
-            Err(setback) => due = calls.retry_due(setback)?,
+            Err(attempt_error) => due = calls.retry_due(attempt_error)?,
         }
     }
 }

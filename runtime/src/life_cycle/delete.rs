@@ -6,7 +6,7 @@ use super::Run;
 use super::beginning::Earlier;
 use super::primitives::call::Delete;
 use super::primitives::{Look, Purpose, Reading};
-use super::shared::Then;
+use super::shared::AfterStep;
 use crate::calls::Limit;
 use crate::duration::Nanos;
 use crate::failure::Cause;
@@ -57,7 +57,8 @@ impl<R: Resource> Run<'_, R> {
     }
 
     async fn prepare_to_delete_again(&mut self) -> Result<(), Cause> {
-        self.begin_next_step(Handler::Delete, Then::Repeat).await?;
+        self.begin_next_step(Handler::Delete, AfterStep::Repeat)
+            .await?;
         self.check_identity().await.map(drop)
     }
 
@@ -69,12 +70,12 @@ impl<R: Resource> Run<'_, R> {
             let turn = self.await_turn(Handler::Delete, Limit::Deadline).await?;
             self.refuse_passed_on_id()?;
             self.note_release_sent();
-            let setback = match self.attempt_in_turn(Delete, Limit::Deadline, turn).await {
+            let attempt_error = match self.attempt_in_turn(Delete, Limit::Deadline, turn).await {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => setback,
+                Err(attempt_error) => attempt_error,
             };
-            let class = setback.class();
-            let due = match self.calls.retry_due(setback) {
+            let class = attempt_error.class();
+            let due = match self.calls.retry_due(attempt_error) {
                 Ok(due) => due,
                 // Only `read` can tell whether that is true. If it isn't, the delete is sent again.
                 Err(cause) if class.is_not_found() => self.retry_after_not_found(cause),

@@ -13,10 +13,10 @@
 //! [`run`] wraps all four. It calls [`beginning`] first, and [`ending`] however they end.
 
 mod beginning;
-mod course;
 mod create;
 mod delete;
 mod ending;
+mod goal_sequence;
 mod primitives;
 mod refresh;
 mod shared;
@@ -27,8 +27,8 @@ use std::sync::Arc;
 use tracing::Span;
 
 use self::beginning::Locks;
-pub(crate) use self::course::Course;
 use self::create::{Doubt, InFlightShared};
+pub(crate) use self::goal_sequence::GoalSequence;
 pub(crate) use self::primitives::AnyStore;
 use self::primitives::{Saving, Sightings};
 use crate::calls::{self, Calls};

@@ -4,7 +4,7 @@ use super::Run;
 use super::beginning::Earlier;
 use super::primitives::call::{Update, UpdateReply};
 use super::primitives::{Reading, Seen};
-use super::shared::{Step, Then};
+use super::shared::{AfterStep, Step};
 use crate::calls::Limit;
 use crate::duration::Nanos;
 use crate::failure::Cause;
@@ -25,7 +25,7 @@ enum Answer<Id, State> {
 impl<R: Resource> Run<'_, R> {
     pub(super) async fn update(&mut self, earlier: Earlier) -> Result<(), Cause> {
         self.identify().await?;
-        let mut then = match earlier {
+        let mut after_step = match earlier {
             Earlier::Accepted => self.resume_step().await,
             Earlier::AcceptedButFailed => self.resume_failed_step().await,
             Earlier::Nothing | Earlier::MayHaveSent => {
@@ -45,9 +45,9 @@ impl<R: Resource> Run<'_, R> {
             }
         };
         loop {
-            match then {
-                Ok(Then::Nothing) => return self.complete().await,
-                Ok(next) => then = self.next_update_step(next).await,
+            match after_step {
+                Ok(AfterStep::Nothing) => return self.complete().await,
+                Ok(next) => after_step = self.next_update_step(next).await,
                 Err(Cause::NotApplied) => {
                     self.record.progress.withdraw_acceptance(Op::Update);
                     self.record.progress.provable = false;
@@ -59,7 +59,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// Waits for a step that an earlier run has sent.
-    async fn resume_step(&mut self) -> Result<Then, Cause> {
+    async fn resume_step(&mut self) -> Result<AfterStep, Cause> {
         // Once the object has moved on from its state before the update, the record can't say
         // whether this step or an earlier one has moved it. Nor can states with no comparison.
         let baseline = self
@@ -70,23 +70,23 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// That step has had its time once. Unless the object shows that it is at work, it is sent again.
-    async fn resume_failed_step(&mut self) -> Result<Then, Cause> {
+    async fn resume_failed_step(&mut self) -> Result<AfterStep, Cause> {
         let step = Step {
             shows_by: Some(Nanos::ZERO),
             ..self.expect_effect(None, false)
         };
         self.sightings.failure_counts_from = Nanos::ZERO;
         match self.await_step(step).await {
-            Err(Cause::ObjectFailed(_)) | Ok(Then::Repeat) => Ok(Then::NextStep),
-            then => then,
+            Err(Cause::ObjectFailed(_)) | Ok(AfterStep::Repeat) => Ok(AfterStep::NextStep),
+            after_step => after_step,
         }
     }
 
-    async fn next_update_step(&mut self, then: Then) -> Result<Then, Cause> {
+    async fn next_update_step(&mut self, after_step: AfterStep) -> Result<AfterStep, Cause> {
         let is_after_failure = matches!(self.record.condition, Some(Condition::Failed(_)));
         self.record.progress.withdraw_acceptance(Op::Update);
         self.record.progress.provable = !is_after_failure && self.is_known_to_differ();
-        self.begin_next_step(Handler::Update, then).await?;
+        self.begin_next_step(Handler::Update, after_step).await?;
         // A read that lags makes the handler repeat the last step, which the API may refuse.
         let maybe_sent = (!self.sightings.was_refused).then_some(self.calls.last_began);
         if self.is_identity_unsure() && self.calls.last_handler() != Some(Handler::Read) {
@@ -96,7 +96,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// Sends one step, and waits until it is over.
-    async fn update_step(&mut self, maybe_sent: MaybeSent) -> Result<Then, Cause> {
+    async fn update_step(&mut self, maybe_sent: MaybeSent) -> Result<AfterStep, Cause> {
         let (answer, baseline) = self.send_update(maybe_sent).await?;
         if self.sightings.has_state_from_handler && !self.is_known_to_differ() {
             // Reads carry on what the handler has saved, so their match says nothing of the API.
@@ -134,12 +134,12 @@ impl<R: Resource> Run<'_, R> {
             }
             (self.calls.phase, self.is_mid_update) = (Phase::Sending, true);
             let baseline = self.baseline();
-            let setback = match self.attempt(Update, Limit::Deadline).await? {
+            let attempt_error = match self.attempt(Update, Limit::Deadline).await? {
                 Ok(reply) => return Ok((Answer::Reply(reply), baseline)),
-                Err(setback) => setback,
+                Err(attempt_error) => attempt_error,
             };
-            let class = setback.class();
-            let may_be_done = self.may_be_done_already(maybe_sent) && !setback.is_lookup();
+            let class = attempt_error.class();
+            let may_be_done = self.may_be_done_already(maybe_sent) && !attempt_error.is_lookup();
             if matches!(class, Class::Ambiguous | Class::Unclassified) {
                 maybe_sent = Some(self.calls.now());
                 self.record.progress.call_again |= self.sightings.asked_again;
@@ -149,7 +149,7 @@ impl<R: Resource> Run<'_, R> {
                 first_missed.get_or_insert(self.calls.now());
             }
             let met_conflict = class == Class::Conflict && may_be_done;
-            let due = match self.calls.retry_due(setback) {
+            let due = match self.calls.retry_due(attempt_error) {
                 // A conflict with an object that is idle and as wanted means "nothing to change".
                 Ok(_) if met_conflict && self.is_seen_complete() => {
                     return Ok((Answer::NothingToChange, baseline));
@@ -234,7 +234,7 @@ impl<R: Resource> Run<'_, R> {
         &mut self,
         seen: Seen<R::State>,
         baseline: Option<R::State>,
-    ) -> Result<Then, Cause> {
+    ) -> Result<AfterStep, Cause> {
         let is_settled = seen.settled;
         self.keep_state(seen);
         let step = Step {
@@ -243,10 +243,10 @@ impl<R: Resource> Run<'_, R> {
         };
         // Only reads can show that a new object is ready, or where a renamed one is.
         let needs_reads = self.record.progress.is_creating() || self.record.tentative_id.is_some();
-        if let Some(then) = self.after_done(&step, is_settled).filter(|_| !needs_reads) {
+        if let Some(after_step) = self.after_done(&step, is_settled).filter(|_| !needs_reads) {
             self.record.condition = Some(Condition::Ready);
             self.sightings.has_state_from_handler = true;
-            return Ok(then);
+            return Ok(after_step);
         }
         self.note_update_accepted(None, None);
         self.await_step(step).await
@@ -257,7 +257,7 @@ impl<R: Resource> Run<'_, R> {
         &mut self,
         refusal: Cause,
         baseline: Option<R::State>,
-    ) -> Result<Then, Cause> {
+    ) -> Result<AfterStep, Cause> {
         let shows_by = Some(self.end_of_lag());
         self.sightings.failure_counts_from = self.end_of_lag();
         match self
@@ -267,10 +267,10 @@ impl<R: Resource> Run<'_, R> {
             })
             .await
         {
-            Ok(then) => {
+            Ok(after_step) => {
                 self.calls.set_aside(refusal);
                 self.record.progress.accept(Op::Update, None);
-                Ok(then)
+                Ok(after_step)
             }
             Err(later) => {
                 self.record.progress.provable &= !matches!(later, Cause::NotApplied);

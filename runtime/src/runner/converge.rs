@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use super::Runner;
-use crate::life_cycle::{Course, Goal, Start};
+use crate::life_cycle::{Goal, GoalSequence, Start};
 use crate::record::Stored;
 use crate::{Failure, Op, Record, Resource, Store};
 
@@ -122,11 +122,11 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         slot: &mut Option<Record<R::Id, R::State>>,
     ) -> Result<Converged, Failure> {
         let no_veto = None::<fn(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Infallible>>;
-        let ControlFlow::Continue(done) = self.follow_course(wanted, slot, no_veto).await?;
+        let ControlFlow::Continue(done) = self.run_goals(wanted, slot, no_veto).await?;
         Ok(done)
     }
 
-    async fn follow_course<Reason>(
+    async fn run_goals<Reason>(
         &self,
         wanted: Wanted<'_, R::Spec>,
         slot: &mut Option<Record<R::Id, R::State>>,
@@ -136,8 +136,8 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
             Wanted::Present { spec, revision } => (Some(spec), Some(revision)),
             Wanted::Absent { spec } => (spec, None),
         };
-        let mut course = Course::new(revision, R::CAPABILITIES);
-        let mut next = course.first(slot.as_ref());
+        let mut goals = GoalSequence::new(revision, R::CAPABILITIES);
+        let mut next = goals.first(slot.as_ref());
         let mut has_read = false;
         let mut done = Converged::Unchanged;
         let had_finished_object = slot.as_ref().is_some_and(|it| !it.progress().is_creating());
@@ -146,7 +146,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
                 if let Some(record) = slot.as_mut().filter(|_| goal == Goal::Update && !has_read) {
                     self.run(Goal::Refresh, Start::Anew, spec, record).await?;
                     has_read = true;
-                    next = course.first(Some(record));
+                    next = goals.first(Some(record));
                     continue;
                 }
                 let only_forgets = slot.as_ref().is_some_and(Record::is_gone);
@@ -168,7 +168,7 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
             if outcome.is_ok() {
                 done = done.and(goal, had_finished_object);
             }
-            next = course.after(goal, outcome, slot.as_ref())?;
+            next = goals.after(goal, outcome, slot.as_ref())?;
         }
         Ok(ControlFlow::Continue(done))
     }
@@ -209,6 +209,6 @@ pub async fn converge_with_veto<R: Resource, S: Store<R::Id, R::State>, Reason>(
     slot: &mut Option<Record<R::Id, R::State>>,
     veto: impl FnMut(Op, Option<&Record<R::Id, R::State>>) -> ControlFlow<Reason>,
 ) -> Result<ControlFlow<Reason>, Failure> {
-    let flow = runner.follow_course(wanted, slot, Some(veto)).await?;
+    let flow = runner.run_goals(wanted, slot, Some(veto)).await?;
     Ok(flow.map_continue(drop))
 }

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::{Mutex as Queue, Notify, oneshot};
+use tokio::sync::{Mutex as AsyncMutex, Notify, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::turns::asks_for_less;
@@ -22,16 +22,16 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 type Reply<State> = Result<Status<State>, Error>;
 
 pub(crate) struct Batches<Id, State> {
-    room: Mutex<Room<Id, State>>,
-    lead: Queue<()>,
+    queue: Mutex<Queue<Id, State>>,
+    lead: AsyncMutex<()>,
     /// The batch is full, or must leave sooner than its leader thinks.
     hurry: Notify,
 }
 
-struct Room<Id, State> {
-    /// By ticket, which is the order of arrival.
+struct Queue<Id, State> {
+    /// Numbered in the order of arrival.
     waiting: BTreeMap<u64, Waiter<Id, State>>,
-    tickets: u64,
+    arrivals: u64,
     leaves_at: Option<Instant>,
 }
 
@@ -43,17 +43,17 @@ struct Waiter<Id, State> {
     reply: oneshot::Sender<Reply<State>>,
 }
 
-/// Takes a waiter out of the room if its operation stops waiting.
-struct Ticket<'a, Id, State>(&'a Batches<Id, State>, u64);
+/// Takes a waiter out of the queue if its operation stops waiting.
+struct WaiterGuard<'a, Id, State>(&'a Batches<Id, State>, u64);
 
 /// What an operation has once its read may go.
-pub(crate) enum Boarded<'a, Id, State> {
+pub(crate) enum Admission<'a, Id, State> {
     /// No other ID fell due, so this is a turn for `read`.
     Alone(Turn<'a>),
-    Together(Box<Seat<'a, Id, State>>),
+    Together(Box<BatchedRead<'a, Id, State>>),
 }
 
-pub(crate) struct Seat<'a, Id, State> {
+pub(crate) struct BatchedRead<'a, Id, State> {
     /// The call to make, if this operation leads.
     batch: Option<Batch<'a, Id, State>>,
     reply: oneshot::Receiver<Reply<State>>,
@@ -69,30 +69,30 @@ struct Batch<'a, Id, State> {
 impl<Id, State> Batches<Id, State> {
     pub(crate) fn new() -> Self {
         Self {
-            room: Mutex::new(Room {
+            queue: Mutex::new(Queue {
                 waiting: BTreeMap::new(),
-                tickets: 0,
+                arrivals: 0,
                 leaves_at: None,
             }),
-            lead: Queue::new(()),
+            lead: AsyncMutex::new(()),
             hurry: Notify::new(),
         }
     }
 
-    fn room(&self) -> MutexGuard<'_, Room<Id, State>> {
-        self.room.lock().unwrap_or_else(PoisonError::into_inner)
+    fn queue(&self) -> MutexGuard<'_, Queue<Id, State>> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<Id: Display, State> Batches<Id, State> {
     /// Waits up to `slack` for company, unless there are `size` IDs sooner, and then for a turn.
-    pub(crate) async fn board<'a>(
+    pub(crate) async fn admit<'a>(
         &self,
         id: Id,
         slack: Duration,
         size: usize,
         traffic: &'a Traffic,
-    ) -> Boarded<'a, Id, State> {
+    ) -> Admission<'a, Id, State> {
         let wait = match traffic.0.turns.has_several_operations() {
             true => slack.clamp(SHORTEST_WAIT, LONGEST_WAIT),
             false => SHORTEST_WAIT,
@@ -105,46 +105,46 @@ impl<Id: Display, State> Batches<Id, State> {
             _taken: taken,
             reply,
         };
-        let ticket = self.join(waiter, size);
+        let guard = self.join(waiter, size);
         let batch = tokio::select! {
             biased;
             _ = on_taken => None,
-            batch = self.lead(&ticket, size, traffic) => batch,
+            batch = self.lead(&guard, size, traffic) => batch,
         };
         match batch {
-            Some(batch) if batch.ids.len() == 1 => Boarded::Alone(batch.turn),
-            batch => Boarded::Together(Box::new(Seat {
+            Some(batch) if batch.ids.len() == 1 => Admission::Alone(batch.turn),
+            batch => Admission::Together(Box::new(BatchedRead {
                 batch,
                 reply: on_reply,
             })),
         }
     }
 
-    fn join(&self, waiter: Waiter<Id, State>, size: usize) -> Ticket<'_, Id, State> {
-        let mut room = self.room();
+    fn join(&self, waiter: Waiter<Id, State>, size: usize) -> WaiterGuard<'_, Id, State> {
+        let mut queue = self.queue();
         let is_soonest =
-            room.waiting.is_empty() || room.leaves_at.is_none_or(|time| waiter.leaves_by < time);
+            queue.waiting.is_empty() || queue.leaves_at.is_none_or(|time| waiter.leaves_by < time);
         if is_soonest {
-            room.leaves_at = Some(waiter.leaves_by);
+            queue.leaves_at = Some(waiter.leaves_by);
         }
-        room.tickets += 1;
-        let ticket = room.tickets;
-        room.waiting.insert(ticket, waiter);
-        if is_soonest || room.waiting.len() >= size {
+        queue.arrivals += 1;
+        let number = queue.arrivals;
+        queue.waiting.insert(number, waiter);
+        if is_soonest || queue.waiting.len() >= size {
             self.hurry.notify_one();
         }
-        Ticket(self, ticket)
+        WaiterGuard(self, number)
     }
 
     /// Gives `None` if the last leader took this waiter along.
     async fn lead<'a>(
         &self,
-        ticket: &Ticket<'_, Id, State>,
+        guard: &WaiterGuard<'_, Id, State>,
         size: usize,
         traffic: &'a Traffic,
     ) -> Option<Batch<'a, Id, State>> {
         let _leading = self.lead.lock().await;
-        if !self.room().waiting.contains_key(&ticket.1) {
+        if !self.queue().waiting.contains_key(&guard.1) {
             return None;
         }
         while let Some(time) = self.waits_until(size) {
@@ -156,7 +156,7 @@ impl<Id: Display, State> Batches<Id, State> {
             ids: Vec::new(),
             readers: BTreeMap::new(),
         };
-        for waiter in self.take_waiters(ticket, size) {
+        for waiter in self.take_waiters(guard, size) {
             let readers = batch.readers.entry(waiter.id.to_string()).or_default();
             if readers.is_empty() {
                 batch.ids.push(waiter.id);
@@ -167,22 +167,26 @@ impl<Id: Display, State> Batches<Id, State> {
     }
 
     fn waits_until(&self, size: usize) -> Option<Instant> {
-        let room = self.room();
-        (room.leaves_at).filter(|&time| room.waiting.len() < size && Instant::now() < time)
+        let queue = self.queue();
+        (queue.leaves_at).filter(|&time| queue.waiting.len() < size && Instant::now() < time)
     }
 
-    fn take_waiters(&self, leader: &Ticket<'_, Id, State>, size: usize) -> Vec<Waiter<Id, State>> {
-        let mut room = self.room();
-        let own = room.waiting.remove(&leader.1);
-        let oldest = std::iter::from_fn(|| Some(room.waiting.pop_first()?.1));
+    fn take_waiters(
+        &self,
+        leader: &WaiterGuard<'_, Id, State>,
+        size: usize,
+    ) -> Vec<Waiter<Id, State>> {
+        let mut queue = self.queue();
+        let own = queue.waiting.remove(&leader.1);
+        let oldest = std::iter::from_fn(|| Some(queue.waiting.pop_first()?.1));
         let taken = own.into_iter().chain(oldest).take(size).collect();
-        let next = room.waiting.values().take(size);
-        room.leaves_at = next.map(|waiter| waiter.leaves_by).min();
+        let next = queue.waiting.values().take(size);
+        queue.leaves_at = next.map(|waiter| waiter.leaves_by).min();
         taken
     }
 }
 
-impl<Id: Display, State: Clone> Seat<'_, Id, State> {
+impl<Id: Display, State: Clone> BatchedRead<'_, Id, State> {
     /// What the batch says of this operation's object. With `None`, ask `read`.
     ///
     /// Only a refusal is shared. Any other error may be about one ID or about `read_many` alone, so
@@ -221,8 +225,8 @@ fn share<T: Clone>(reply: T, readers: Vec<oneshot::Sender<T>>) {
     }
 }
 
-impl<Id, State> Drop for Ticket<'_, Id, State> {
+impl<Id, State> Drop for WaiterGuard<'_, Id, State> {
     fn drop(&mut self) {
-        let _waiter = self.0.room().waiting.remove(&self.1);
+        let _waiter = self.0.queue().waiting.remove(&self.1);
     }
 }

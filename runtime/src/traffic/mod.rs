@@ -11,7 +11,7 @@ mod turns;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use self::batches::{Batches, Boarded, Seat};
+pub(crate) use self::batches::{Admission, BatchedRead, Batches};
 use self::credentials::Credentials;
 pub(crate) use self::credentials::{Rejection, Renewals, RenewedBy};
 pub(crate) use self::locks::{Held, Locks};

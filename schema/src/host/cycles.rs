@@ -11,9 +11,9 @@ thread_local! {
 }
 
 /// Leaves the innermost type, also if an author's `default` expression panics.
-struct Leave;
+struct LeaveGuard;
 
-impl Drop for Leave {
+impl Drop for LeaveGuard {
     fn drop(&mut self) {
         ENCLOSING.with_borrow_mut(Vec::pop);
     }
@@ -28,7 +28,7 @@ impl Type {
             enclosing.push(name);
             start.map(|start| enclosing[start..].join("` contains `"))
         });
-        let _leave = Leave;
+        let _leave = LeaveGuard;
         match cycle {
             None => describe(),
             cycle => Self {

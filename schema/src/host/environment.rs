@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::relation::Siblings;
-use super::{Field, Kind, Path, Primitive, Problem, Step, Type};
+use super::{Field, Kind, Path, PathSegment, Primitive, Problem, Type};
 use crate::{Number, Value};
 
 /// Fills what `config` leaves out from the variables that `lookup` gives, and validates the result.
@@ -69,7 +69,7 @@ fn fill(
     for field in fields {
         let (mut value, path) = (
             written.get(field.name).clone(),
-            path.join(Step::Name(field.name)),
+            path.join(PathSegment::Name(field.name)),
         );
         if value.is_null() && !field.env.is_empty() && !siblings.exclude(field) {
             value = fallback(field, path);

@@ -68,7 +68,7 @@ pub mod traits {
 
 pub use field::{Field, Role, object};
 pub use id_template::{IdError, IdTemplate};
-pub use path::{Path, Step};
+pub use path::{Path, PathSegment};
 pub use relation::Relation;
 pub use rule::{Check, Pattern, Rule};
 pub use types::{Kind, Primitive, RoundTrip, Type};

@@ -4,11 +4,11 @@ use std::fmt;
 
 /// The way from the top of an object to a value in it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Path(Vec<Step>);
+pub struct Path(Vec<PathSegment>);
 
 /// One level of a [`Path`].
 #[derive(Debug, Clone, PartialEq)]
-pub enum Step {
+pub enum PathSegment {
     /// A field of an object.
     Name(&'static str),
     /// An entry of a map.
@@ -27,21 +27,21 @@ impl Path {
 
     /// One of its own fields.
     pub fn name(name: &'static str) -> Self {
-        Self(vec![Step::Name(name)])
+        Self(vec![PathSegment::Name(name)])
     }
 
     /// One step further in.
-    pub fn join(&self, step: Step) -> Self {
+    pub fn join(&self, step: PathSegment) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
     /// The steps, outermost first.
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[PathSegment] {
         &self.0
     }
 
     /// The same value, as seen from one step further out.
-    pub fn under(mut self, step: Step) -> Self {
+    pub fn under(mut self, step: PathSegment) -> Self {
         self.0.insert(0, step);
         self
     }
@@ -56,11 +56,11 @@ impl fmt::Display for Path {
             .iter()
             .enumerate()
             .try_for_each(|(position, step)| match step {
-                Step::Name(name) if position == 0 => f.write_str(name),
-                Step::Name(name) => write!(f, ".{name}"),
-                Step::Key(key) => write!(f, "[{key:?}]"),
-                Step::Index(index) => write!(f, "[{index}]"),
-                Step::Member => f.write_str("[*]"),
+                PathSegment::Name(name) if position == 0 => f.write_str(name),
+                PathSegment::Name(name) => write!(f, ".{name}"),
+                PathSegment::Key(key) => write!(f, "[{key:?}]"),
+                PathSegment::Index(index) => write!(f, "[{index}]"),
+                PathSegment::Member => f.write_str("[*]"),
             })
     }
 }

@@ -1,6 +1,6 @@
 //! Gives a value a type's shape.
 
-use super::{Field, Kind, Path, Primitive, Role, Step, Type};
+use super::{Field, Kind, Path, PathSegment, Primitive, Role, Type};
 use crate::value::{Attributes, Number, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +45,7 @@ impl Type {
                     .into_iter()
                     .map(|(key, value)| match element.shape(value, repeats) {
                         Ok(value) => Ok((key, value)),
-                        Err(path) => Err(path.under(Step::Key(key))),
+                        Err(path) => Err(path.under(PathSegment::Key(key))),
                     })
                     .collect::<Result<_, _>>()?,
             ),
@@ -66,7 +66,7 @@ impl Type {
     fn shape_all(&self, elements: Vec<Value>, repeats: Repeats) -> Result<Vec<Value>, Path> {
         let shape = |(index, value)| {
             self.shape(value, repeats)
-                .map_err(|path| path.under(Step::Index(index)))
+                .map_err(|path| path.under(PathSegment::Index(index)))
         };
         elements.into_iter().enumerate().map(shape).collect()
     }
@@ -87,7 +87,7 @@ impl Field {
             (_, value) => self
                 .ty
                 .shape(value, repeats)
-                .map_err(|path| path.under(Step::Name(self.name))),
+                .map_err(|path| path.under(PathSegment::Name(self.name))),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Finds what is wrong with the values that a user wrote.
 
 use super::relation::Siblings;
-use super::{Field, Kind, Path, Rule, Step, Type};
+use super::{Field, Kind, Path, PathSegment, Rule, Type};
 use crate::Value;
 
 /// One thing to tell a user about a value.
@@ -132,7 +132,7 @@ impl Place {
 
     fn field(&self, field: &Field) -> Self {
         Self {
-            path: self.path.join(Step::Name(field.name)),
+            path: self.path.join(PathSegment::Name(field.name)),
             sensitive: self.sensitive || field.sensitive,
         }
     }
@@ -145,11 +145,15 @@ impl Place {
     ) -> impl Iterator<Item = (Self, &'a Value)> {
         let is_list = matches!(collection.kind, Kind::List(_));
         let elements = (value.elements().iter().enumerate())
-            .map(move |(index, value)| (is_list.then_some(Step::Index(index)), value));
-        let entries = (value.entries())
-            .map(|(key, value)| ((!self.sensitive).then(|| Step::Key(key.clone())), value));
+            .map(move |(index, value)| (is_list.then_some(PathSegment::Index(index)), value));
+        let entries = (value.entries()).map(|(key, value)| {
+            (
+                (!self.sensitive).then(|| PathSegment::Key(key.clone())),
+                value,
+            )
+        });
         elements.chain(entries).map(|(step, value)| {
-            let path = self.path.join(step.unwrap_or(Step::Member));
+            let path = self.path.join(step.unwrap_or(PathSegment::Member));
             (Self { path, ..*self }, value)
         })
     }

@@ -4,7 +4,7 @@
 //! back with [`restore`] only to build the spec of a create or an update.
 
 use super::compare::View;
-use super::{Field, Kind, Path, Problem, Step, Type, pairing};
+use super::{Field, Kind, Path, PathSegment, Problem, Type, pairing};
 use crate::Value;
 
 /// How a write-only argument is sent.
@@ -109,7 +109,9 @@ pub fn given<'a>(ty: &Type, config: &'a Value) -> Vec<(Path, &'a Value)> {
     each_object(ty, config, &Path::root(), &mut |fields, object, path| {
         for field in fields.iter().filter(|field| field.is_write_only()) {
             let value = object.get(field.name);
-            given.extend((!value.is_null()).then(|| (path.join(Step::Name(field.name)), value)));
+            given.extend(
+                (!value.is_null()).then(|| (path.join(PathSegment::Name(field.name)), value)),
+            );
         }
     });
     given
@@ -142,7 +144,7 @@ pub fn unpaired(ty: &Type, config: &Value) -> Vec<Problem> {
                 }
                 _ => continue,
             };
-            let path = path.join(Step::Name(version.name));
+            let path = path.join(PathSegment::Name(version.name));
             problems.push(Problem { path, reason });
         }
     });
@@ -161,18 +163,23 @@ fn each_object<'a>(
         (Kind::Object(fields), Value::Map(_)) => {
             visit(fields, value, path);
             for field in fields.iter().filter(|field| !field.is_write_only()) {
-                let path = path.join(Step::Name(field.name));
+                let path = path.join(PathSegment::Name(field.name));
                 each_object(&field.ty, value.get(field.name), &path, visit);
             }
         }
         (Kind::List(element), Value::List(elements)) => {
             for (index, value) in elements.iter().enumerate() {
-                each_object(element, value, &path.join(Step::Index(index)), visit);
+                each_object(element, value, &path.join(PathSegment::Index(index)), visit);
             }
         }
         (Kind::Map(element), Value::Map(entries)) => {
             for (key, value) in entries {
-                each_object(element, value, &path.join(Step::Key(key.clone())), visit);
+                each_object(
+                    element,
+                    value,
+                    &path.join(PathSegment::Key(key.clone())),
+                    visit,
+                );
             }
         }
         _ => {}

@@ -11,7 +11,7 @@ use super::{Found, Reader};
 use crate::diagnostic::Diagnostic;
 use crate::schema::Attribute;
 use crate::timeouts::Limits;
-use crate::trail::Trail;
+use crate::trail::LatestState;
 use crate::value::Value;
 use crate::{BoxFuture, explain, isolate};
 
@@ -23,7 +23,7 @@ struct NoMatch;
 struct Search<S: Source> {
     source: Arc<S>,
     arguments: Arc<S::Arguments>,
-    trail: Arc<Trail>,
+    latest_state: Arc<LatestState>,
     absences: AtomicU32,
     /// Why the API calls the object that was found failed.
     failure: OnceLock<String>,
@@ -40,7 +40,7 @@ impl<S: Source> Reader for S {
             let search = Search {
                 source: self,
                 arguments: Arc::new(S::arguments(config)?),
-                trail: Trail::new(&Arc::new(S::state_type())),
+                latest_state: LatestState::new(&Arc::new(S::state_type())),
                 absences: AtomicU32::new(0),
                 failure: OnceLock::new(),
             };
@@ -78,7 +78,7 @@ impl<S: Source> Query for Search<S> {
 
     async fn ask(&self, cx: &Cx<S::State>) -> Result<S::State, Error> {
         let (source, arguments) = (self.source.clone(), self.arguments.clone());
-        let _until_the_call_ends = self.trail.follow(cx);
+        let _until_the_call_ends = self.latest_state.follow(cx);
         let read = isolate::with_cx(
             cx,
             |cx| async move { source.attempt(&arguments, &cx).await },
@@ -90,7 +90,7 @@ impl<S: Source> Query for Search<S> {
             Err(error) if error.class() == Class::NotFound => return Err(self.absent(error)),
             Err(error) => return Err(error),
         };
-        self.trail.mask(&state.to_value());
+        self.latest_state.mask(&state.to_value());
         if let Some(reason) = failure {
             self.failure.get_or_init(|| reason);
         }

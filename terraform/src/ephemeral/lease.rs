@@ -17,7 +17,7 @@ use crate::query::QueryType;
 use crate::schema::{Attribute, Field, Role, Type};
 use crate::served::Served;
 use crate::timeouts::{self, Limits};
-use crate::trail::Trail;
+use crate::trail::LatestState;
 use crate::value::Value;
 
 /// A configured ephemeral resource, with its Rust types erased.
@@ -104,7 +104,7 @@ impl<E: Ephemeral> Typed<E> {
     }
 
     fn runner(&self, op: Op, stop: &CancellationToken) -> Operations<E> {
-        let resource = Served::wrap(&self.adapter, &Trail::new(&self.masked), None);
+        let resource = Served::wrap(&self.adapter, &LatestState::new(&self.masked), None);
         (self.limits.bound(self.name, Runner::new(resource)))
             .with_timeout(op, self.timeout(op))
             .with_cancellation(stop.clone())
@@ -221,7 +221,7 @@ impl<E: Ephemeral> Lease for Typed<E> {
             let renewed = runner.update(&mut record, &Arc::new(())).await;
             // No later call may come, to learn what this one returned.
             if let Some(renewed) = record.state() {
-                Trail::new(&self.masked).try_add(renewed);
+                LatestState::new(&self.masked).try_add(renewed);
             }
             renewed.map_err(|failure| {
                 let timeout = failure.timeout();

@@ -15,8 +15,8 @@ mod process;
 mod provider_block;
 #[cfg(all(test, unix))]
 mod tests;
-mod tether;
 mod tls;
+mod watched_child;
 
 use std::sync::Arc;
 
@@ -73,16 +73,16 @@ pub(crate) async fn answer(
         return grpc::answer_ourselves(service, request).await;
     };
     let name = name.to_owned();
-    let halves = Halves { service, go };
-    channel::serve(request, |calls| halves.dispatch(name, calls)).await
+    let router = Router { service, go };
+    channel::serve(request, |calls| router.dispatch(name, calls)).await
 }
 
-struct Halves {
+struct Router {
     service: Arc<Service>,
     go: Arc<GoProvider>,
 }
 
-impl Halves {
+impl Router {
     async fn dispatch(self, name: String, mut calls: Streaming<Bytes>) -> Result<Replies, Status> {
         if name == methods::LIST {
             return self.list(first(&mut calls).await?).await;

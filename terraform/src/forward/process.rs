@@ -9,7 +9,7 @@ use tokio::process::Command;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::tether::Tethered;
+use super::watched_child::WatchedChild;
 
 /// A longer line of the log is passed on in parts.
 const MAX_LINE: u64 = 4 << 20;
@@ -39,12 +39,12 @@ pub(super) struct Process {
 pub(super) struct Ending {
     /// Such as "exit status: 2".
     pub status: String,
-    pub said: Said,
+    pub said: StderrLines,
 }
 
 /// The lines of stderr that may explain an end.
 #[derive(Clone, Default)]
-pub(super) struct Said {
+pub(super) struct StderrLines {
     /// The first line of Go's report of a crash.
     pub panic: Option<String>,
     pub last: Option<String>,
@@ -59,12 +59,12 @@ impl Process {
 
         let (give_line, first_line) = oneshot::channel();
         thread::Builder::new().spawn(move || read_stdout(BufReader::new(stdout), give_line))?;
-        let (say, said) = watch::channel(Said::default());
+        let (say, said) = watch::channel(StderrLines::default());
         thread::Builder::new().spawn(move || copy_log(BufReader::new(stderr), log, &say))?;
 
-        let tethered = Tethered::spawn(command)?;
+        let watched = WatchedChild::spawn(command)?;
         let ((give_ending, ending), kill) = (watch::channel(None), CancellationToken::new());
-        let supervising = supervise(tethered, kill.clone(), said);
+        let supervising = supervise(watched, kill.clone(), said);
         tokio::spawn(async move { give_ending.send_replace(Some(supervising.await)) });
         let process = Self {
             ending,
@@ -87,18 +87,18 @@ impl Process {
 }
 
 async fn supervise(
-    mut tethered: Tethered,
+    mut watched: WatchedChild,
     kill: CancellationToken,
-    mut said: watch::Receiver<Said>,
+    mut said: watch::Receiver<StderrLines>,
 ) -> Ending {
-    let status = match kill.run_until_cancelled(tethered.child.wait()).await {
+    let status = match kill.run_until_cancelled(watched.child.wait()).await {
         Some(status) => status,
         None => {
-            let _ = tethered.child.start_kill();
-            tethered.child.wait().await
+            let _ = watched.child.start_kill();
+            watched.child.wait().await
         }
     };
-    drop(tethered);
+    drop(watched);
     let end_of_log = async { while said.changed().await.is_ok() {} };
     let _ = tokio::time::timeout(LAST_LINES_WAIT, end_of_log).await;
     Ending {
@@ -116,7 +116,11 @@ fn read_stdout(mut stdout: impl BufRead, give_line: oneshot::Sender<String>) -> 
 }
 
 /// Copies whole lines to our stderr, where Terraform looks for log entries and panics.
-fn copy_log(mut stderr: impl BufRead, log: Log, said: &watch::Sender<Said>) -> io::Result<()> {
+fn copy_log(
+    mut stderr: impl BufRead,
+    log: Log,
+    said: &watch::Sender<StderrLines>,
+) -> io::Result<()> {
     loop {
         let mut line = Vec::new();
         if (stderr.by_ref().take(MAX_LINE)).read_until(b'\n', &mut line)? == 0 {
@@ -133,7 +137,7 @@ fn copy_log(mut stderr: impl BufRead, log: Log, said: &watch::Sender<Said>) -> i
     }
 }
 
-impl Said {
+impl StderrLines {
     fn hear(&mut self, line: &[u8]) {
         let line = quote(&String::from_utf8_lossy(line));
         if self.panic.is_none()

@@ -35,7 +35,7 @@ const COPIED: &str = if super::system::STAMP_TELLS_COPIES {
 
 /// Why an earlier create is not picked up unasked.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
-pub(crate) enum Doubt {
+pub(crate) enum PickUpRisk {
     #[error("{COPIED}, so the object may be in use.")]
     Copied,
     #[error("That was not within the last 24 hours.")]
@@ -85,19 +85,19 @@ impl Earlier {
     }
 
     /// Stops at a doubt about the object or about this entry, unless the user has settled it.
-    pub fn be_certain(&self, about_object: Option<Doubt>) -> Result<(), Diagnostic> {
-        let doubt = about_object.or(match self.entry.stage {
-            Stage::Open if self.is_copy => Some(Doubt::Copied),
-            Stage::Open => (!self.is_recent()).then_some(Doubt::Old),
+    pub fn be_certain(&self, about_object: Option<PickUpRisk>) -> Result<(), Diagnostic> {
+        let risk = about_object.or(match self.entry.stage {
+            Stage::Open if self.is_copy => Some(PickUpRisk::Copied),
+            Stage::Open => (!self.is_recent()).then_some(PickUpRisk::Old),
             Stage::Answered
             | Stage::Delivered
             | Stage::Unwritten
             | Stage::Abandoned
-            | Stage::Shared => Some(Doubt::Answered),
+            | Stage::Shared => Some(PickUpRisk::Answered),
         });
-        match doubt.filter(|_| !self.is_vouched_for) {
-            Some(doubt) => Err(self.stop(&format!(
-                "{doubt}\n\nIf that run's objects are yours and no state holds them, pick them up \
+        match risk.filter(|_| !self.is_vouched_for) {
+            Some(risk) => Err(self.stop(&format!(
+                "{risk}\n\nIf that run's objects are yours and no state holds them, pick them up \
                  by applying once with\n\n  {RECOVER}={}",
                 self.word
             ))),

@@ -1,9 +1,9 @@
 //! Remembers creates and renames on disk, so that a run that is killed loses no object. `docs/journal.md` has
 //! the rules, and `pick_up.rs` and `follow.rs` in `resource/` apply them.
 
-mod book;
 mod earlier;
 mod entry;
+mod entry_handle;
 mod fingerprint;
 mod folder;
 mod location;
@@ -11,8 +11,8 @@ mod log;
 mod system;
 #[cfg(test)]
 mod tests;
-mod ticket;
 mod version1;
+mod view;
 mod worker;
 
 use std::sync::Arc;
@@ -21,13 +21,13 @@ use std::time::Duration;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use book::{Book, Change, Offer};
-pub(crate) use earlier::{Doubt, Earlier};
+pub(crate) use earlier::{Earlier, PickUpRisk};
 pub(crate) use entry::{Holding, Trace};
+pub(crate) use entry_handle::EntryHandle;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use location::Location;
-pub(crate) use ticket::Ticket;
-pub(crate) use worker::Trouble;
+pub(crate) use view::{Change, JournalView, Offer};
+pub(crate) use worker::JournalError;
 use worker::Worker;
 
 /// Core kills a provider that takes two seconds to exit.
@@ -67,48 +67,52 @@ pub(crate) struct Journal {
 impl Journal {
     /// Makes no file until there is a create to record. `stop` ends waits that would delay an exit.
     pub fn open(location: Location, endpoint: Option<Endpoint>, stop: CancellationToken) -> Self {
-        let worker = Worker::new(Book::new(location, endpoint));
+        let worker = Worker::new(JournalView::new(location, endpoint));
         drop(worker.run(|_| {}));
         Self { worker, stop }
     }
 
     /// A journal that fails is no reason for a plan to. It is for the next create to report.
     pub async fn held(&self, holding: Holding) {
-        let _ = self.ask(|book| book.held(holding)).await;
+        let _ = self.ask(|view| view.held(holding)).await;
     }
 
     pub async fn imported(&self, resource: &str, id: &str) {
         let object = (resource.to_owned(), id.to_owned());
-        let _ = self.ask(move |book| book.imported(&object)).await;
+        let _ = self.ask(move |view| view.imported(&object)).await;
     }
 
     /// Returns the entry as it then is. `None` if it has ended, or another process has claimed it.
-    pub async fn change(&self, seen: &Earlier, change: Change) -> Result<Option<Earlier>, Trouble> {
+    pub async fn change(
+        &self,
+        seen: &Earlier,
+        change: Change,
+    ) -> Result<Option<Earlier>, JournalError> {
         let (key, owner) = (seen.trace().key, seen.entry.owner.clone());
-        self.ask(move |book| book.change(key, Some(&owner), change))
+        self.ask(move |view| view.change(key, Some(&owner), change))
             .await
     }
 
     /// This process will exit as soon as its calls have ended.
     pub fn announce_exit(&self) {
-        drop(self.worker.run(Book::announce_exit));
+        drop(self.worker.run(JournalView::announce_exit));
     }
 
     /// Waits for what is queued. With `orderly`, core is alive and has ended the provider itself.
     pub async fn close(&self, orderly: bool) {
-        let closed = self.worker.run(move |book| orderly.then(|| book.close()));
+        let closed = self.worker.run(move |view| orderly.then(|| view.close()));
         let _ = timeout(EXIT_DELAY, closed).await;
     }
 
     /// Like [`Worker::run`], but gives way to Stop.
     pub async fn ask<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Book) -> T + Send + 'static,
-    ) -> Result<T, Trouble> {
+        job: impl FnOnce(&mut JournalView) -> T + Send + 'static,
+    ) -> Result<T, JournalError> {
         tokio::select! {
             biased;
             answer = self.worker.run(job) => answer,
-            () = self.stop.cancelled() => Err(Trouble::Interrupted),
+            () = self.stop.cancelled() => Err(JournalError::Interrupted),
         }
     }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::book::Book;
 use super::location::{FOLDER, SWITCH};
+use super::view::JournalView;
 use crate::diagnostic::Diagnostic;
 
 /// After this long without an answer, nobody waits until the disk moves again.
@@ -16,7 +16,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Why the journal gave no answer.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(crate) enum Trouble {
+pub(crate) enum JournalError {
     #[error("the journal failed at {0}. Repair or delete that, set {FOLDER}, or set {SWITCH}=off")]
     Failed(String),
     #[error("the journal doesn't answer: its disk hangs, or another process has it locked")]
@@ -27,41 +27,41 @@ pub(crate) enum Trouble {
     Interrupted,
 }
 
-impl From<Trouble> for Diagnostic {
-    fn from(trouble: Trouble) -> Self {
+impl From<JournalError> for Diagnostic {
+    fn from(trouble: JournalError) -> Self {
         let summary = "The journal can't tell whether an earlier run began this create";
         Self::error(summary, format!("The create was stopped, since {trouble}."))
     }
 }
 
-type Job = Box<dyn FnOnce(&mut Book) + Send>;
-type Committed = oneshot::Sender<Result<(), Trouble>>;
+type Job = Box<dyn FnOnce(&mut JournalView) + Send>;
+type Committed = oneshot::Sender<Result<(), JournalError>>;
 
 #[derive(Default)]
 pub(super) struct Worker {
-    book: Mutex<Book>,
+    view: Mutex<JournalView>,
     queue: Mutex<Vec<(Job, Committed)>>,
     stalled: AtomicBool,
 }
 
 impl Worker {
-    pub fn new(book: Book) -> Arc<Self> {
-        let book = Mutex::new(book);
+    pub fn new(view: JournalView) -> Arc<Self> {
+        let view = Mutex::new(view);
         Arc::new(Self {
-            book,
+            view,
             ..Self::default()
         })
     }
 
     /// Queues the job at once, and answers when its changes are on disk. It runs whether or not
     /// that answer is awaited, or comes in time.
-    pub fn run<T: Send + 'static, Work: FnOnce(&mut Book) -> T + Send + 'static>(
+    pub fn run<T: Send + 'static, Work: FnOnce(&mut JournalView) -> T + Send + 'static>(
         self: &Arc<Self>,
         job: Work,
-    ) -> impl Future<Output = Result<T, Trouble>> + use<T, Work> {
+    ) -> impl Future<Output = Result<T, JournalError>> + use<T, Work> {
         let ((reply, answer), (commit, committed)) = (oneshot::channel(), oneshot::channel());
         let mut queue = locked(&self.queue);
-        queue.push((Box::new(|book| drop(reply.send(job(book)))), commit));
+        queue.push((Box::new(|view| drop(reply.send(job(view)))), commit));
         if queue.len() == 1 {
             let worker = self.clone();
             tokio::task::spawn_blocking(move || worker.run_queue());
@@ -69,29 +69,29 @@ impl Worker {
         let worker = self.clone();
         async move {
             if worker.stalled.load(Ordering::Relaxed) {
-                return Err(Trouble::Slow);
+                return Err(JournalError::Slow);
             }
             let Ok(committed) = tokio::time::timeout(PATIENCE, committed).await else {
                 worker.stalled.store(true, Ordering::Relaxed);
-                return Err(Trouble::Slow);
+                return Err(JournalError::Slow);
             };
-            committed.unwrap_or(Err(Trouble::Slow))?;
-            answer.await.map_err(|_| Trouble::Slow)
+            committed.unwrap_or(Err(JournalError::Slow))?;
+            answer.await.map_err(|_| JournalError::Slow)
         }
     }
 
     fn run_queue(&self) {
-        let mut book = locked(&self.book);
-        let opened = book.open();
+        let mut view = locked(&self.view);
+        let opened = view.open();
         let queue = std::mem::take(&mut *locked(&self.queue));
         let (jobs, waiting): (Vec<_>, Vec<_>) = queue.into_iter().unzip();
         let committed = opened.and_then(|()| {
-            jobs.into_iter().for_each(|job| job(&mut book));
-            book.commit()
+            jobs.into_iter().for_each(|job| job(&mut view));
+            view.commit()
         });
         let committed = committed
             .inspect_err(|error| tracing::warn!(%error, "the journal failed"))
-            .map_err(|error| Trouble::Failed(error.to_string()));
+            .map_err(|error| JournalError::Failed(error.to_string()));
         self.stalled.store(false, Ordering::Relaxed);
         for waiter in waiting {
             let _ = waiter.send(committed.clone());

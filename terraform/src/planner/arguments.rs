@@ -1,6 +1,6 @@
 //! A test's configuration, and the checks that a CLI makes before the provider sees it.
 
-use crudline_schema::host::{Kind, Path, Step};
+use crudline_schema::host::{Kind, Path, PathSegment};
 
 use super::{PlanError, conform};
 use crate::schema::{Role, Schema, Type};
@@ -44,7 +44,11 @@ fn refuse_unsupported(ty: &Type, value: &Value, path: &Path) -> Result<(), PlanE
             entries.iter().try_for_each(|(name, value)| {
                 match fields.iter().find(|field| field.name == name) {
                     Some(field) if field.role != Role::Computed || value.is_null() => {
-                        refuse_unsupported(&field.ty, value, &path.join(Step::Name(field.name)))
+                        refuse_unsupported(
+                            &field.ty,
+                            value,
+                            &path.join(PathSegment::Name(field.name)),
+                        )
                     }
                     _ => Err(PlanError(format!(
                         "Unsupported argument: {name:?} can't be set in {path}."
@@ -53,11 +57,11 @@ fn refuse_unsupported(ty: &Type, value: &Value, path: &Path) -> Result<(), PlanE
             })
         }
         (Kind::Map(element), Value::Map(entries)) => entries.iter().try_for_each(|(key, value)| {
-            refuse_unsupported(element, value, &path.join(Step::Key(key.clone())))
+            refuse_unsupported(element, value, &path.join(PathSegment::Key(key.clone())))
         }),
         (Kind::List(element) | Kind::Set(element), Value::List(values)) => {
             values.iter().enumerate().try_for_each(|(index, value)| {
-                refuse_unsupported(element, value, &path.join(Step::Index(index)))
+                refuse_unsupported(element, value, &path.join(PathSegment::Index(index)))
             })
         }
         _ => Ok(()),

@@ -22,7 +22,7 @@ use crate::plugin::messages::{
     self, Apply, ClientCapabilities, Encoded, Refresh, Selector, Severity, StoredState, Upgrade,
     ValidateResource,
 };
-use crate::resource::{ID, NOTES, ResourceType};
+use crate::resource::{ID, METADATA, ResourceType};
 use crate::schema::{Field, Role, Schema, Type, compare, lists};
 use crate::service::Service;
 use crate::value::{Value, json, msgpack};
@@ -192,7 +192,7 @@ where
             Ok(Plan {
                 change,
                 unknown: names(&ty, |field| {
-                    ![ID, NOTES].contains(&field.name) && is_unknown(field)
+                    ![ID, METADATA].contains(&field.name) && is_unknown(field)
                 }),
                 warnings: said,
             })

@@ -8,7 +8,7 @@ use super::findings::{Findings, StoredObject};
 use super::outline::Outline;
 use crate::diagnostic::{Diagnostic, Path};
 use crate::planner::Change;
-use crate::resource::{NOTES, ResourceType, is_zero};
+use crate::resource::{METADATA, ResourceType, is_zero};
 use crate::schema::agreement::Memory;
 use crate::schema::compare::View;
 use crate::schema::{Field, Kind, Role, Type, object};
@@ -144,7 +144,7 @@ impl Stored {
             // The refresh before a real plan fills in an argument that is new.
             let is_filled_in = stored.is_null() && field.reported;
             field.role != Role::Computed
-                && field.name != NOTES
+                && field.name != METADATA
                 && planned.is_known()
                 && planned != stored
                 && !is_filled_in

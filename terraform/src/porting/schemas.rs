@@ -7,7 +7,7 @@ use super::outline::{Collection, Member, Outline};
 use crate::plugin::messages::{
     Function, IdentitySchema, IdentitySchemasReply, Schema, SchemaReply,
 };
-use crate::resource::{ID, NOTES};
+use crate::resource::{ID, METADATA};
 use crate::service::Service;
 use crate::timeouts;
 
@@ -162,7 +162,7 @@ fn members(owner: &str, go: &Outline, ours: &Outline, findings: &mut Findings) {
         let subject = format!("{owner}.{name}");
         match ours.0.get(name) {
             // Go's SDK declares it as an argument, which it then ignores.
-            Some(_) if name == ID && ours.0.contains_key(NOTES) && !go.is_required => {}
+            Some(_) if name == ID && ours.0.contains_key(METADATA) && !go.is_required => {}
             Some(ours) => member(&subject, go, ours, findings),
             None => missing(&subject, name, go, findings),
         }

@@ -4,7 +4,7 @@ use crudline::{Failure, Op};
 use tokio_util::sync::CancellationToken;
 
 use super::lifecycle::Work;
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::{ID, Instance, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
@@ -34,8 +34,8 @@ impl Instance<'_> {
             (false, false) => self.change(state, planned, config, warnings).await,
             (false, true) => return self.delete(state, warnings).await,
         };
-        if applied.is_ok() && Notes::of(state)?.is_creating() {
-            let id = notes::id_of(state).unwrap_or_default();
+        if applied.is_ok() && Metadata::of(state)?.is_creating() {
+            let id = metadata::id_of(state).unwrap_or_default();
             self.lifecycle.unfinished_create().set(id);
         }
         applied
@@ -63,8 +63,8 @@ impl Instance<'_> {
             }
         }
 
-        let notes = Notes::of(state)?;
-        if notes.is_creating() {
+        let metadata = Metadata::of(state)?;
+        if metadata.is_creating() {
             let write = Write::resume_create(ty, self.memory(), &public);
             let settling = Settling::resuming(ty, write, state);
             let resume = Work::Resume {
@@ -82,14 +82,14 @@ impl Instance<'_> {
                 Some(failure) if !updating && timeouts::is_tolerated(planned, &failure) => {
                     warnings.push(explain::unfinished(&self.schema.name, &failure));
                 }
-                failure if notes.is_adopted() => self.verdict(state, failure, Kept::Observed)?,
+                failure if metadata.is_adopted() => self.verdict(state, failure, Kept::Observed)?,
                 failure => self.verdict(state, failure, Kept::Unfinished)?,
             }
         }
         if updating {
             let (held, _) = self.schema.hold(&spec, state, &self.memory());
             // An unfinished update may have left any write-only value, whatever its version says.
-            let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
+            let is_unfinished = Metadata::of(state)?.unfinished() == Some(Op::Update);
             let prior = Some(&*state).filter(|_| !is_unfinished);
             let sent = write_only::restore(ty, &held, config, prior);
             self.update(state, &public, &sent).await?;
@@ -98,10 +98,10 @@ impl Instance<'_> {
         }
 
         state.set(
-            notes::ATTRIBUTE,
-            Notes {
+            metadata::ATTRIBUTE,
+            Metadata {
                 imported: false,
-                ..Notes::of(state)?
+                ..Metadata::of(state)?
             }
             .to_value(),
         );
@@ -111,7 +111,10 @@ impl Instance<'_> {
         // One that only `current_id` has reported can wait for a refresh: the old ID still works.
         if reached.get(ID) != state.get(ID) && !self.schema.moves_only_with_parent() {
             state.set(ID, reached.get(ID).clone());
-            state.set(notes::ATTRIBUTE, reached.get(notes::ATTRIBUTE).clone());
+            state.set(
+                metadata::ATTRIBUTE,
+                reached.get(metadata::ATTRIBUTE).clone(),
+            );
         }
         Ok(())
     }
@@ -132,11 +135,11 @@ impl Instance<'_> {
             false => Value::Null,
         };
         let mut write = Write::update(ty, memory, [configured, spec], [state, &shown]);
-        if Notes::of(state)?.is_adopted() {
+        if Metadata::of(state)?.is_adopted() {
             write.insist_on_removals();
         }
         // An unfinished update may have left any value in what no read reports.
-        let is_unfinished = Notes::of(state)?.unfinished() == Some(Op::Update);
+        let is_unfinished = Metadata::of(state)?.unfinished() == Some(Op::Update);
         let unknown = (self.schema.arguments()).filter(|it| {
             // `read` usually carries a secret on from the last state.
             let is_shown = it.is_always_shown() && !it.sensitive;
@@ -145,11 +148,11 @@ impl Instance<'_> {
         let edited = edited.into_iter().chain(unknown).map(|field| field.name);
         let settling = Settling::new(ty, write, edited.collect());
         let before = self.state_before_update();
-        let ticket = self.ticket_for_rename(state).await?;
+        let handle = self.handle_for_rename(state).await?;
         let work = Work::Update {
             stored: state,
             before: before.as_ref(),
-            rename: ticket.as_ref().map(|ticket| (ticket, ty)),
+            rename: handle.as_ref().map(|handle| (handle, ty)),
             planned: sent,
             settling: &settling,
         };
@@ -180,7 +183,7 @@ impl Instance<'_> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
         self.schema.guard(state, "destroyed")?;
-        let id = notes::id_of(state).unwrap_or_default();
+        let id = metadata::id_of(state).unwrap_or_default();
         self.lifecycle
             .unfinished_create()
             .allow_delete(&self.schema.name, &id)?;
@@ -204,10 +207,10 @@ impl Instance<'_> {
     /// A journal that fails doesn't hold up a delete, since nearly all need nothing of it.
     async fn has_id_passed_on(&self, stored: &Value) -> Result<bool, Diagnostic> {
         let holding = self.schema.holding(stored);
-        let created = (Notes::of(stored)?.progress).and_then(|it| it.created_at());
+        let created = (Metadata::of(stored)?.progress).and_then(|it| it.created_at());
         let asked = self
             .journal
-            .ask(move |book| book.has_passed_on(&holding, created));
+            .ask(move |view| view.has_passed_on(&holding, created));
         Ok(asked.await.unwrap_or(false))
     }
 

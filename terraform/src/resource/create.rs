@@ -7,12 +7,12 @@ use crudline::{Failure, FailureKind};
 use tokio_util::sync::CancellationToken;
 
 use super::lifecycle::Work;
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live, Settling};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
-use crate::journal::{Subject, Ticket, Trace};
+use crate::journal::{EntryHandle, Subject, Trace};
 use crate::schema::agreement::Write;
 use crate::schema::{Role, compare, write_only};
 use crate::secrets;
@@ -35,12 +35,12 @@ impl Instance<'_> {
         let sent = write_only::restore(ty, planned, config, None);
         let mut limits = self.limits.for_object(planned);
         let picked_up = self.pick_up(&create, &sent, &settling, &mut limits, warnings);
-        let (ticket, outcome) = match picked_up.await? {
+        let (handle, outcome) = match picked_up.await? {
             Some(picked_up) => picked_up,
             None => {
-                let ticket = Ticket::new(self.journal, Subject::Create(create), None);
-                let outcome = self.run_create(&sent, &settling, &ticket, &limits).await?;
-                (ticket, outcome)
+                let handle = EntryHandle::new(self.journal, Subject::Create(create), None);
+                let outcome = self.run_create(&sent, &settling, &handle, &limits).await?;
+                (handle, outcome)
             }
         };
 
@@ -53,15 +53,15 @@ impl Instance<'_> {
                 let shown = self.schema.ty.conform_reported(shown);
                 *state = compare::resolve(&self.schema.ty, planned, &shown.unwrap_or_default());
                 state.set(ID, Value::Null);
-                state.set(notes::ATTRIBUTE, Notes::without_id(record).to_value());
+                state.set(metadata::ATTRIBUTE, Metadata::without_id(record).to_value());
                 Ok(())
             }
-            (.., Some(failure)) => return Err(self.failed_without_id(failure, &ticket, &limits)),
+            (.., Some(failure)) => return Err(self.failed_without_id(failure, &handle, &limits)),
             (.., None) => return Ok(()),
         };
         let failure = outcome.failure.as_ref();
         let is_kept = failure.is_none_or(|failure| timeouts::is_tolerated(planned, failure));
-        if let Some(earlier) = ticket.earlier().filter(|_| is_kept && stored.is_ok()) {
+        if let Some(earlier) = handle.earlier().filter(|_| is_kept && stored.is_ok()) {
             let is_finished = failure.is_none();
             stored = self.require_secrets(earlier, state, is_finished);
             if stored.is_ok() {
@@ -70,7 +70,7 @@ impl Instance<'_> {
                     .await;
             }
         }
-        ticket.hand_over(hung_up).await;
+        handle.hand_over(hung_up).await;
         stored?;
         let Some(failure) = &outcome.failure else {
             return Ok(());
@@ -105,7 +105,10 @@ impl Instance<'_> {
             expected = BTreeSet::from_iter(due.map(|field| field.name.to_owned()));
         }
         let lost = &expected - &secrets::issued(ty, state);
-        let (name, id) = (&self.schema.name, notes::id_of(state).unwrap_or_default());
+        let (name, id) = (
+            &self.schema.name,
+            metadata::id_of(state).unwrap_or_default(),
+        );
         match lost.is_empty() {
             true => Ok(()),
             false => Err(explain::without_secrets(
@@ -170,17 +173,22 @@ impl Instance<'_> {
             seen.as_ref().unwrap_or(&Value::Null),
         );
         state.set(ID, object.id.as_str().into());
-        let notes = Notes::new(object);
-        state.set(notes::ATTRIBUTE, notes.to_value());
+        let metadata = Metadata::new(object);
+        state.set(metadata::ATTRIBUTE, metadata.to_value());
         seen.map(drop)
     }
 
-    fn failed_without_id(&self, failure: &Failure, ticket: &Ticket, limits: &Limits) -> Diagnostic {
+    fn failed_without_id(
+        &self,
+        failure: &Failure,
+        handle: &EntryHandle,
+        limits: &Limits,
+    ) -> Diagnostic {
         let capabilities = self.schema.capabilities;
         let is_traceable = capabilities.has_find()
             || capabilities.has_name()
             || capabilities.is_create_idempotent();
-        let kept = match (failure.kind(), ticket.word()) {
+        let kept = match (failure.kind(), handle.word()) {
             (FailureKind::OutcomeUnknown, Some(word)) if is_traceable => Kept::InJournal(word),
             _ => Kept::Nothing,
         };
@@ -193,14 +201,14 @@ impl Live<'_> {
         &self,
         planned: &Value,
         settling: &Arc<Settling>,
-        ticket: &Ticket<'_>,
+        handle: &EntryHandle<'_>,
         limits: &Limits,
     ) -> Result<Outcome, Diagnostic> {
         let ty = &self.schema.ty;
         let work = Work::Create {
             planned,
             ty,
-            ticket,
+            handle,
             settling,
         };
         self.lifecycle.run(work, limits).await

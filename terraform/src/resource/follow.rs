@@ -3,34 +3,34 @@
 use crudline::Condition;
 
 use super::lifecycle::Work;
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::outcome::Outcome;
 use super::{ID, Instance};
 use crate::diagnostic::Diagnostic;
 use crate::explain::{self, Kept};
-use crate::journal::{Change, Earlier, Subject, Ticket, Trouble};
+use crate::journal::{Change, Earlier, EntryHandle, JournalError, Subject};
 use crate::value::Value;
 
 impl<'a> Instance<'a> {
     /// `None` if no update of this resource changes an ID.
-    pub(super) async fn ticket_for_rename(
+    pub(super) async fn handle_for_rename(
         &self,
         stored: &Value,
-    ) -> Result<Option<Ticket<'a>>, Diagnostic> {
+    ) -> Result<Option<EntryHandle<'a>>, Diagnostic> {
         if !self.schema.can_rename() {
             return Ok(None);
         }
         let subject = Subject::Rename(self.schema.holding(stored));
-        let ticket = Ticket::new(self.journal, subject, None);
+        let handle = EntryHandle::new(self.journal, subject, None);
         if !self.schema.capabilities.has_id() {
-            let record = notes::record_of(stored)?;
-            let recorded = ticket.expect_rename(&record, &self.schema.ty).await;
+            let record = metadata::record_of(stored)?;
+            let recorded = handle.expect_rename(&record, &self.schema.ty).await;
             recorded.map_err(|trouble| {
                 let detail = format!("Nothing was changed, since {trouble}.");
                 Diagnostic::error("The journal can't record this update", detail)
             })?;
         }
-        Ok(Some(ticket))
+        Ok(Some(handle))
     }
 
     /// `stored`, with the ID that its object has now. It makes no call unless the journal has a
@@ -40,13 +40,13 @@ impl<'a> Instance<'a> {
         stored: &Value,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Value, Diagnostic> {
-        let Some(old) = notes::id_of(stored).filter(|_| self.schema.can_rename()) else {
+        let Some(old) = metadata::id_of(stored).filter(|_| self.schema.can_rename()) else {
             return Ok(stored.clone());
         };
         let holding = self.schema.holding(stored);
         let renames = match self
             .journal
-            .ask(move |book| book.renames_of(&holding))
+            .ask(move |view| view.renames_of(&holding))
             .await
         {
             Ok(renames) => renames,
@@ -59,7 +59,7 @@ impl<'a> Instance<'a> {
                 continue;
             };
             let state = self.absorb_outcome(stored, &outcome)?;
-            let new = notes::id_of(&state).unwrap_or_default();
+            let new = metadata::id_of(&state).unwrap_or_default();
             if new == old {
                 return self.stay(stored, state, rename).await;
             }
@@ -98,9 +98,9 @@ impl<'a> Instance<'a> {
         state: Value,
         rename: &Earlier,
     ) -> Result<Value, Diagnostic> {
-        let notes = Notes::of(&state)?;
-        let is_running = notes.progress.is_some_and(|it| it.operation().is_some());
-        if is_running || notes.tentative_id.is_some() {
+        let metadata = Metadata::of(&state)?;
+        let is_running = metadata.progress.is_some_and(|it| it.operation().is_some());
+        if is_running || metadata.tentative_id.is_some() {
             return Ok(state);
         }
         // Nothing says how long the API may take over an update whose caller has died.
@@ -113,7 +113,7 @@ impl<'a> Instance<'a> {
     /// An entry that stays only costs a read.
     async fn end_rename(&self, rename: &Earlier) {
         let rename = rename.clone();
-        let _ = self.journal.ask(move |book| book.end_rename(&rename)).await;
+        let _ = self.journal.ask(move |view| view.end_rename(&rename)).await;
     }
 
     async fn read_if_present(&self, stored: &Value) -> Result<Option<Outcome>, Diagnostic> {
@@ -131,7 +131,7 @@ impl<'a> Instance<'a> {
         Ok(is_present.then_some(outcome))
     }
 
-    fn maybe_renamed(&self, id: &str, trouble: &Trouble) -> Diagnostic {
+    fn maybe_renamed(&self, id: &str, trouble: &JournalError) -> Diagnostic {
         let name = &self.schema.name;
         Diagnostic::error(
             format!("The journal can't tell whether an earlier run renamed {name} {id:?}"),
@@ -143,13 +143,13 @@ impl<'a> Instance<'a> {
 /// `stored`, with the IDs and the progress that the rename last recorded.
 fn as_recorded(stored: &Value, rename: &Earlier) -> Result<Value, Diagnostic> {
     let (trace, mut recorded) = (rename.trace(), stored.clone());
-    let notes = Notes {
+    let metadata = Metadata {
         progress: trace.progress.clone(),
         exact_id: trace.id.clone(),
         tentative_id: trace.tentative_id.clone(),
-        ..Notes::of(stored)?
+        ..Metadata::of(stored)?
     };
     recorded.set(ID, trace.id.as_deref().unwrap_or_default().into());
-    recorded.set(notes::ATTRIBUTE, notes.to_value());
+    recorded.set(metadata::ATTRIBUTE, metadata.to_value());
     Ok(recorded)
 }

@@ -1,7 +1,7 @@
 //! Plans no replacement over a change that nobody configured.
 
 use super::ResourceType;
-use super::notes::Notes;
+use super::metadata::Metadata;
 use crate::diagnostic::Diagnostic;
 use crate::schema::agreement::Memory;
 use crate::schema::{Field, Kind, Type, object};
@@ -19,7 +19,7 @@ impl ResourceType {
         if self.disposable {
             return (wanted.clone(), Vec::new());
         }
-        let held = match Notes::of(prior).is_ok_and(|notes| notes.is_adopted()) {
+        let held = match Metadata::of(prior).is_ok_and(|metadata| metadata.is_adopted()) {
             true => memory.hold_adopted(&self.ty, wanted, prior),
             false => memory.hold(&self.ty, wanted, prior),
         };

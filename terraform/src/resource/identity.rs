@@ -2,7 +2,7 @@
 
 use crudline::Progress;
 
-use super::notes::{Notes, id_of};
+use super::metadata::{Metadata, id_of};
 use super::{ResourceType, plan};
 use crate::journal::{Create, Fingerprint, Holding};
 use crate::timeouts;
@@ -21,7 +21,9 @@ impl ResourceType {
     }
 
     pub fn holding(&self, stored: &Value) -> Holding {
-        let progress = Notes::of(stored).ok().and_then(|notes| notes.progress);
+        let progress = Metadata::of(stored)
+            .ok()
+            .and_then(|metadata| metadata.progress);
         let created = progress.as_ref().filter(|it| it.created_at().is_some());
         Holding {
             resource: self.name.clone(),

@@ -10,24 +10,24 @@ use crudline::{Failure, FailureKind, Op, Record, Resource, Runner};
 use super::outcome::{Erased, Outcome};
 use super::settling::Settling;
 use super::unfinished::UnfinishedCreate;
-use super::{notes, without_unfit_zeros};
+use super::{metadata, without_unfit_zeros};
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Ticket, Trace};
+use crate::journal::{EntryHandle, Trace};
 use crate::schema::{Attribute, Field, Schema, Type, layout, write_only};
 use crate::served::Served;
 use crate::timeouts::Limits;
-use crate::trail::Trail;
+use crate::trail::LatestState;
 use crate::value::Value;
 use crate::{BoxFuture, place};
 
 /// One operation. `stored` and `planned` are whole objects of the resource's schema.
 #[derive(Clone, Copy)]
 pub(crate) enum Work<'a> {
-    /// A new create, or the earlier one that the ticket has claimed. `ty` is the schema.
+    /// A new create, or the earlier one that the handle has claimed. `ty` is the schema.
     Create {
         planned: &'a Value,
         ty: &'a Type,
-        ticket: &'a Ticket<'a>,
+        handle: &'a EntryHandle<'a>,
         settling: &'a Arc<Settling>,
     },
     /// Reads what a create in the journal has made, if anything.
@@ -52,7 +52,7 @@ pub(crate) enum Work<'a> {
         /// The state from before an earlier run's update, if that is unfinished.
         before: Option<&'a Value>,
         /// With the schema, if the update may change the ID.
-        rename: Option<(&'a Ticket<'a>, &'a Type)>,
+        rename: Option<(&'a EntryHandle<'a>, &'a Type)>,
         planned: &'a Value,
         settling: &'a Arc<Settling>,
     },
@@ -97,31 +97,31 @@ where
         limits: &'a Limits,
     ) -> BoxFuture<'a, Result<Outcome, Diagnostic>> {
         Box::pin(async move {
-            let trail = Trail::new(&self.state_type);
+            let latest_state = LatestState::new(&self.state_type);
             let settling = match work {
                 Work::Create { settling, .. }
                 | Work::Resume { settling, .. }
                 | Work::Update { settling, .. } => Some(settling),
                 _ => None,
             };
-            let served = Served::wrap(&self.resource, &trail, settling);
+            let served = Served::wrap(&self.resource, &latest_state, settling);
             let mut runner = limits.bound(self.name, self.runner.clone().with_resource(served));
             // A write must see each of its own reads, if any one may be the only one to show a value.
             if settling.is_some() && self.state_type.any_field(is_shown_once) {
                 runner = runner.with_settings(|settings| settings.with_batch(1));
             }
-            let outcome = |record, failure| self.outcome(record, failure, &trail);
+            let outcome = |record, failure| self.outcome(record, failure, &latest_state);
             let stored = match work {
                 Work::Create {
                     planned,
                     ty,
-                    ticket,
+                    handle,
                     ..
                 } => {
                     let spec = spec(planned)?;
-                    let store = ticket.store(ty, runner.settings());
+                    let store = handle.store(ty, runner.settings());
                     let runner = runner.with_store(store);
-                    if let Some(trace) = ticket.earlier() {
+                    if let Some(trace) = handle.earlier() {
                         let mut record = self.restore(&trace.record())?;
                         let failure = runner.resume(&mut record, &spec).await.err();
                         return Ok(outcome(Some(record), failure));
@@ -158,19 +158,19 @@ where
                 | Work::Delete { stored } => stored,
             };
 
-            let mut record = notes::record_of(stored)?;
+            let mut record = metadata::record_of(stored)?;
             if let Work::Update {
                 before: Some(before),
                 ..
             } = work
             {
-                trail.mask(before);
+                latest_state.mask(before);
                 record = record.with_state_before(before.clone());
             }
             let mut record = self.restore(&record)?;
             let had_state = record
                 .state()
-                .inspect(|state| trail.try_add(*state))
+                .inspect(|state| latest_state.try_add(*state))
                 .is_some();
             let result = match work {
                 Work::Resume { planned, .. } => {
@@ -178,10 +178,10 @@ where
                 }
                 Work::Update {
                     planned,
-                    rename: Some((ticket, ty)),
+                    rename: Some((handle, ty)),
                     ..
                 } => {
-                    let store = ticket.store(ty, runner.settings());
+                    let store = handle.store(ty, runner.settings());
                     runner
                         .with_store(store)
                         .update(&mut record, &spec(planned)?)
@@ -227,7 +227,11 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         let state_type = Arc::new(layout::state::<R::Spec, R::State>());
         Self {
             name,
-            runner: Runner::new(Served::wrap(&resource, &Trail::new(&state_type), None)),
+            runner: Runner::new(Served::wrap(
+                &resource,
+                &LatestState::new(&state_type),
+                None,
+            )),
             resource,
             state_type,
             unfinished_create: UnfinishedCreate::default(),
@@ -248,11 +252,15 @@ impl<R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> 
         &self,
         record: Option<Record<R::Id, R::State>>,
         failure: Option<Failure>,
-        trail: &Trail,
+        latest_state: &LatestState,
     ) -> Outcome {
         // The API may echo a write-only argument.
-        let stored =
-            |state: &R::State| Some(write_only::without(&self.state_type, &trail.end(state)));
+        let stored = |state: &R::State| {
+            Some(write_only::without(
+                &self.state_type,
+                &latest_state.end(state),
+            ))
+        };
         let record = record.map(|record| host::erase(&record, stored));
         Outcome::new(record, failure, &self.state_type)
     }

@@ -10,7 +10,7 @@ use crate::journal::{Change, Earlier, Trace};
 use crate::timeouts::Limits;
 use crate::value::Value;
 
-pub(crate) enum Sight {
+pub(crate) enum LookResult {
     /// Its object. If there is a `find`, that led to it.
     Object(Box<Observed>),
     /// Its operation is still running, and has yet to give an ID.
@@ -30,7 +30,7 @@ impl Live<'_> {
         earlier: &mut Earlier,
         planned: Option<&Value>,
         limits: &Limits,
-    ) -> Result<Sight, Diagnostic> {
+    ) -> Result<LookResult, Diagnostic> {
         let (trace, has_find) = (earlier.trace(), self.schema.capabilities.has_find());
         let progress = trace.progress.as_ref();
         let by_key =
@@ -39,45 +39,45 @@ impl Live<'_> {
         let by_name =
             trace.tentative_id.is_some() || progress.and_then(Progress::unique_name).is_some();
         if trace.id.is_none() && !by_name && !by_key && !is_unsent {
-            return Ok(Sight::Blind);
+            return Ok(LookResult::Blind);
         }
-        let mut sight = self.read(earlier, trace, planned, limits).await?;
-        if matches!(sight, Sight::Object(_)) && has_find && trace.id.is_some() {
-            sight = match self
+        let mut result = self.read(earlier, trace, planned, limits).await?;
+        if matches!(result, LookResult::Object(_)) && has_find && trace.id.is_some() {
+            result = match self
                 .read(earlier, &trace.unanswered(), planned, limits)
                 .await?
             {
-                Sight::Nothing => Sight::Stranger,
+                LookResult::Nothing => LookResult::Stranger,
                 found => found,
             };
-        } else if matches!(sight, Sight::Nothing)
+        } else if matches!(result, LookResult::Nothing)
             && has_find
             && trace.id.is_some()
             && trace.before_reply.is_some()
         {
             // The object may have moved to another ID, as with its parent.
             let by_key = trace.unanswered();
-            sight = match self.read(earlier, &by_key, planned, limits).await {
+            result = match self.read(earlier, &by_key, planned, limits).await {
                 // This `find` needs the arguments, which a plan's report doesn't have.
-                Err(_) if planned.is_none() => Sight::Nothing,
+                Err(_) if planned.is_none() => LookResult::Nothing,
                 found => found?,
             };
         }
-        match &sight {
-            Sight::Nothing | Sight::Stranger => self.absent(earlier).await?,
-            Sight::Object(object) if trace.id.as_ref() != Some(&object.id) => {
+        match &result {
+            LookResult::Nothing | LookResult::Stranger => self.absent(earlier).await?,
+            LookResult::Object(object) if trace.id.as_ref() != Some(&object.id) => {
                 // What only a name has led to may be a stranger's, so its uid must not become proof.
                 let is_ours = has_find || (by_key && !self.schema.capabilities.has_name());
                 let trace = trace.identified(&object.id, &object.progress, is_ours);
                 let learnt = self.journal.change(earlier, Change::Learn(Box::new(trace)));
                 let Some(now) = learnt.await? else {
-                    return Ok(Sight::Nothing);
+                    return Ok(LookResult::Nothing);
                 };
                 *earlier = now;
             }
             _ => {}
         }
-        Ok(sight)
+        Ok(result)
     }
 
     /// Other credentials may be another account's, to which the object would look absent anyway.
@@ -94,7 +94,7 @@ impl Live<'_> {
         trace: &Trace,
         planned: Option<&Value>,
         limits: &Limits,
-    ) -> Result<Sight, Diagnostic> {
+    ) -> Result<LookResult, Diagnostic> {
         let unseen = |reason| earlier.stop(&format!("Looking for the object failed. {reason}"));
         let outcome = self
             .lifecycle
@@ -108,10 +108,10 @@ impl Live<'_> {
         let is_running = outcome.unidentified.is_some() && !outcome.made_nothing();
         Ok(match outcome.object {
             Some(object) if object.condition != Some(Condition::Gone) => {
-                Sight::Object(Box::new(object))
+                LookResult::Object(Box::new(object))
             }
-            None if is_running => Sight::Running,
-            _ => Sight::Nothing,
+            None if is_running => LookResult::Running,
+            _ => LookResult::Nothing,
         })
     }
 }

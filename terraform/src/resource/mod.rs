@@ -8,8 +8,8 @@ mod identity;
 mod inherited;
 mod lifecycle;
 mod look;
+mod metadata;
 mod moves;
-mod notes;
 mod outcome;
 mod packed_progress;
 mod pick_up;
@@ -38,12 +38,12 @@ use crate::value::{Attributes, Value};
 use private_state::PrivateState;
 
 #[cfg(feature = "forward")]
-pub(crate) use inherited::standing::is_zero;
+pub(crate) use inherited::equivalence::is_zero;
 pub(crate) use inherited::{beside_gos_private_state, without_unfit_zeros};
 pub(crate) use lifecycle::{Lifecycle, TypedLifecycle, parse_id};
+pub(crate) use metadata::ATTRIBUTE as METADATA;
 pub use moves::MovedState;
 pub(crate) use moves::{Arrival, Convert, Source};
-pub(crate) use notes::ATTRIBUTE as NOTES;
 pub(crate) use settling::Settling;
 
 pub(crate) const ID: &str = "id";
@@ -65,7 +65,7 @@ pub(crate) struct ResourceType {
     pub name: String,
     pub description: &'static str,
     pub version: u32,
-    /// The author's fields, and `id`, `timeouts` and crudline's notes.
+    /// The author's fields, and `id`, `timeouts` and crudline's metadata.
     pub ty: Type,
     /// How its IDs are made of its attributes, if they are.
     pub id_template: Option<IdTemplate>,
@@ -188,10 +188,10 @@ fn fields(
     spec.retain(|field| field.name != ID || field.role != Role::Computed);
     let mut fields = layout::merge_resource(spec, state)?;
     layout::refuse_names(&fields, META_ARGUMENTS)?;
-    layout::refuse_names(&fields, &[ID, notes::ATTRIBUTE])?;
+    layout::refuse_names(&fields, &[ID, metadata::ATTRIBUTE])?;
     for (name, about) in [
         (ID, "The object's ID, by which it can be imported."),
-        (notes::ATTRIBUTE, notes::DESCRIPTION),
+        (metadata::ATTRIBUTE, metadata::DESCRIPTION),
     ] {
         let mut field = Field::new(name, about, String::ty()).stable();
         field.role = Role::Computed;

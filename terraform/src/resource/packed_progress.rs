@@ -1,13 +1,13 @@
 //! A [`Progress`] in few bytes, since state has one for every object.
 //!
 //! The fields that nearly every object has are a list, without their names. An object with any
-//! others follows them. Formats 1 and 2 of the notes have only that object.
+//! others follows them. Formats 1 and 2 of the metadata have only that object.
 
 use crudline::Progress;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::{Map, Value as Json};
 
-/// Part of the notes' format.
+/// Part of the metadata's format.
 const USUAL: [&str; 7] = [
     "version",
     "key",

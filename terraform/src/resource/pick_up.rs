@@ -7,11 +7,13 @@ use std::time::Duration;
 use crudline::{Failure, FailureKind, Progress};
 use tokio::time::{Instant, sleep};
 
-use super::look::Sight;
+use super::look::LookResult;
 use super::outcome::{Observed, Outcome};
 use super::{Live, Settling};
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Change, Create, Doubt, Earlier, Offer, Subject, Ticket, Trace, Trouble};
+use crate::journal::{
+    Change, Create, Earlier, EntryHandle, JournalError, Offer, PickUpRisk, Subject, Trace,
+};
 use crate::schema::agreement::Write;
 use crate::schema::{self, compare, write_only};
 use crate::timeouts::Limits;
@@ -46,7 +48,7 @@ impl<'a> Live<'a> {
         settling: &Arc<Settling>,
         limits: &mut Limits,
         warnings: &mut Vec<Diagnostic>,
-    ) -> Result<Option<(Ticket<'a>, Outcome)>, Diagnostic> {
+    ) -> Result<Option<(EntryHandle<'a>, Outcome)>, Diagnostic> {
         let (began, capabilities) = (Instant::now(), self.schema.capabilities);
         let can_resend = capabilities.is_create_idempotent();
         // In whole seconds, since a failure shows what was left as its limit.
@@ -56,37 +58,39 @@ impl<'a> Live<'a> {
             let Some(mut earlier) = self.next_match(create).await? else {
                 return Ok(None);
             };
-            let doubt = match self.look(&mut earlier, Some(planned), limits).await? {
-                Sight::Object(object) => {
+            let risk = match self.look(&mut earlier, Some(planned), limits).await? {
+                LookResult::Object(object) => {
                     let evidence = self.evidence(earlier.trace());
                     // IDs repeat between accounts.
                     let may_be_namesake = evidence != Evidence::Proof && !earlier.same_credentials;
-                    let doubt = self.unproved(planned, &object, evidence);
-                    doubt.or(may_be_namesake.then_some(Doubt::OtherCredentials))
+                    let risk = self.unproved(planned, &object, evidence);
+                    risk.or(may_be_namesake.then_some(PickUpRisk::OtherCredentials))
                 }
-                Sight::Running => None,
-                Sight::Blind if !can_resend => break earlier,
-                Sight::Blind => (!earlier.same_credentials).then_some(Doubt::OtherCredentials),
-                Sight::Stranger => {
+                LookResult::Running => None,
+                LookResult::Blind if !can_resend => break earlier,
+                LookResult::Blind => {
+                    (!earlier.same_credentials).then_some(PickUpRisk::OtherCredentials)
+                }
+                LookResult::Stranger => {
                     warnings.push(earlier.passed_over(STRANGER));
                     continue;
                 }
-                Sight::Nothing => continue,
+                LookResult::Nothing => continue,
             };
-            earlier.be_certain(doubt)?;
+            earlier.be_certain(risk)?;
             let Some(mut earlier) = self.journal.change(&earlier, Change::Claim).await? else {
                 continue;
             };
 
-            let ticket = Ticket::new(
+            let handle = EntryHandle::new(
                 self.journal,
                 Subject::Create(create.clone()),
                 Some(&earlier),
             );
-            let outcome = self.run_create(planned, settling, &ticket, limits).await?;
+            let outcome = self.run_create(planned, settling, &handle, limits).await?;
             let ending = outcome.failure.as_ref().map(Failure::kind);
             let Some(object) = &outcome.object else {
-                return Ok(Some((ticket, outcome)));
+                return Ok(Some((handle, outcome)));
             };
             if ending == Some(FailureKind::Gone) {
                 self.absent(&earlier).await?;
@@ -102,7 +106,7 @@ impl<'a> Live<'a> {
                 earlier = now;
             }
             warnings.extend(ending.is_none().then(|| earlier.picked_up()));
-            return Ok(Some((ticket, outcome)));
+            return Ok(Some((handle, outcome)));
         };
         self.journal.change(&earlier, Change::Abandon).await?;
         warnings.push(earlier.passed_over(UNTRACEABLE));
@@ -110,17 +114,17 @@ impl<'a> Live<'a> {
         Ok(None)
     }
 
-    async fn next_match(&self, create: &Create) -> Result<Option<Earlier>, Trouble> {
+    async fn next_match(&self, create: &Create) -> Result<Option<Earlier>, JournalError> {
         let patience = Instant::now() + OWNER_WAIT;
         while Instant::now() < patience {
             let create = create.clone();
-            match self.journal.ask(move |book| book.offer(&create)).await? {
+            match self.journal.ask(move |view| view.offer(&create)).await? {
                 Offer::Of(earlier) => return Ok(Some(*earlier)),
                 Offer::Soon => sleep(OWNER_CHECK).await,
                 Offer::Nothing => return Ok(None),
             }
         }
-        Err(Trouble::Busy)
+        Err(JournalError::Busy)
     }
 
     fn evidence(&self, trace: &Trace) -> Evidence {
@@ -136,7 +140,12 @@ impl<'a> Live<'a> {
     }
 
     /// Why `object` may not be what a create of `planned` made.
-    fn unproved(&self, planned: &Value, object: &Observed, evidence: Evidence) -> Option<Doubt> {
+    fn unproved(
+        &self,
+        planned: &Value,
+        object: &Observed,
+        evidence: Evidence,
+    ) -> Option<PickUpRisk> {
         let seen = self.seen(object).unwrap_or_default();
         // A handler may carry an argument over from the last state, and here it had none.
         let shown = schema::object(self.schema.ty.fields(), |field| {
@@ -151,7 +160,7 @@ impl<'a> Live<'a> {
         );
         let differences = Write::create(&self.schema.ty, &sent).differences(&shown);
         if !differences.is_empty() {
-            return Some(Doubt::Differs);
+            return Some(PickUpRisk::Differs);
         }
         // A name that the ID is made of says no more than the ID does.
         let arguments_tell = self.schema.arguments().any(|field| {
@@ -163,6 +172,6 @@ impl<'a> Live<'a> {
             field.reported && sent.is_known() && !sent.is_vacant() && !shown.is_vacant() && !in_id
         });
         let is_proved = evidence == Evidence::Proof || (evidence == Evidence::Id && arguments_tell);
-        (!is_proved).then_some(Doubt::OnlyItsId)
+        (!is_proved).then_some(PickUpRisk::OnlyItsId)
     }
 }

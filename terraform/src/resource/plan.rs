@@ -2,7 +2,7 @@
 
 use crudline::Op;
 
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::{ResourceType, hold};
 use crate::diagnostic::{Diagnostic, Path};
 use crate::schema::agreement::Memory;
@@ -75,8 +75,8 @@ impl ResourceType {
                 replace: Vec::new(),
             });
         }
-        let notes = Notes::of(prior)?;
-        let resuming = notes.is_creating();
+        let metadata = Metadata::of(prior)?;
+        let resuming = metadata.is_creating();
         let (held, held_names) = self.hold(config, prior, memory);
         let request = self.request(prior, &held, memory);
 
@@ -90,13 +90,13 @@ impl ResourceType {
             if !forces_replacement(false) {
                 continue;
             }
-            if notes.imported && !forces_replacement(true) {
+            if metadata.imported && !forces_replacement(true) {
                 warnings.push(taken_on_trust(field, "doesn't report all of"));
-            } else if notes.is_adopted() && request.may_be_spelling(field, notes.imported) {
+            } else if metadata.is_adopted() && request.may_be_spelling(field, metadata.imported) {
                 warnings.push(taken_on_trust(field, "shows another spelling of"));
             } else {
                 let is_open = |before: &Value, after: &Value| {
-                    change::replace_if(field, before, after, notes.imported) == Replaces::Perhaps
+                    change::replace_if(field, before, after, metadata.imported) == Replaces::Perhaps
                 };
                 warnings.extend(
                     request
@@ -106,23 +106,23 @@ impl ResourceType {
                 replace.push(Path::name(field.name));
             }
         }
-        let replacing_failed = notes.failed && (resuming || self.replace_failed);
+        let replacing_failed = metadata.failed && (resuming || self.replace_failed);
         if replacing_failed {
-            replace.push(Path::name(notes::ATTRIBUTE));
+            replace.push(Path::name(metadata::ATTRIBUTE));
         }
 
         // An unfinished create has yet to show its arguments, and still waits for the configured ones.
         let config = &match replace.is_empty() && !resuming {
             true => {
-                let id = notes::id_of(prior).unwrap_or_default();
+                let id = metadata::id_of(prior).unwrap_or_default();
                 warnings.extend(held_names.iter().map(|name| self.held_warning(name, &id)));
                 hold::plannable(&self.ty, config, &held, prior)
             }
             false => config.clone(),
         };
 
-        let unfinished = notes.unfinished().is_some();
-        let updating = self.calls_update(&request, &notes);
+        let unfinished = metadata.unfinished().is_some();
+        let updating = self.calls_update(&request, &metadata);
         let trust = match (resuming || updating, unfinished) {
             (true, true) => Trust::StableIfSeen,
             (true, false) => Trust::Stable,
@@ -132,9 +132,13 @@ impl ResourceType {
         let changed = self.ty.fields().iter().any(|field| {
             field.name != timeouts::BLOCK && planned.get(field.name) != prior.get(field.name)
         });
-        // A finished update leaves the notes as it found them, unless there was something to clear.
-        if resuming || replacing_failed || (updating && unfinished) || (changed && notes.imported) {
-            planned.set(notes::ATTRIBUTE, Value::Unknown);
+        // A finished update leaves the metadata as it found it, unless there was something to clear.
+        if resuming
+            || replacing_failed
+            || (updating && unfinished)
+            || (changed && metadata.imported)
+        {
+            planned.set(metadata::ATTRIBUTE, Value::Unknown);
         }
         Ok(Plan { planned, replace })
     }
@@ -147,7 +151,7 @@ impl ResourceType {
         memory: &Memory,
     ) -> Result<bool, Diagnostic> {
         let (held, _) = self.hold(wanted, prior, memory);
-        Ok(self.calls_update(&self.request(prior, &held, memory), &Notes::of(prior)?))
+        Ok(self.calls_update(&self.request(prior, &held, memory), &Metadata::of(prior)?))
     }
 
     /// The arguments that an update from `prior` to `sent` changes.
@@ -161,9 +165,9 @@ impl ResourceType {
             .collect()
     }
 
-    fn calls_update(&self, request: &Request<'_>, notes: &Notes) -> bool {
+    fn calls_update(&self, request: &Request<'_>, metadata: &Metadata) -> bool {
         // An object may show an update's values and yet not have finished it.
-        let is_unfinished = notes.unfinished() == Some(Op::Update);
+        let is_unfinished = metadata.unfinished() == Some(Op::Update);
         (self.arguments()).any(|field| (is_unfinished && !field.replace) || request.edits(field))
     }
 

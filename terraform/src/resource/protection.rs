@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::ResourceType;
-use super::notes::{Notes, id_of};
+use super::metadata::{Metadata, id_of};
 use super::plan::Plan;
 use crate::diagnostic::Diagnostic;
 use crate::schema::protection;
@@ -53,7 +53,7 @@ impl ResourceType {
         let Some(id) = id_of(stored) else {
             return Ok(());
         };
-        let progress = Notes::of(stored)?.progress;
+        let progress = Metadata::of(stored)?.progress;
         match protection::forbidding(&self.ty, stored, progress.as_ref()) {
             Some(flag) => Err(self.protected(&id, flag.name, fate)),
             None => Ok(()),

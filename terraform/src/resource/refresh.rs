@@ -4,7 +4,7 @@ use crudline::{Condition, Progress};
 use tokio::time::{Instant, sleep_until};
 
 use super::lifecycle::Work;
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::outcome::{Observed, Outcome};
 use super::{ID, Instance, Live};
 use crate::diagnostic::Diagnostic;
@@ -99,7 +99,7 @@ impl Instance<'_> {
         }
         let mut state = stored.clone();
         if let Some(object) = &outcome.unidentified {
-            state.set(notes::ATTRIBUTE, Notes::without_id(object).to_value());
+            state.set(metadata::ATTRIBUTE, Metadata::without_id(object).to_value());
         }
         Ok(state)
     }
@@ -111,12 +111,12 @@ impl Instance<'_> {
         let mut state = stored.clone();
         if !seen.is_null() {
             let memory = &mut self.private().memory;
-            if !Notes::of(stored)?.is_adopted() {
+            if !Metadata::of(stored)?.is_adopted() {
                 memory.vouch_for(ty, stored, &seen);
             }
             state = memory.read(ty, stored, &seen);
         }
-        Ok(self.schema.tidy(self.with_notes(state, stored, object)?))
+        Ok(self.schema.tidy(self.with_metadata(state, stored, object)?))
     }
 
     /// Learns from a write of `sent`, however it has ended, and gives its last state in the user's
@@ -163,45 +163,45 @@ impl Instance<'_> {
                 self.schema.tidy(compare::refresh(ty, stored, &seen))
             }
         };
-        self.with_notes(state, stored, object)
+        self.with_metadata(state, stored, object)
     }
 }
 
 impl Live<'_> {
-    /// `state` with the ID and the notes that follow from `stored` and the record.
-    fn with_notes(
+    /// `state` with the ID and the metadata that follows from `stored` and the record.
+    fn with_metadata(
         &self,
         mut state: Value,
         stored: &Value,
         object: &Observed,
     ) -> Result<Value, Diagnostic> {
         let is_seen = !object.state.is_null();
-        let mut notes = Notes::of(stored)?;
-        let renamed = notes::id_of(stored).as_ref() != Some(&object.id);
+        let mut metadata = Metadata::of(stored)?;
+        let renamed = metadata::id_of(stored).as_ref() != Some(&object.id);
         if renamed {
             state.set(ID, object.id.as_str().into());
-            notes.exact_id = Notes::new(object).exact_id;
+            metadata.exact_id = Metadata::new(object).exact_id;
         }
-        let failed = (self.schema.replace_failed || notes::is_still_creating(&object.progress))
+        let failed = (self.schema.replace_failed || metadata::is_still_creating(&object.progress))
             && matches!(object.condition, Some(Condition::Failed(_)));
         // Otherwise there is nothing new to remember, and a rewrite could only show as drift.
         let at_work = renamed
-            || object.progress.place() != notes.progress.as_ref().and_then(Progress::place)
+            || object.progress.place() != metadata.progress.as_ref().and_then(Progress::place)
             || object.progress.unfinished().is_some()
-            || notes.unfinished().is_some()
-            || notes.tentative_id != object.tentative_id
-            || (object.condition.is_some() && notes.failed != failed);
+            || metadata.unfinished().is_some()
+            || metadata.tentative_id != object.tentative_id
+            || (object.condition.is_some() && metadata.failed != failed);
         if at_work {
-            notes.progress = Some(object.progress.clone());
-            notes.tentative_id.clone_from(&object.tentative_id);
-            notes.failed = failed;
+            metadata.progress = Some(object.progress.clone());
+            metadata.tentative_id.clone_from(&object.tentative_id);
+            metadata.failed = failed;
         }
-        if at_work || (is_seen && notes.state_id != object.state_id) {
-            notes.state_id = object
+        if at_work || (is_seen && metadata.state_id != object.state_id) {
+            metadata.state_id = object
                 .state_id
                 .clone()
-                .or(notes.state_id.filter(|_| !is_seen));
-            state.set(notes::ATTRIBUTE, notes.to_value());
+                .or(metadata.state_id.filter(|_| !is_seen));
+            state.set(metadata::ATTRIBUTE, metadata.to_value());
         }
         Ok(state)
     }
@@ -216,11 +216,11 @@ impl Live<'_> {
         }
         let mut blank = object(self.schema.ty.fields(), |_| Value::Null);
         if let Some(object) = &outcome.object {
-            let notes = Notes {
+            let metadata = Metadata {
                 imported: self.schema.may_omit_what_replaces(),
-                ..Notes::new(object)
+                ..Metadata::new(object)
             };
-            blank.set(notes::ATTRIBUTE, notes.to_value());
+            blank.set(metadata::ATTRIBUTE, metadata.to_value());
         }
 
         let state = outcome
@@ -231,8 +231,8 @@ impl Live<'_> {
                     seen => compare::refresh(&self.schema.ty, &Value::Null, &seen),
                 };
                 self.schema.fill_from_id(&mut state, &object.id);
-                state.set(notes::ATTRIBUTE, blank.get(notes::ATTRIBUTE).clone());
-                let state = self.with_notes(state, &blank, &object)?;
+                state.set(metadata::ATTRIBUTE, blank.get(metadata::ATTRIBUTE).clone());
+                let state = self.with_metadata(state, &blank, &object)?;
                 Ok::<_, Diagnostic>(self.schema.tidy(state))
             })
             .transpose()?;

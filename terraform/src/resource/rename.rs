@@ -1,7 +1,7 @@
 //! Plans an update that may change the object's ID.
 
 use super::lifecycle::Lifecycle;
-use super::notes::{self, Notes, id_of};
+use super::metadata::{self, Metadata, id_of};
 use super::{ID, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::schema::agreement::Memory;
@@ -46,7 +46,7 @@ impl ResourceType {
             _ if self.moves_only_with_parent() => {
                 self.changes_part_of(&id, prior, planned) == Some(true)
             }
-            _ if !self.capabilities.has_id() || Notes::of(prior)?.tentative_id.is_some() => true,
+            _ if !self.capabilities.has_id() || Metadata::of(prior)?.tentative_id.is_some() => true,
             // The API may have spelt the old one its own way.
             Some(new) if new != id && chosen(prior).as_ref() != Some(&new) => true,
             Some(_) if are_known => false,
@@ -55,7 +55,7 @@ impl ResourceType {
         };
         if may_change {
             planned.set(ID, Value::Unknown);
-            planned.set(notes::ATTRIBUTE, Value::Unknown);
+            planned.set(metadata::ATTRIBUTE, Value::Unknown);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Opens state that this or an earlier release of the provider stored, which may have been in Go.
 
-use super::{ResourceType, notes};
+use super::{ResourceType, metadata};
 use crate::diagnostic::Diagnostic;
 use crate::schema::{lists, write_only};
 use crate::secrets;
@@ -26,7 +26,7 @@ impl ResourceType {
             }
         };
         // Go's libraries drop an attribute that they don't know, so this also holds after going back.
-        let is_inherited = !attributes.contains_key(notes::ATTRIBUTE);
+        let is_inherited = !attributes.contains_key(metadata::ATTRIBUTE);
         let stored_version = (u32::try_from(stored_version).ok())
             .filter(|stored| *stored <= self.version)
             .ok_or_else(|| self.too_new(stored_version, is_inherited))?;
@@ -39,7 +39,7 @@ impl ResourceType {
                  was edited, or the provider changed the type without an upgrade from version {stored_version}."
             ))
         })?;
-        notes::migrate(&mut state)?;
+        metadata::migrate(&mut state)?;
         if is_inherited {
             Self::inherit(&mut state);
         }

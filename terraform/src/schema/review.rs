@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crudline_schema::host::{Problem, Step, environment};
+use crudline_schema::host::{PathSegment, Problem, environment};
 
 use super::{Type, write_only};
 use crate::diagnostic::{Diagnostic, Path};
@@ -53,7 +53,10 @@ fn invalid(ty: &Type, Problem { path, reason, .. }: Problem) -> Diagnostic {
 fn safe_to_quote(ty: &Type, path: Path) -> Path {
     let mut fields = ty.fields();
     for step in path.steps() {
-        let Some(field) = fields.iter().find(|field| *step == Step::Name(field.name)) else {
+        let Some(field) = fields
+            .iter()
+            .find(|field| *step == PathSegment::Name(field.name))
+        else {
             continue;
         };
         if field.sensitive || (!field.block && field.ty.any_field(|inner| inner.sensitive)) {

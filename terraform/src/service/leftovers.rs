@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::Service;
 use crate::diagnostic::Diagnostic;
-use crate::journal::{Book, Earlier, Journal, Location};
+use crate::journal::{Earlier, Journal, JournalView, Location};
 use crate::plugin::messages::{ValidateResource, ValidateResourceReply};
 use crate::resource::Live;
 
@@ -44,7 +44,7 @@ impl Service {
 }
 
 pub(crate) async fn remind(journal: &Journal) -> Option<Diagnostic> {
-    let unfinished = timeout(LOOK_LIMIT, journal.ask(Book::unfinished)).await;
+    let unfinished = timeout(LOOK_LIMIT, journal.ask(JournalView::unfinished)).await;
     Earlier::reminder(&unfinished.ok()?.ok()?)
 }
 
@@ -53,7 +53,7 @@ pub(crate) async fn report<'a>(
     journal: &Journal,
     live: impl Fn(&str) -> Option<Live<'a>>,
 ) -> Vec<Diagnostic> {
-    let surveyed = journal.ask(Book::survey).await.unwrap_or_default();
+    let surveyed = journal.ask(JournalView::survey).await.unwrap_or_default();
     if surveyed.is_empty() {
         return Vec::new();
     }
@@ -68,6 +68,6 @@ pub(crate) async fn report<'a>(
     });
     let _ = timeout(LOOK_LIMIT, looks).await;
     let left =
-        journal.ask(|book| Vec::from_iter(keys.into_iter().flat_map(|key| book.earlier(key))));
+        journal.ask(|view| Vec::from_iter(keys.into_iter().flat_map(|key| view.earlier(key))));
     Earlier::leftovers(&left.await.unwrap_or_default())
 }

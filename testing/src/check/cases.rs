@@ -7,12 +7,12 @@ use crudline::{Handler, Op, RequestKey, Resource};
 use tokio::time::{Instant, sleep};
 
 use super::blind_spot::BlindSpot;
-use super::fault::{Fault, Injection, Step, WRITES};
+use super::fault::{Fault, Injection, Stage, WRITES};
 use super::ledger::Role;
 use super::note::Note;
 use super::problem::{self, Problem};
 use super::questions::Question;
-use super::session::{LearntStep, Session, Stop};
+use super::session::{LearntStage, Session, Stop};
 use super::trace::Mark;
 use super::{Finding, Report};
 
@@ -33,8 +33,8 @@ impl Case {
             Self::LifeCycle => "life-cycle".to_owned(),
             Self::Restart => "restart".to_owned(),
             Self::Strangers => "strangers".to_owned(),
-            Self::Renewal => Step::Renew.to_string(),
-            Self::Recovery => Step::Recover.to_string(),
+            Self::Renewal => Stage::Renew.to_string(),
+            Self::Recovery => Stage::Recover.to_string(),
             Self::Fault(injection) => injection.to_string(),
             Self::Question(question) => question.name(),
         }
@@ -45,7 +45,7 @@ impl Case {
         match self {
             Self::LifeCycle | Self::Restart | Self::Strangers | Self::Renewal => None,
             Self::Recovery => Some(Op::Create),
-            Self::Fault(injection) => Some(injection.step.op()),
+            Self::Fault(injection) => Some(injection.stage.op()),
             Self::Question(question) => Some(question.op()),
         }
     }
@@ -53,7 +53,7 @@ impl Case {
 
 /// How far a check has got.
 #[derive(Default)]
-struct Course {
+struct CheckState {
     /// The operations that have a finding. Their other cases would mostly repeat it.
     settled_ops: BTreeSet<Op>,
     /// Nothing more can be learnt, or it would leave more objects behind.
@@ -68,45 +68,45 @@ impl<R: Resource> Session<'_, R> {
             self.report.findings.push(Finding::of_set_up(problem));
             return self.report;
         }
-        let mut course = Course::default();
-        self.run_group(&[Case::LifeCycle], &mut course).await;
-        if course.left_out_for_room > 0 {
+        let mut check_state = CheckState::default();
+        self.run_group(&[Case::LifeCycle], &mut check_state).await;
+        if check_state.left_out_for_room > 0 {
             let finding = Finding::of_set_up(problem::no_room());
             self.report.findings.push(finding);
             return self.report;
         }
         if self.check.build.is_some() {
-            self.run_group(&[Case::Restart], &mut course).await;
+            self.run_group(&[Case::Restart], &mut check_state).await;
         }
-        self.run_group(&[Case::Strangers], &mut course).await;
+        self.run_group(&[Case::Strangers], &mut check_state).await;
         if R::CAPABILITIES.has_reauthenticate() {
-            self.run_group(&[Case::Renewal], &mut course).await;
+            self.run_group(&[Case::Renewal], &mut check_state).await;
         }
 
         // The likeliest findings come first, in case a limit on objects cuts the check short.
-        self.run_faults(|_, handler| WRITES.contains(&handler), &mut course)
+        self.run_faults(|_, handler| WRITES.contains(&handler), &mut check_state)
             .await;
         for question in self.questions() {
-            self.run_group(&[Case::Question(question)], &mut course)
+            self.run_group(&[Case::Question(question)], &mut check_state)
                 .await;
         }
         if self.can_look() {
-            self.run_group(&[Case::Recovery], &mut course).await;
+            self.run_group(&[Case::Recovery], &mut check_state).await;
         }
-        let is_read = |step, handler| step != Step::Import && !WRITES.contains(&handler);
-        self.run_faults(is_read, &mut course).await;
+        let is_read = |stage, handler| stage != Stage::Import && !WRITES.contains(&handler);
+        self.run_faults(is_read, &mut check_state).await;
 
         // What a user types to import an object may fit its twin too.
         self.dismiss_strangers().await;
-        self.run_faults(|step, _| step == Step::Import, &mut course)
+        self.run_faults(|stage, _| stage == Stage::Import, &mut check_state)
             .await;
-        self.run_group(&[Case::Question(Question::Lock)], &mut course)
+        self.run_group(&[Case::Question(Question::Lock)], &mut check_state)
             .await;
         if R::CAPABILITIES.has_find() && self.page_size().is_some() {
-            self.run_group(&[Case::Question(Question::Paging)], &mut course)
+            self.run_group(&[Case::Question(Question::Paging)], &mut check_state)
                 .await;
         }
-        self.conclude(&course)
+        self.conclude(&check_state)
     }
 
     async fn set_up(&self) -> Result<(), Problem> {
@@ -125,8 +125,8 @@ impl<R: Resource> Session<'_, R> {
         Ok(())
     }
 
-    fn conclude(mut self, course: &Course) -> Report {
-        let is_known = |group: &&String| course.known_names.iter().any(|it| is_in(it, group));
+    fn conclude(mut self, check_state: &CheckState) -> Report {
+        let is_known = |group: &&String| check_state.known_names.iter().any(|it| is_in(it, group));
         let unknown = self.check.only.iter().find(|group| !is_known(group));
         if self.report.findings.is_empty() {
             let left = self
@@ -134,11 +134,12 @@ impl<R: Resource> Session<'_, R> {
                 .left_behind
                 .first()
                 .map(|name| problem::cannot_delete(name));
-            let problem = left.or(unknown.map(|it| problem::no_such_case(it, &course.known_names)));
+            let problem =
+                left.or(unknown.map(|it| problem::no_such_case(it, &check_state.known_names)));
             self.report.findings.extend(problem.map(Finding::of_set_up));
         }
-        if course.left_out_for_room > 0 {
-            self.note(Note::NoRoom(course.left_out_for_room));
+        if check_state.left_out_for_room > 0 {
+            self.note(Note::NoRoom(check_state.left_out_for_room));
         }
         self.admit_blind_spots();
         let blind_spots = std::mem::take(&mut self.log().blind_spots);
@@ -155,15 +156,19 @@ impl<R: Resource> Session<'_, R> {
     }
 
     /// Runs each fault at each of the chosen calls.
-    async fn run_faults(&mut self, is_chosen: impl Fn(Step, Handler) -> bool, course: &mut Course) {
-        let can_renew = self.learnt.steps.iter().any(|it| it.step == Step::Renew);
-        let applies = |Injection { step, site, fault }: &Injection| match fault {
+    async fn run_faults(
+        &mut self,
+        is_chosen: impl Fn(Stage, Handler) -> bool,
+        check_state: &mut CheckState,
+    ) {
+        let can_renew = self.learnt.stages.iter().any(|it| it.stage == Stage::Renew);
+        let applies = |Injection { stage, site, fault }: &Injection| match fault {
             _ if site.lookup.is_some() && !fault.can_strike_lookup() => false,
             // Only there could it be taken for the object's own absence.
-            Fault::NotFound => *step == Step::Refresh && site.lookup.is_some(),
+            Fault::NotFound => *stage == Stage::Refresh && site.lookup.is_some(),
             // A second refusal in a row is fatal by design.
-            Fault::Unauthenticated => can_renew && *step != Step::Renew,
-            Fault::CrashThenDelete => step.op() == Op::Create && !R::CAPABILITIES.retains(),
+            Fault::Unauthenticated => can_renew && *stage != Stage::Renew,
+            Fault::CrashThenDelete => stage.op() == Op::Create && !R::CAPABILITIES.retains(),
             // An API forgets keys and operations.
             Fault::Outage => {
                 self.is_paused && matches!(site.handler, Handler::Create | Handler::Operation)
@@ -171,10 +176,10 @@ impl<R: Resource> Session<'_, R> {
             _ => true,
         };
         let mut groups: Vec<Vec<Case>> = Vec::new();
-        for LearntStep { step, sites, .. } in &self.learnt.steps {
-            for &site in sites.iter().filter(|site| is_chosen(*step, site.handler)) {
+        for LearntStage { stage, sites, .. } in &self.learnt.stages {
+            for &site in sites.iter().filter(|site| is_chosen(*stage, site.handler)) {
                 let injections = Fault::ALL.map(|fault| Injection {
-                    step: *step,
+                    stage: *stage,
                     site,
                     fault,
                 });
@@ -188,31 +193,33 @@ impl<R: Resource> Session<'_, R> {
             }
         }
         for group in groups {
-            self.run_group(&group, course).await;
+            self.run_group(&group, check_state).await;
         }
     }
 
     /// Runs cases that differ only in their fault, and keeps the finding with the fewest calls.
-    async fn run_group(&mut self, group: &[Case], course: &mut Course) {
+    async fn run_group(&mut self, group: &[Case], check_state: &mut CheckState) {
         let mut findings = Vec::new();
         for &case in group {
             let name = case.name();
             let is_wanted = self.is_wanted(case, &name);
-            course.known_names.push(name);
-            let is_settled = case.op().is_some_and(|op| course.settled_ops.contains(&op));
+            check_state.known_names.push(name);
+            let is_settled = case
+                .op()
+                .is_some_and(|op| check_state.settled_ops.contains(&op));
             // On the real clock, a shorter finding isn't worth more waits and more objects.
             let has_enough = !findings.is_empty() && !self.is_paused;
-            if !is_wanted || is_settled || has_enough || course.is_over {
+            if !is_wanted || is_settled || has_enough || check_state.is_over {
                 continue;
             }
-            if let Some(finding) = self.run_case(case, course).await {
-                course.is_over |= case.op().is_none() || finding.problem.ends_check;
+            if let Some(finding) = self.run_case(case, check_state).await {
+                check_state.is_over |= case.op().is_none() || finding.problem.ends_check;
                 findings.push(finding);
             }
-            course.is_over |= !self.report.left_behind.is_empty();
+            check_state.is_over |= !self.report.left_behind.is_empty();
         }
         if let Some(finding) = findings.into_iter().min_by_key(Finding::length) {
-            course.settled_ops.extend(group[0].op());
+            check_state.settled_ops.extend(group[0].op());
             let known = &mut self.report.findings;
             if known.iter().all(|it| it.handler() != finding.handler()) {
                 known.push(finding);
@@ -229,7 +236,7 @@ impl<R: Resource> Session<'_, R> {
         case == Case::LifeCycle || (!is_skipped && (is_chosen || is_needed))
     }
 
-    async fn run_case(&mut self, case: Case, course: &mut Course) -> Option<Finding> {
+    async fn run_case(&mut self, case: Case, check_state: &mut CheckState) -> Option<Finding> {
         let began = Instant::now();
         let (mut outcome, mut calls) = self.play(case).await;
         let mut strays = std::mem::take(&mut self.log().strays);
@@ -243,7 +250,7 @@ impl<R: Resource> Session<'_, R> {
         let problem = match outcome {
             Err(Stop::NoRoom) => {
                 self.log().armed = None;
-                course.left_out_for_room += 1;
+                check_state.left_out_for_room += 1;
                 return None;
             }
             Err(Stop::Problem(problem)) => Some(problem),
@@ -268,7 +275,7 @@ impl<R: Resource> Session<'_, R> {
             return (Err(stop), Vec::new());
         }
         let outcome = match case {
-            Case::Restart => Box::pin(self.restart_between_steps()).await,
+            Case::Restart => Box::pin(self.restart_between_stages()).await,
             Case::LifeCycle => Box::pin(self.learn_alone()).await,
             Case::Strangers => Box::pin(self.learn_among_strangers()).await,
             Case::Renewal => Box::pin(self.learn_renewal()).await,
@@ -310,7 +317,8 @@ impl<R: Resource> Session<'_, R> {
         let has_struck = self.fired().is_some_and(Fault::delivers);
         let log = self.log();
         let has_renamed = log.ledger.has_renamed()
-            || (R::CAPABILITIES.renames() && log.ledger.doubt(|it| it.is_rename).is_some());
+            || (R::CAPABILITIES.renames()
+                && log.ledger.find_unanswered(|it| it.is_rename).is_some());
         is_at_update && has_struck && has_renamed && !R::CAPABILITIES.has_id()
     }
 

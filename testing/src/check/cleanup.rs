@@ -8,27 +8,35 @@ use std::time::Duration;
 use crudline::{Class, Handler, Op, OperationStatus, Resource, Status};
 use tokio::time::{Instant, sleep};
 
-use super::ledger::{Doubt, Fate, Maker, Object};
+use super::ledger::{Fate, Maker, Object, UnansweredWrite};
 use super::session::{Session, Stop, pause_after};
 
 impl<R: Resource> Session<'_, R> {
     /// Learns the ID of each object that a write may have made, where there is a way to.
-    pub(super) async fn resolve_doubts(&self) -> Result<(), Stop> {
+    pub(super) async fn resolve_unanswered_writes(&self) -> Result<(), Stop> {
         loop {
-            let Some(write) = self.log().ledger.doubts.last().cloned() else {
+            let Some(write) = self.log().ledger.unanswered_writes.last().cloned() else {
                 return Ok(());
             };
             let outcome = Box::pin(self.resolve(&write)).await;
-            self.log().ledger.doubts.retain(|other| !other.is(&write));
+            self.log()
+                .ledger
+                .unanswered_writes
+                .retain(|other| !other.is(&write));
             outcome?;
         }
     }
 
     /// The spy enters whatever ID these calls show.
-    async fn resolve(&self, write: &Doubt<R::Id>) -> Result<(), Stop> {
+    async fn resolve(&self, write: &UnansweredWrite<R::Id>) -> Result<(), Stop> {
         let Maker { role, key, spec } = write.maker;
         let (prober, cx) = (self.prober(role, spec), self.context(Op::Create, key));
-        let is_resolved = || self.log().ledger.doubt(|other| other.is(write)).is_none();
+        let is_resolved = || {
+            self.log()
+                .ledger
+                .find_unanswered(|other| other.is(write))
+                .is_none()
+        };
         if let Some(operation) = &write.operation {
             let has_ended = async || {
                 let poll = async || prober.operation(operation, &cx).await;
@@ -65,8 +73,8 @@ impl<R: Resource> Session<'_, R> {
     /// Deletes the objects of these makers. What can't be deleted goes in the report.
     pub(super) async fn clean_up(&mut self, is_due: impl Fn(&Maker) -> bool) {
         let mark = self.mark();
-        // Each try closes a doubt, also if it fails.
-        while self.resolve_doubts().await.is_err() {}
+        // Each try removes an unanswered write, also if it fails.
+        while self.resolve_unanswered_writes().await.is_err() {}
         drop(self.census().await);
         while let Some(object) = self.next_due(&is_due) {
             let is_removed = self.remove(&object).await.unwrap_or(false);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crudline::{Handler, Op, Resource, Status};
 use tokio::time::{Instant, sleep};
 
-use super::fault::{Fault, STEPPING, Step};
+use super::fault::{Fault, STEPPING, Stage};
 use super::host::Owner;
 use super::ledger::{Fate, Object, Role};
 use super::note::Note;
@@ -15,29 +15,31 @@ use super::trace::Reply;
 
 impl<R: Resource> Session<'_, R> {
     /// The owner's object exists, is as its spec says, and is the only one that the owner has made.
-    /// `before` is its state before the step. With `watches`, it must stay so for `consistency`.
+    /// `before` is its state before the stage. With `watches`, it must stay so for `consistency`.
     pub(super) async fn confirm_present(
         &self,
         owner: &Owner<R>,
         before: Option<&R::State>,
         watches: bool,
     ) -> Result<(), Stop> {
-        let (step, is_done) = (self.step(), self.returned_done());
+        let (stage, is_done) = (self.stage(), self.returned_done());
         let mark = self.mark();
-        self.resolve_doubts().await?;
+        self.resolve_unanswered_writes().await?;
         self.rewind(mark);
         let object = self.object_of(owner)?;
         // A success that comes too soon is the fault of whatever ended the wait.
-        let ended_wait = match step {
-            Step::Update(_) if is_done => Handler::Update,
-            Step::Update(_) => Handler::Settled,
+        let ended_wait = match stage {
+            Stage::Update(_) if is_done => Handler::Update,
+            Stage::Update(_) => Handler::Settled,
             _ => Handler::Read,
         };
 
         let is_listed = async || Ok(self.census().await?.contains(&object.name));
         if !self.eventually(self.census_lag(), is_listed).await? {
             self.remark(format!("the census doesn't list {}", object.name));
-            let is_late = self.eventually(self.patience(step.op()), is_listed).await?;
+            let is_late = self
+                .eventually(self.patience(stage.op()), is_listed)
+                .await?;
             return Err(Stop::from(match is_late {
                 true => problem::early_success(ended_wait),
                 false => problem::not_in_census(self.source_of_id(), &object.name),
@@ -49,13 +51,13 @@ impl<R: Resource> Session<'_, R> {
             .await?
         {
             self.remark(format!("`inspect` rejects {}", object.name));
-            let is_late = self.eventually(self.patience(step.op()), is_true).await?;
+            let is_late = self.eventually(self.patience(stage.op()), is_true).await?;
             return Err(Stop::from(match is_late {
                 true => problem::early_success(ended_wait),
                 false => self.explain_mismatch(),
             }));
         }
-        if step.op() != Op::Read {
+        if stage.op() != Op::Read {
             self.watch(&object, before, watches, ended_wait).await?;
             self.confirm_reported_states(owner)?;
         }
@@ -70,7 +72,7 @@ impl<R: Resource> Session<'_, R> {
         Ok(())
     }
 
-    /// The object is as wanted, so the states that the step has ended with must say so too.
+    /// The object is as wanted, so the states that the stage has ended with must say so too.
     fn confirm_reported_states(&self, owner: &Owner<R>) -> Result<(), Stop> {
         let done = self.log().done_state.clone();
         // After a fault, the last reply may be of a step that was not the last.
@@ -151,7 +153,7 @@ impl<R: Resource> Session<'_, R> {
         Ok(())
     }
 
-    /// The write that has taken effect twice in this step.
+    /// The write that has taken effect twice in this stage.
     pub(super) fn repeated_write(&self) -> Option<Handler> {
         let calls = self.calls();
         STEPPING.into_iter().find(|handler| {
@@ -162,13 +164,13 @@ impl<R: Resource> Session<'_, R> {
 
     /// A repeated write may set the API to work again on an object that was already as wanted.
     fn time_for_repeat(&self) -> Duration {
-        (self.repeated_write()).map_or(Duration::ZERO, |_| self.timeout(self.step().op()))
+        (self.repeated_write()).map_or(Duration::ZERO, |_| self.timeout(self.stage().op()))
     }
 
     fn explain_mismatch(&self) -> Problem {
         match self.repeated_write().filter(|_| self.fired().is_some()) {
             Some(handler) => problem::not_repeatable(handler),
-            None => problem::spec_not_applied(self.step().handler()),
+            None => problem::spec_not_applied(self.stage().handler()),
         }
     }
 
@@ -178,7 +180,7 @@ impl<R: Resource> Session<'_, R> {
             return Ok(());
         }
         let mark = self.mark();
-        self.resolve_doubts().await?;
+        self.resolve_unanswered_writes().await?;
         self.rewind(mark);
         for object in self.objects_of(Role::Host) {
             let is_done = object.fate == Fate::DeleteDone;

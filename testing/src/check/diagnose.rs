@@ -2,7 +2,7 @@
 
 use crudline::{Class, Error, Failure, FailureKind, Handler, Op, RequestKey, Resource, Status};
 
-use super::fault::{Fault, STEPPING, Step, WRITES};
+use super::fault::{Fault, STEPPING, Stage, WRITES};
 use super::host::Owner;
 use super::ledger::{Fate, Object};
 use super::note::Note;
@@ -11,7 +11,7 @@ use super::session::{Session, Stop};
 use super::trace::{Call, Reply};
 
 impl<R: Resource> Session<'_, R> {
-    /// Explains the failure that has ended a step. `before` is the state that the step began with.
+    /// Explains the failure that has ended a stage. `before` is the state that the stage began with.
     pub(super) async fn diagnose(
         &self,
         failure: &Failure,
@@ -69,7 +69,7 @@ impl<R: Resource> Session<'_, R> {
             (FailureKind::Panicked, Some((handler, message)), _) => {
                 Ok(problem::panicked(handler, &message))
             }
-            _ if failure.op() == Op::Create && self.step().op() != Op::Create => {
+            _ if failure.op() == Op::Create && self.stage().op() != Op::Create => {
                 Err(Stop::Recreating)
             }
             (FailureKind::SecretLost, ..) if fired.is_some() => Err(Stop::Note(Note::LostSecret)),
@@ -104,7 +104,7 @@ impl<R: Resource> Session<'_, R> {
             (FailureKind::Immutable, ..) => Ok(problem::spec_not_applied(Handler::Create)),
             (_, _, Some(call)) => Ok(self.explain_error(call, &calls, is_listed)),
             (FailureKind::ObjectFailed | FailureKind::OperationFailed, ..) => {
-                let handler = last_write.map_or(self.step().handler(), |call| call.handler);
+                let handler = last_write.map_or(self.stage().handler(), |call| call.handler);
                 Ok(match self.is_repeat(handler, &calls) {
                     true => problem::not_repeatable(handler),
                     false => problem::breaks_object(handler),
@@ -123,7 +123,7 @@ impl<R: Resource> Session<'_, R> {
         let is_unauthenticated = matches!(call.reply, Reply::Error(Class::Unauthenticated, _));
         // With `id`, a create begins by reading a name that is free.
         let has_created = (calls.iter()).any(|call| call.handler == Handler::Create);
-        let reads_nothing = match self.step().op() {
+        let reads_nothing = match self.stage().op() {
             Op::Create => R::CAPABILITIES.has_id() && !has_created,
             op => op == Op::Delete && !is_listed,
         };
@@ -131,7 +131,7 @@ impl<R: Resource> Session<'_, R> {
         match call.handler {
             Handler::Reauthenticate => problem::fails(call.handler),
             _ if is_unauthenticated && has_renewed => problem::renews_nothing(),
-            handler if self.step() == Step::Renew => problem::expiry_misread(handler),
+            handler if self.stage() == Stage::Renew => problem::expiry_misread(handler),
             Handler::Read if reads_nothing && !is_unauthenticated => problem::absence_misread(),
             Handler::Operation if self.fired() == Some(Fault::Outage) => {
                 problem::old_operation_misread()
@@ -143,7 +143,9 @@ impl<R: Resource> Session<'_, R> {
                 problem::fails(handler)
             }
             // An import is the second time that `finish` runs for the object.
-            Handler::Finish if self.step() == Step::Import => problem::not_repeatable(call.handler),
+            Handler::Finish if self.stage() == Stage::Import => {
+                problem::not_repeatable(call.handler)
+            }
             handler if self.is_repeat(handler, calls) => problem::not_repeatable(handler),
             handler => problem::fails(handler),
         }
@@ -184,7 +186,7 @@ impl<R: Resource> Session<'_, R> {
         }
     }
 
-    /// The handler that has last given an ID in this step.
+    /// The handler that has last given an ID in this stage.
     pub(super) fn source_of_id(&self) -> Handler {
         let gave_id = |call: &&Call| match call.handler {
             Handler::Create | Handler::Update | Handler::Operation => {
@@ -194,7 +196,7 @@ impl<R: Resource> Session<'_, R> {
         };
         let calls = self.calls();
         let last = calls.iter().rfind(gave_id);
-        last.map_or(self.step().handler(), |call| call.handler)
+        last.map_or(self.stage().handler(), |call| call.handler)
     }
 
     /// Explains why the runner takes an object that exists for gone.
@@ -215,7 +217,7 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn explain_leak(&self, object: &Object<R::Id, R::State>) -> Stop {
         match object.fate {
             Fate::Renamed => problem::old_id_remains(&object.name).into(),
-            _ if self.step().op() == Op::Create && self.can_look() => {
+            _ if self.stage().op() == Op::Create && self.can_look() => {
                 match self.explain_miss(object).await {
                     Ok(problem) => problem.into(),
                     Err(stop) => stop,

@@ -17,7 +17,7 @@ pub(super) const STEPPING: [Handler; 2] = [Handler::Update, Handler::Configure];
 
 /// One part of the life cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Step {
+pub(super) enum Stage {
     Create,
     /// A create that has to look for its object, since the host crashed before the reply.
     Recover,
@@ -30,7 +30,7 @@ pub(super) enum Step {
     Delete,
 }
 
-impl Step {
+impl Stage {
     pub(super) fn op(self) -> Op {
         match self {
             Self::Create | Self::Recover => Op::Create,
@@ -40,7 +40,7 @@ impl Step {
         }
     }
 
-    /// The handler that the step is about.
+    /// The handler that the stage is about.
     pub(super) fn handler(self) -> Handler {
         match self.op() {
             Op::Create => Handler::Create,
@@ -51,7 +51,7 @@ impl Step {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Recover => f.write_str("recover"),
@@ -64,12 +64,12 @@ impl fmt::Display for Step {
     }
 }
 
-/// A call in a step. Polls and retries of one handler in a row count as one, since on a real server
+/// A call in a stage. Polls and retries of one handler in a row count as one, since on a real server
 /// their number differs from run to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Site {
     pub(super) handler: Handler,
-    /// From 1: a step may come back to a handler after calling another.
+    /// From 1: a stage may come back to a handler after calling another.
     pub(super) visit: usize,
     /// From 1: one of the handler's lookups, and not the handler as a whole.
     pub(super) lookup: Option<usize>,
@@ -181,13 +181,13 @@ impl Fault {
 /// One fault at one call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Injection {
-    pub(super) step: Step,
+    pub(super) stage: Stage,
     pub(super) site: Site,
     pub(super) fault: Fault,
 }
 
 impl fmt::Display for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}", self.step, self.site, self.fault.name())
+        write!(f, "{}/{}/{}", self.stage, self.site, self.fault.name())
     }
 }

@@ -12,7 +12,7 @@ use crudline::{
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::RecordOf;
-use super::fault::{Fault, Step};
+use super::fault::{Fault, Stage};
 use super::hook::catch;
 use super::ledger::Role;
 use super::problem;
@@ -90,7 +90,7 @@ where
 impl<R: Resource> Session<'_, R> {
     pub(super) fn spy(&self, role: Role, spec: usize) -> Spy<'_, R> {
         // To the resource, a hang only means that the API's work is over before the next call.
-        let usual = self.usual(self.step().op()).unwrap_or_default();
+        let usual = self.usual(self.stage().op()).unwrap_or_default();
         Spy {
             resource: self.resource(),
             log: &self.log,
@@ -98,7 +98,7 @@ impl<R: Resource> Session<'_, R> {
             spec,
             spec_name: self.spec_name(spec),
             wanted: self.spec(spec),
-            course: (0..self.check.specs.len())
+            spec_sequence: (0..self.check.specs.len())
                 .map(|it| self.spec(it))
                 .collect(),
             is_probe: false,
@@ -185,7 +185,7 @@ impl<R: Resource> Session<'_, R> {
         let runner = self.runner(owner);
         let stored = runner.clone().with_store(Arc::clone(disk));
         // `read_many` is called only when two reads fall due together.
-        let batches = R::CAPABILITIES.has_read_many() && self.step() == Step::Refresh;
+        let batches = R::CAPABILITIES.has_read_many() && self.stage() == Stage::Refresh;
         let stranger = self.strangers.first().filter(|_| batches);
         let read_stranger = async {
             if let Some(mut record) = stranger.and_then(|stranger| stranger.record.clone()) {
@@ -251,7 +251,7 @@ impl<R: Resource> Session<'_, R> {
                 self.remark(format!("it restarts {} later", format_duration(outage)));
                 // The check must learn the ID while the API still knows the operation.
                 let (ends, mark) = (Instant::now() + outage, self.mark());
-                self.resolve_doubts().await?;
+                self.resolve_unanswered_writes().await?;
                 self.rewind(mark);
                 sleep_until(ends).await;
             }

@@ -55,14 +55,14 @@ pub(super) struct Object<Id, State> {
 
 /// A write that may have made an ID that no reply has given yet.
 #[derive(Clone)]
-pub(super) struct Doubt<Id> {
+pub(super) struct UnansweredWrite<Id> {
     pub(super) maker: Maker,
     pub(super) is_rename: bool,
     pub(super) chosen: Option<Id>,
     pub(super) operation: Option<Operation>,
 }
 
-impl<Id> Doubt<Id> {
+impl<Id> UnansweredWrite<Id> {
     pub(super) fn is(&self, other: &Self) -> bool {
         (self.maker, &self.operation) == (other.maker, &other.operation)
     }
@@ -82,7 +82,7 @@ pub(super) enum Claim {
 
 pub(super) struct Ledger<Id, State> {
     pub(super) objects: Vec<Object<Id, State>>,
-    pub(super) doubts: Vec<Doubt<Id>>,
+    pub(super) unanswered_writes: Vec<UnansweredWrite<Id>>,
     /// What any census has listed that is not the check's. One that misses an object, as a list
     /// call that fails may, must not make it free to take.
     foreign: BTreeSet<String>,
@@ -98,7 +98,7 @@ impl<Id: Clone + Display, State> Ledger<Id, State> {
     pub(super) fn new() -> Self {
         Self {
             objects: Vec::new(),
-            doubts: Vec::new(),
+            unanswered_writes: Vec::new(),
             foreign: BTreeSet::new(),
             released: BTreeSet::new(),
             lingering: BTreeSet::new(),
@@ -131,22 +131,29 @@ impl<Id: Clone + Display, State> Ledger<Id, State> {
         Some(object.name.clone())
     }
 
-    pub(super) fn doubt(&self, matches: impl Fn(&Doubt<Id>) -> bool) -> Option<Doubt<Id>> {
-        self.doubts.iter().rfind(|doubt| matches(doubt)).cloned()
+    pub(super) fn find_unanswered(
+        &self,
+        matches: impl Fn(&UnansweredWrite<Id>) -> bool,
+    ) -> Option<UnansweredWrite<Id>> {
+        self.unanswered_writes
+            .iter()
+            .rfind(|write| matches(write))
+            .cloned()
     }
 
-    /// Takes out the doubt of the write that has just been answered.
-    pub(super) fn close_latest(&mut self, key: RequestKey) -> Option<Doubt<Id>> {
-        let unanswered = |doubt: &Doubt<Id>| doubt.maker.key == key && doubt.operation.is_none();
-        let index = self.doubts.iter().rposition(unanswered)?;
-        Some(self.doubts.remove(index))
+    /// Takes out the write that has just been answered.
+    pub(super) fn close_latest(&mut self, key: RequestKey) -> Option<UnansweredWrite<Id>> {
+        let unanswered =
+            |write: &UnansweredWrite<Id>| write.maker.key == key && write.operation.is_none();
+        let index = self.unanswered_writes.iter().rposition(unanswered)?;
+        Some(self.unanswered_writes.remove(index))
     }
 
     /// Notes that the write in doubt has given its object this ID.
-    pub(super) fn claim(&mut self, write: &Doubt<Id>, id: &Id) -> Claim {
+    pub(super) fn claim(&mut self, write: &UnansweredWrite<Id>, id: &Id) -> Claim {
         let (name, maker) = (id.to_string(), write.maker);
         // Another operation with the same key may yet turn out to have made a duplicate.
-        self.doubts.retain(|other| {
+        self.unanswered_writes.retain(|other| {
             let has_own_operation = other.operation.is_some() && other.operation != write.operation;
             other.maker.key != maker.key || has_own_operation
         });
@@ -193,7 +200,7 @@ impl<Id: Clone + Display, State> Ledger<Id, State> {
             object.was_listed |= others.remove(&object.name);
         }
         // Until each write's ID is known, a new object may be the check's.
-        if !self.doubts.is_empty() {
+        if !self.unanswered_writes.is_empty() {
             return Vec::new();
         }
         let new = others.difference(&self.foreign).cloned().collect();

@@ -1,50 +1,50 @@
-//! The steps of a life cycle, with and without a fault.
+//! The stages of a life cycle, with and without a fault.
 
 use std::time::Duration;
 
 use crudline::{Handler, Op, RequestKey, Resource};
 use tokio::time::Instant;
 
-use super::fault::{Injection, Step};
+use super::fault::{Injection, Stage};
 use super::hook::catch;
 use super::host::{Owner, ending};
 use super::ledger::Role;
 use super::note::Note;
 use super::problem::{self, Problem};
-use super::session::{LearntStep, Session, Stop};
+use super::session::{LearntStage, Session, Stop};
 use super::trace::Reply;
 
 impl<R: Resource> Session<'_, R> {
-    pub(super) fn updates(&self) -> impl Iterator<Item = Step> + use<R> {
+    pub(super) fn updates(&self) -> impl Iterator<Item = Stage> + use<R> {
         let has_update = R::CAPABILITIES.has_update();
         let specs = (1..self.check.specs.len()).filter(move |_| has_update);
-        specs.map(Step::Update)
+        specs.map(Stage::Update)
     }
 
     /// The whole life cycle, with no other object of the check's beside it.
     pub(super) async fn learn_alone(&mut self) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, 0);
-        self.learn(&mut owner, Step::Create).await?;
+        self.learn(&mut owner, Stage::Create).await?;
         let comparison = owner.state().and_then(|it| R::states_equal(it, it));
         self.learnt.can_compare_states = comparison.is_some();
-        self.learn(&mut owner, Step::Refresh).await?;
+        self.learn(&mut owner, Stage::Refresh).await?;
         self.learn_import(&owner).await?;
-        self.learn(&mut owner, Step::Import).await?;
+        self.learn(&mut owner, Stage::Import).await?;
         self.learn_the_rest(&mut owner).await
     }
 
-    /// The life cycle again, with a new resource value for each step. Nothing else differs, so
+    /// The life cycle again, with a new resource value for each stage. Nothing else differs, so
     /// whatever goes wrong is for want of something that the first value knew.
-    pub(super) async fn restart_between_steps(&self) -> Result<(), Stop> {
+    pub(super) async fn restart_between_stages(&self) -> Result<(), Stop> {
         let (mut owner, first) = (self.created().await?, self.resource());
-        for step in [Step::Refresh]
+        for stage in [Stage::Refresh]
             .into_iter()
             .chain(self.updates())
-            .chain([Step::Delete])
+            .chain([Stage::Delete])
         {
             self.rebuild_resource()?;
             self.remark("the host restarts, with a new resource value");
-            let Err(stop) = self.step_to(&mut owner, step).await else {
+            let Err(stop) = self.stage_to(&mut owner, stage).await else {
                 continue;
             };
             // Only that value may be able to clean up.
@@ -70,14 +70,14 @@ impl<R: Resource> Session<'_, R> {
             return Err(Stop::Note(Note::NoStrangers));
         }
         let mut owner = Owner::new(Role::Host, 0);
-        self.learn(&mut owner, Step::Create).await?;
-        self.learn(&mut owner, Step::Refresh).await?;
+        self.learn(&mut owner, Stage::Create).await?;
+        self.learn(&mut owner, Stage::Refresh).await?;
         self.learn_the_rest(&mut owner).await
     }
 
     pub(super) async fn learn_renewal(&mut self) -> Result<(), Stop> {
         let mut owner = self.created().await?;
-        let outcome = self.learn(&mut owner, Step::Renew).await;
+        let outcome = self.learn(&mut owner, Stage::Renew).await;
         let was_refused = (self.calls().iter())
             .any(|call| call.handler == Handler::Reauthenticate && call.reply.is_error());
         // A client with a fixed token has nothing to renew.
@@ -90,11 +90,11 @@ impl<R: Resource> Session<'_, R> {
     /// Learns the call that looks for a lost create's object, which no other run makes.
     pub(super) async fn learn_recovery(&mut self) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, 0);
-        let (took, _) = self.take_step(&mut owner, Step::Recover, false).await?;
-        let sites = std::mem::take(&mut self.log().step.sites).into_iter();
+        let (took, _) = self.run_stage(&mut owner, Stage::Recover, false).await?;
+        let sites = std::mem::take(&mut self.log().stage.sites).into_iter();
         let from_create = sites.skip_while(|site| site.handler != Handler::Create);
-        self.learnt.steps.push(LearntStep {
-            step: Step::Recover,
+        self.learnt.stages.push(LearntStage {
+            stage: Stage::Recover,
             sites: from_create
                 .filter(|site| site.lookup.is_none())
                 .skip(1)
@@ -106,9 +106,9 @@ impl<R: Resource> Session<'_, R> {
     }
 
     async fn learn_the_rest(&mut self, owner: &mut Owner<R>) -> Result<(), Stop> {
-        for step in self.updates() {
+        for stage in self.updates() {
             let before = owner.state().cloned();
-            let is_done = self.learn(owner, step).await?;
+            let is_done = self.learn(owner, stage).await?;
             self.learnt.has_done_update |= is_done;
             if let Some(before) = before.filter(|_| !is_done)
                 && self.settled(owner.spec, &before)?
@@ -116,60 +116,62 @@ impl<R: Resource> Session<'_, R> {
                 self.learnt.settled_early.insert(owner.spec);
             }
         }
-        self.learn(owner, Step::Delete).await?;
+        self.learn(owner, Stage::Delete).await?;
         let lingers = self.log().notes.contains(&Note::DoneUnchecked);
         self.learnt.deleted_objects_linger = lingers;
         Ok(())
     }
 
-    /// Takes a step, and keeps its calls. Returns whether its handler returned `Done`.
-    async fn learn(&mut self, owner: &mut Owner<R>, step: Step) -> Result<bool, Stop> {
-        let is_new = self.learnt.steps.iter().all(|known| known.step != step);
-        let (took, is_done) = Box::pin(self.take_step(owner, step, is_new)).await?;
-        let sites = std::mem::take(&mut self.log().step.sites);
-        self.learnt.steps.retain(|known| known.step != step);
-        self.learnt.steps.push(LearntStep { step, sites, took });
+    /// Runs a stage, and keeps its calls. Returns whether its handler returned `Done`.
+    async fn learn(&mut self, owner: &mut Owner<R>, stage: Stage) -> Result<bool, Stop> {
+        let is_new = self.learnt.stages.iter().all(|known| known.stage != stage);
+        let (took, is_done) = Box::pin(self.run_stage(owner, stage, is_new)).await?;
+        let sites = std::mem::take(&mut self.log().stage.sites);
+        self.learnt.stages.retain(|known| known.stage != stage);
+        self.learnt.stages.push(LearntStage { stage, sites, took });
         Ok(is_done)
     }
 
-    /// The life cycle as far as the step that the fault strikes.
+    /// The life cycle as far as the stage that the fault strikes.
     pub(super) async fn suffer(&self, injection: Injection) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, 0);
-        let updates_before = match injection.step {
-            Step::Update(spec) => spec - 1,
-            Step::Delete => usize::MAX,
+        let updates_before = match injection.stage {
+            Stage::Update(spec) => spec - 1,
+            Stage::Delete => usize::MAX,
             _ => 0,
         };
-        if injection.step.op() != Op::Create {
-            self.step_to(&mut owner, Step::Create).await?;
+        if injection.stage.op() != Op::Create {
+            self.stage_to(&mut owner, Stage::Create).await?;
         }
-        for step in self.updates().take(updates_before) {
-            self.step_to(&mut owner, step).await?;
+        for stage in self.updates().take(updates_before) {
+            self.stage_to(&mut owner, stage).await?;
         }
         self.log().armed = Some(injection);
-        self.step_to(&mut owner, injection.step).await
+        self.stage_to(&mut owner, injection.stage).await
     }
 
     /// An object of the host's, with the first spec.
     pub(super) async fn created(&self) -> Result<Owner<R>, Stop> {
         let mut owner = Owner::new(Role::Host, 0);
-        self.step_to(&mut owner, Step::Create).await?;
+        self.stage_to(&mut owner, Stage::Create).await?;
         Ok(owner)
     }
 
-    pub(super) async fn step_to(&self, owner: &mut Owner<R>, step: Step) -> Result<(), Stop> {
-        Box::pin(self.take_step(owner, step, false)).await.map(drop)
+    pub(super) async fn stage_to(&self, owner: &mut Owner<R>, stage: Stage) -> Result<(), Stop> {
+        Box::pin(self.run_stage(owner, stage, false))
+            .await
+            .map(drop)
     }
 
     /// Notes who is where, and tells the owner what to want.
-    pub(super) async fn begin_step(&self, owner: &mut Owner<R>, step: Step) -> Result<(), Stop> {
+    pub(super) async fn begin_stage(&self, owner: &mut Owner<R>, stage: Stage) -> Result<(), Stop> {
         self.census().await?;
-        self.log().begin(step);
-        match (step, &self.check.expire_credentials) {
-            (Step::Update(spec), _) => owner.edit(spec),
-            (Step::Delete, _) => owner.wants_object = false,
-            (Step::Renew, None) => self.log().step.pretends_expiry = true,
-            (Step::Renew, Some(expire)) => {
+        self.log().begin(stage);
+        match (stage, &self.check.expire_credentials) {
+            (Stage::Update(spec), _) => owner.edit(spec),
+            (Stage::Delete, _) => owner.wants_object = false,
+            (Stage::Renew, None) => self.log().stage.pretends_expiry = true,
+            (Stage::Renew, Some(expire)) => {
                 self.remark("the credentials expire");
                 let outcome = expire.call(&(), &()).await;
                 outcome.map_err(|panic| problem::hook_panicked("expire_credentials", &panic))?;
@@ -179,26 +181,29 @@ impl<R: Resource> Session<'_, R> {
         Ok(())
     }
 
-    /// Takes a step, and confirms its success. Returns how long the runner took, and whether the
-    /// step's handler returned `Done`.
-    async fn take_step(
+    /// Runs a stage, and confirms its success. Returns how long the runner took, and whether the
+    /// stage's handler returned `Done`.
+    async fn run_stage(
         &self,
         owner: &mut Owner<R>,
-        step: Step,
+        stage: Stage,
         is_first_time: bool,
     ) -> Result<(Duration, bool), Stop> {
         let (name, before) = (owner.name(), owner.state().cloned());
-        self.begin_step(owner, step).await?;
+        self.begin_stage(owner, stage).await?;
         let (began, strays) = (Instant::now(), self.log().strays.len());
-        if step == Step::Import {
+        if stage == Stage::Import {
             self.import(owner).await?;
         } else if let Err(failure) = self.pursue(owner).await? {
             return Err(self.diagnose(&failure, owner, before.as_ref()).await);
         }
         let (took, is_done) = (began.elapsed(), self.returned_done());
-        self.remark(format!("the {} succeeds", summary_verb(owner, step)));
+        self.remark(format!("the {} succeeds", summary_verb(owner, stage)));
         let has_updated = self.calls().iter().any(|it| it.handler == Handler::Update);
-        if step == Step::Create && has_updated && self.fired().is_none() && owner.role == Role::Host
+        if stage == Stage::Create
+            && has_updated
+            && self.fired().is_none()
+            && owner.role == Role::Host
         {
             self.note(Note::CompletedByUpdate(owner.spec));
         }
@@ -217,15 +222,15 @@ impl<R: Resource> Session<'_, R> {
             return Err(Stop::Strays);
         }
 
-        // A step that has gone well takes one line of a later finding, or none.
-        let began = self.log().step.began;
+        // A stage that has gone well takes one line of a later finding, or none.
+        let began = self.log().stage.began;
         self.rewind(began);
         let (id, spec) = (owner.name(), self.spec_name(owner.spec));
-        match (step, owner.role) {
-            (Step::Create, Role::Host) => self.remark(format!("{id} is created with {spec}")),
-            (Step::Create, _) => self.remark(format!("a stranger creates {id} with {spec}")),
-            (Step::Update(_), _) => self.remark(format!("{name} is updated to {spec}")),
-            (Step::Delete, _) => self.remark(format!("{name} is deleted")),
+        match (stage, owner.role) {
+            (Stage::Create, Role::Host) => self.remark(format!("{id} is created with {spec}")),
+            (Stage::Create, _) => self.remark(format!("a stranger creates {id} with {spec}")),
+            (Stage::Update(_), _) => self.remark(format!("{name} is updated to {spec}")),
+            (Stage::Delete, _) => self.remark(format!("{name} is deleted")),
             _ => {}
         }
         Ok((took, is_done))
@@ -303,7 +308,7 @@ impl<R: Resource> Session<'_, R> {
         for spec in (own_specs..).take(self.check.strangers.len()) {
             if self.has_room_for_a_stranger() {
                 let mut stranger = Owner::new(Role::Stranger, spec);
-                self.step_to(&mut stranger, Step::Create).await?;
+                self.stage_to(&mut stranger, Stage::Create).await?;
                 self.strangers.push(stranger);
             }
         }
@@ -313,7 +318,7 @@ impl<R: Resource> Session<'_, R> {
             return Ok(());
         }
         let (mark, mut twin) = (self.mark(), Owner::new(Role::Stranger, 0));
-        self.step_to(&mut twin, Step::Create).await?;
+        self.stage_to(&mut twin, Stage::Create).await?;
         let (trial, mut owner) = (self.mark(), Owner::new(Role::Host, 0));
         self.learnt.allows_twins = self.can_create(&mut owner).await?;
         if !self.learnt.allows_twins {
@@ -324,8 +329,8 @@ impl<R: Resource> Session<'_, R> {
         self.strangers.push(twin);
         self.rewind(trial);
         self.remark(format!("{} is created with spec 1", owner.name()));
-        for step in self.updates().chain([Step::Delete]) {
-            self.step_to(&mut owner, step).await?;
+        for stage in self.updates().chain([Stage::Delete]) {
+            self.stage_to(&mut owner, stage).await?;
         }
         self.clean_up(|maker| maker.role == Role::Host).await;
         self.rewind(trial);
@@ -354,7 +359,7 @@ impl<R: Resource> Session<'_, R> {
 
     /// Tries a create that the API may rightly refuse.
     pub(super) async fn can_create(&self, owner: &mut Owner<R>) -> Result<bool, Stop> {
-        self.begin_step(owner, Step::Create).await?;
+        self.begin_stage(owner, Stage::Create).await?;
         let is_created = self.pursue(owner).await?.is_ok();
         Ok(is_created
             && owner
@@ -363,12 +368,12 @@ impl<R: Resource> Session<'_, R> {
     }
 }
 
-fn summary_verb<R: Resource>(owner: &Owner<R>, step: Step) -> String {
-    match step {
+fn summary_verb<R: Resource>(owner: &Owner<R>, stage: Stage) -> String {
+    match stage {
         _ if !owner.wants_object => "delete".to_owned(),
-        Step::Update(_) => "update".to_owned(),
-        Step::Recover => "create".to_owned(),
-        Step::Renew => "refresh".to_owned(),
-        step => step.to_string(),
+        Stage::Update(_) => "update".to_owned(),
+        Stage::Recover => "create".to_owned(),
+        Stage::Renew => "refresh".to_owned(),
+        stage => stage.to_string(),
     }
 }

@@ -9,7 +9,7 @@ use crudline::{CancellationToken, Handler, Op, RequestKey, Resource};
 use tokio::time::{Instant, sleep};
 
 use super::blind_spot::BlindSpot;
-use super::fault::{Fault, Injection, Site, Step};
+use super::fault::{Fault, Injection, Site, Stage};
 use super::host::Owner;
 use super::ledger::Ledger;
 use super::note::Note;
@@ -34,7 +34,7 @@ pub(super) struct Session<'a, R: Resource> {
 /// What the runs without faults have shown.
 #[derive(Default)]
 pub(super) struct Learnt {
-    pub(super) steps: Vec<LearntStep>,
+    pub(super) stages: Vec<LearntStage>,
     /// Two objects can have one spec.
     pub(super) allows_twins: bool,
     /// `import` takes an ID's text.
@@ -52,8 +52,8 @@ pub(super) struct Learnt {
     pub(super) server_is_shared: bool,
 }
 
-pub(super) struct LearntStep {
-    pub(super) step: Step,
+pub(super) struct LearntStage {
+    pub(super) stage: Stage,
     pub(super) sites: Vec<Site>,
     pub(super) took: Duration,
 }
@@ -86,7 +86,7 @@ impl From<Problem> for Stop {
 pub(super) struct Log<R: Resource> {
     pub(super) ledger: Ledger<R::Id, R::State>,
     pub(super) trace: Trace,
-    pub(super) step: CurrentStep,
+    pub(super) stage: CurrentStage,
     pub(super) stop: Option<Stop>,
     /// Drops the runner's future, for a crash or a stop.
     pub(super) halt: CancellationToken,
@@ -112,8 +112,8 @@ pub(super) struct Log<R: Resource> {
     pub(super) blind_spots: BTreeSet<BlindSpot>,
 }
 
-pub(super) struct CurrentStep {
-    pub(super) step: Step,
+pub(super) struct CurrentStage {
+    pub(super) stage: Stage,
     pub(super) began: Mark,
     pub(super) sites: Vec<Site>,
     /// The site that a further call of the same handler would belong to.
@@ -123,10 +123,10 @@ pub(super) struct CurrentStep {
     pub(super) pretends_expiry: bool,
 }
 
-impl CurrentStep {
-    fn new(step: Step, began: Mark) -> Self {
+impl CurrentStage {
+    fn new(stage: Stage, began: Mark) -> Self {
         Self {
-            step,
+            stage,
             began,
             sites: Vec::new(),
             open_site: None,
@@ -137,18 +137,18 @@ impl CurrentStep {
 }
 
 impl<R: Resource> Log<R> {
-    pub(super) fn begin(&mut self, step: Step) {
-        self.step = CurrentStep::new(step, self.trace.mark());
+    pub(super) fn begin(&mut self, stage: Stage) {
+        self.stage = CurrentStage::new(stage, self.trace.mark());
         self.done_state = None;
     }
 
     /// The case's fault, if this is where it strikes.
     pub(super) fn fire_at(&mut self, site: Site) -> Option<Fault> {
-        let here = (self.step.step, site);
+        let here = (self.stage.stage, site);
         let injection = self
             .armed
-            .take_if(|armed| (armed.step, armed.site) == here)?;
-        Some(*self.step.fired.insert(injection.fault))
+            .take_if(|armed| (armed.stage, armed.site) == here)?;
+        Some(*self.stage.fired.insert(injection.fault))
     }
 
     /// Ends the case. The first reason stands.
@@ -171,7 +171,7 @@ impl<'a, R: Resource> Session<'a, R> {
         let log = Log {
             ledger: Ledger::new(),
             trace: Trace::default(),
-            step: CurrentStep::new(Step::Create, Mark::default()),
+            stage: CurrentStage::new(Stage::Create, Mark::default()),
             stop: None,
             halt: CancellationToken::new(),
             cancel: CancellationToken::new(),
@@ -225,19 +225,19 @@ impl<'a, R: Resource> Session<'a, R> {
         self.log().trace.rewind(to);
     }
 
-    pub(super) fn step(&self) -> Step {
-        self.log().step.step
+    pub(super) fn stage(&self) -> Stage {
+        self.log().stage.stage
     }
 
-    /// The fault that has struck in this step.
+    /// The fault that has struck in this stage.
     pub(super) fn fired(&self) -> Option<Fault> {
-        self.log().step.fired
+        self.log().stage.fired
     }
 
-    /// This step's calls that have reached their handler.
+    /// This stage's calls that have reached their handler.
     pub(super) fn calls(&self) -> Vec<Call> {
         let log = self.log();
-        log.trace.calls_since(log.step.began)
+        log.trace.calls_since(log.stage.began)
     }
 
     /// Whether creates are repeatable by nature, which the attribute writes as a key that is kept for ever.
@@ -270,8 +270,8 @@ impl<'a, R: Resource> Session<'a, R> {
 
     /// How long the operation took without a fault, once that is known.
     pub(super) fn usual(&self, op: Op) -> Option<Duration> {
-        let steps = self.learnt.steps.iter();
-        let same_op = steps.filter(|learnt| learnt.step.op() == op);
+        let stages = self.learnt.stages.iter();
+        let same_op = stages.filter(|learnt| learnt.stage.op() == op);
         same_op.map(|learnt| learnt.took).max()
     }
 

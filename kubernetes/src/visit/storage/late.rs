@@ -7,14 +7,18 @@ use super::Storage;
 use super::draft::Draft;
 use crate::api::{ApiError, Lane};
 use crate::driver::FullRecord;
-use crate::problem::Setback;
+use crate::problem::VisitError;
 use crate::visit::events::Events;
 use crate::visit::fence::{self, LateAnswer};
 use crate::visit::writer::TRIES;
 
 impl Storage {
     /// Passes on what a create has answered, now that someone else has the object.
-    pub async fn hand_in(&mut self, record: &FullRecord, events: &Events) -> Result<(), Setback> {
+    pub async fn hand_in(
+        &mut self,
+        record: &FullRecord,
+        events: &Events,
+    ) -> Result<(), VisitError> {
         let is_answer = record.id().is_some() || record.operation().is_some();
         let is_gone = record.condition() == Some(&Condition::Gone);
         if !is_answer
@@ -27,14 +31,14 @@ impl Storage {
         let mut draft = self.draft(record);
         for _ in 0..TRIES {
             match self.fill_in(&mut draft, events).await {
-                Err(Setback::Api(ApiError::Conflict | ApiError::NotFound)) => {}
+                Err(VisitError::Api(ApiError::Conflict | ApiError::NotFound)) => {}
                 outcome => return outcome,
             }
         }
         Err(ApiError::Conflict.into())
     }
 
-    async fn fill_in(&mut self, draft: &mut Draft, events: &Events) -> Result<(), Setback> {
+    async fn fill_in(&mut self, draft: &mut Draft, events: &Events) -> Result<(), VisitError> {
         if let Some(output) = &mut self.output {
             output.reread().await?;
         }

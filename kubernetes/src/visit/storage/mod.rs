@@ -21,7 +21,7 @@ use crate::catalog::{Catalog, Kind};
 use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::object::Status;
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crate::stored::{Entry, PublicRecord, SpecDigest};
 use crate::values::fixed::FixedArguments;
 use crate::values::results;
@@ -134,7 +134,7 @@ impl Storage {
 
     /// Takes a write from the runtime. One that can wait is left to the end of the visit, unless
     /// `Ready` would stay true of an object that is changing.
-    pub async fn keep_up(&mut self, record: &FullRecord, need: Need) -> Result<(), Setback> {
+    pub async fn keep_up(&mut self, record: &FullRecord, need: Need) -> Result<(), VisitError> {
         self.is_behind |= need == Need::MustLand;
         let is_no_longer_ready = record.condition() == Some(&Condition::Pending)
             && conditions::is_ready(&self.writer.object.status.conditions);
@@ -154,7 +154,7 @@ impl Storage {
             };
         }
         // The runtime can't know that a read has shown a secret for the only time.
-        self.writer.check_standing()?;
+        self.writer.check_ownership()?;
         let mut draft = self.draft(record);
         self.write_outputs(&mut draft, true).await
     }
@@ -187,8 +187,8 @@ impl Storage {
         record: &FullRecord,
         verdict: &Verdict,
         lane: Lane,
-    ) -> Result<(), Setback> {
-        self.writer.check_standing()?;
+    ) -> Result<(), VisitError> {
+        self.writer.check_ownership()?;
         let mut draft = self.draft(record);
         self.write_outputs(&mut draft, true).await?;
         if let Some(stored) = self.writer.record().filter(|_| !self.writer.must_write)
@@ -213,11 +213,15 @@ impl Storage {
         if let Some(output) = &mut self.output {
             output.delete_former(&draft.record).await?;
         }
-        self.writer.check_standing()
+        self.writer.check_ownership()
     }
 
     /// A Secret that can't be written must not cost the ID too, so a refusal is only noted.
-    async fn write_outputs(&mut self, draft: &mut Draft, is_fenced: bool) -> Result<(), Setback> {
+    async fn write_outputs(
+        &mut self,
+        draft: &mut Draft,
+        is_fenced: bool,
+    ) -> Result<(), VisitError> {
         let Some(output) = &mut self.output else {
             return Ok(());
         };
@@ -227,15 +231,15 @@ impl Storage {
                 .await
             {
                 Ok(()) => None,
-                Err(Setback::Problem(problem)) => Some(problem),
-                Err(Setback::Api(ApiError::Conflict)) if is_fenced => {
+                Err(VisitError::Problem(problem)) => Some(problem),
+                Err(VisitError::Api(ApiError::Conflict)) if is_fenced => {
                     // The Secret is read first. If a new leader wrote it, the object then shows that.
                     output.reread().await?;
                     self.writer.reread().await?;
-                    self.writer.check_standing()?;
+                    self.writer.check_ownership()?;
                     continue;
                 }
-                Err(setback) => return Err(setback),
+                Err(visit_error) => return Err(visit_error),
             };
             draft.entry.secret = output.name_for(&draft.record);
             let held = output.values_for(&draft.record);
@@ -256,8 +260,8 @@ impl Storage {
         last: Option<&FullRecord>,
         verdict: &Verdict,
         lane: Lane,
-    ) -> Result<(), Setback> {
-        self.writer.check_standing()?;
+    ) -> Result<(), VisitError> {
+        self.writer.check_ownership()?;
         let is_gone = last.is_some_and(gone::is_gone);
         if let Some(last) = last.filter(|last| is_gone && self.keeps_gone && last.id().is_some()) {
             // The Secret holds what the state has, so the state must stay too.
@@ -292,7 +296,7 @@ impl Storage {
     }
 
     /// Changes the conditions, and leaves the record as it is.
-    pub async fn report(&mut self, verdict: &Verdict, lane: Lane) -> Result<(), Setback> {
+    pub async fn report(&mut self, verdict: &Verdict, lane: Lane) -> Result<(), VisitError> {
         let (generation, record) = (self.generation, self.writer.record());
         let change = |status: &mut Status| status.report(generation, record.as_ref(), verdict);
         self.writer.change_status(lane, &change).await?;

@@ -10,7 +10,7 @@ use super::advice::{Advice, Fault};
 use super::allow::Lint;
 use super::functions::Functions;
 use super::names;
-use super::outline::{Call, Failure, Loop, Part, Step};
+use super::outline::{Call, Failure, Loop, Node, Part};
 use crate::resource::kind::Kind;
 
 /// The first mistake. Once that is mended, the calls after it may need no change.
@@ -117,7 +117,7 @@ impl Search<'_> {
             jumps: NO_JUMPS,
             may_be_paging: false,
         };
-        walk.steps(&outline.steps, Path::BeforeCall);
+        walk.nodes(&outline.nodes, Path::BeforeCall);
         let mut summary = walk.summary;
         if self.functions.allows(function, Lint::SeveralCalls) {
             summary.mistake = None;
@@ -128,26 +128,26 @@ impl Search<'_> {
 }
 
 impl Walk<'_, '_> {
-    fn steps(&mut self, steps: &[Step], mut path: Path) -> Path {
-        for step in steps {
+    fn nodes(&mut self, nodes: &[Node], mut path: Path) -> Path {
+        for node in nodes {
             if path == Path::Unreachable {
                 break;
             }
-            path = match step {
-                Step::Call(call) => self.call(*call, path),
-                Step::Lookup(call, _) => self.play(Part::Lookup, *call, path),
-                Step::Branches(branches) => (branches.iter())
-                    .map(|branch| self.steps(branch, path))
+            path = match node {
+                Node::Call(call) => self.call(*call, path),
+                Node::Lookup(call, _) => self.play(Part::Lookup, *call, path),
+                Node::Branches(branches) => (branches.iter())
+                    .map(|branch| self.nodes(branch, path))
                     .fold(Path::Unreachable, Path::or),
-                Step::Loop(repeated) => self.repeat(repeated, path),
-                Step::Async(steps) => {
+                Node::Loop(repeated) => self.repeat(repeated, path),
+                Node::Async(nodes) => {
                     let outer = std::mem::replace(&mut self.jumps, NO_JUMPS);
-                    let end = self.steps(steps, path);
+                    let end = self.nodes(nodes, path);
                     end.or(std::mem::replace(&mut self.jumps, outer).returned)
                 }
-                Step::Return => jump(&mut self.jumps.returned, path),
-                Step::Break => jump(&mut self.jumps.broke, path),
-                Step::Continue => jump(&mut self.jumps.continued, path),
+                Node::Return => jump(&mut self.jumps.returned, path),
+                Node::Break => jump(&mut self.jumps.broke, path),
+                Node::Continue => jump(&mut self.jumps.continued, path),
             };
         }
         path
@@ -157,7 +157,7 @@ impl Walk<'_, '_> {
         let (outer, was_paging) = (self.jumps, self.may_be_paging);
         (self.jumps.broke, self.jumps.continued) = (Path::Unreachable, Path::Unreachable);
         self.may_be_paging = self.search.kind == Kind::Read && !repeated.is_over_items;
-        let again = self.steps(&repeated.body, before).or(self.jumps.continued);
+        let again = self.nodes(&repeated.body, before).or(self.jumps.continued);
         let after = before.or(again).or(self.jumps.broke);
         (self.jumps.broke, self.jumps.continued) = (outer.broke, outer.continued);
         self.may_be_paging = was_paging;

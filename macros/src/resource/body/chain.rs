@@ -6,7 +6,7 @@ use std::rc::Rc;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 
 use super::names;
-use super::outline::{Call, Failure, Form, Part, Step};
+use super::outline::{Call, Failure, Form, Node, Part};
 use super::reader::{Read, Reader};
 use super::tokens::{arguments, skip_turbofish};
 use crate::resource::syntax::is_punct;
@@ -18,8 +18,8 @@ pub struct Value {
     pub call: Option<usize>,
     /// The awaited calls whose outcome it is. If it is used as a `Result`, they can fail.
     pub results: Vec<usize>,
-    /// What awaiting it would run, if it is a future whose steps are in sight.
-    future: Vec<Step>,
+    /// What awaiting it would run, if it is a future whose nodes are in sight.
+    future: Vec<Node>,
     /// The variable or field that it is read from.
     name: String,
     /// It comes from a local variable or an `.await`, and not straight from `self` or a function.
@@ -31,9 +31,9 @@ pub struct Value {
 }
 
 impl Value {
-    pub fn future(step: Step, results: Vec<usize>) -> Self {
+    pub fn future(node: Node, results: Vec<usize>) -> Self {
         Self {
-            future: vec![step],
+            future: vec![node],
             results,
             ..Self::default()
         }
@@ -246,21 +246,21 @@ impl Reader<'_> {
             }
         }
         if !helper.is_some_and(|helper| self.functions.header(helper).is_async) {
-            self.steps.push(Step::Call(call));
+            self.nodes.push(Node::Call(call));
         } else if value.future.is_empty() {
-            value = Value::future(Step::Call(call), vec![call]);
+            value = Value::future(Node::Call(call), vec![call]);
         }
         value.call = Some(call);
         value
     }
 
     fn lookup(&mut self, name: &Ident, arguments: &Group) -> Value {
-        let first_step = self.steps.len();
+        let first_step = self.nodes.len();
         let given = self.list(arguments);
         let future: Vec<_> = given.into_iter().flat_map(|value| value.future).collect();
         // An `.await` among the arguments has ended, or failed, before the lookup begins.
-        for step in &self.steps[first_step..] {
-            if let Step::Call(call) = *step
+        for node in &self.nodes[first_step..] {
+            if let Node::Call(call) = *node
                 && self.calls[call].part != Part::Local
             {
                 self.calls[call].part = Part::OutsideLookup;
@@ -271,7 +271,7 @@ impl Reader<'_> {
         Value {
             call: Some(call),
             is_from_lookup: true,
-            ..Value::future(Step::Lookup(call, future), Vec::new())
+            ..Value::future(Node::Lookup(call, future), Vec::new())
         }
     }
 
@@ -287,7 +287,7 @@ impl Reader<'_> {
         }
         self.record(name, Form::Macro, TokenStream::new());
         if names::never_returns(&spelt) {
-            self.steps.push(Step::Return);
+            self.nodes.push(Node::Return);
         }
         Value::default()
     }
@@ -300,16 +300,16 @@ impl Reader<'_> {
             let outcome = self.awaited(future, name);
             self.may_fail(&outcome, Failure::Handled);
         }
-        // Its steps have been taken, so awaiting it is no further call.
-        Value::future(Step::Async(Vec::new()), Vec::new())
+        // Its nodes have been taken, so awaiting it is no further call.
+        Value::future(Node::Async(Vec::new()), Vec::new())
     }
 
     fn awaited(&mut self, mut value: Value, keyword: &Ident) -> Value {
         let is_in_sight = !value.future.is_empty();
-        self.steps.append(&mut value.future);
+        self.nodes.append(&mut value.future);
         if !is_in_sight && value.call.is_none() {
             let call = self.record(keyword, Form::Method, TokenStream::new());
-            self.steps.push(Step::Call(call));
+            self.nodes.push(Node::Call(call));
             value.call = Some(call);
         }
         if let Some(call) = value.call.take() {

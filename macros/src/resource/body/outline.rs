@@ -5,22 +5,22 @@ use std::rc::Rc;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 
 pub struct Outline {
-    /// Every call that is written in the function, even in a closure. Steps index into this.
+    /// Every call that is written in the function, even in a closure. Nodes index into this.
     pub calls: Vec<Call>,
     /// What runs as part of the function, in order.
-    pub steps: Vec<Step>,
+    pub nodes: Vec<Node>,
 }
 
 #[derive(Clone)]
-pub enum Step {
+pub enum Node {
     Call(usize),
-    /// A `cx.lookup`, with the steps of the future that it is given.
-    Lookup(usize, Vec<Step>),
+    /// A `cx.lookup`, with the nodes of the future that it is given.
+    Lookup(usize, Vec<Node>),
     /// Exactly one of these runs.
-    Branches(Vec<Vec<Step>>),
+    Branches(Vec<Vec<Node>>),
     Loop(Loop),
     /// An `async` block that is awaited. A `return` inside leaves only the block.
-    Async(Vec<Step>),
+    Async(Vec<Node>),
     Return,
     Break,
     Continue,
@@ -31,7 +31,7 @@ pub struct Loop {
     pub keyword: Span,
     /// It is a `for` over a collection, as opposed to a range.
     pub is_over_items: bool,
-    pub body: Vec<Step>,
+    pub body: Vec<Node>,
 }
 
 pub struct Call {

@@ -11,7 +11,7 @@ use proc_macro2::{Delimiter, Group, Spacing, TokenTree};
 
 use super::chain::Value;
 use super::functions::Functions;
-use super::outline::{Call, Failure, Loop, Outline, Part, Step};
+use super::outline::{Call, Failure, Loop, Node, Outline, Part};
 use super::tokens::{
     async_block, ends_item, is_any, is_result_pattern, pattern_length, skip_attribute, skip_item,
     skip_past, starts_braces,
@@ -35,7 +35,7 @@ pub enum Position {
 pub struct Reader<'a> {
     pub functions: &'a Functions<'a>,
     pub calls: Vec<Call>,
-    pub steps: Vec<Step>,
+    pub nodes: Vec<Node>,
     pub variables: HashMap<String, Value>,
     /// The name of the function's `Cx` parameter.
     pub cx: Option<&'a str>,
@@ -47,7 +47,7 @@ pub fn outline<'a>(functions: &'a Functions<'a>, function: usize) -> Outline {
     let mut reader = Reader {
         functions,
         calls: Vec::new(),
-        steps: Vec::new(),
+        nodes: Vec::new(),
         variables: HashMap::new(),
         cx: header.cx.as_deref(),
         returns_result: header.returns_result,
@@ -56,16 +56,16 @@ pub fn outline<'a>(functions: &'a Functions<'a>, function: usize) -> Outline {
     reader.returned(&value);
     Outline {
         calls: reader.calls,
-        steps: reader.steps,
+        nodes: reader.nodes,
     }
 }
 
 impl Reader<'_> {
-    /// Gives the steps that `read` finds, and doesn't add them to the current path.
-    pub fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (Vec<Step>, T) {
-        let outer = mem::take(&mut self.steps);
+    /// Gives the nodes that `read` finds, and doesn't add them to the current path.
+    pub fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (Vec<Node>, T) {
+        let outer = mem::take(&mut self.nodes);
         let result = read(self);
-        (mem::replace(&mut self.steps, outer), result)
+        (mem::replace(&mut self.nodes, outer), result)
     }
 
     pub fn block(&mut self, braces: &Group) -> Value {
@@ -163,8 +163,8 @@ impl Reader<'_> {
             Some((Value::default(), self.repetition(keyword, after)))
         } else if is_word(keyword, "async") {
             let (braces, rest) = async_block(after)?;
-            let (steps, value) = self.apart(|reader| reader.block(braces));
-            Some((Value::future(Step::Async(steps), value.results), rest))
+            let (nodes, value) = self.apart(|reader| reader.block(braces));
+            Some((Value::future(Node::Async(nodes), value.results), rest))
         } else {
             None
         }
@@ -187,7 +187,7 @@ impl Reader<'_> {
             [keyword, after @ ..] if is_word(keyword, "else") => reader.braces(after),
             rest => (Value::default(), rest),
         });
-        self.steps.push(Step::Branches(vec![then, otherwise]));
+        self.nodes.push(Node::Branches(vec![then, otherwise]));
         (Value::one_of([first, second]), rest)
     }
 
@@ -204,15 +204,15 @@ impl Reader<'_> {
             if head.next().is_some_and(is_result_pattern) {
                 self.may_fail(&matched, Failure::Handled);
             }
-            let (steps, (value, after)) = self.apart(|reader| {
+            let (nodes, (value, after)) = self.apart(|reader| {
                 reader.expression(head.next().unwrap_or_default(), Position::Item);
                 reader.expression(&arms[arrow + 2..], Position::Statement)
             });
-            branches.push(steps);
+            branches.push(nodes);
             values.push(value);
             arms = after;
         }
-        self.steps.push(Step::Branches(branches));
+        self.nodes.push(Node::Branches(branches));
         (Value::one_of(values), rest)
     }
 
@@ -236,7 +236,7 @@ impl Reader<'_> {
             }
             reader.braces(rest).1
         });
-        self.steps.push(Step::Loop(Loop {
+        self.nodes.push(Node::Loop(Loop {
             keyword: keyword.span(),
             is_over_items,
             body,
@@ -274,22 +274,22 @@ impl Reader<'_> {
         {
             let otherwise;
             (otherwise, (_, rest)) = self.apart(|reader| reader.braces(after));
-            self.steps.push(Step::Branches(vec![Vec::new(), otherwise]));
+            self.nodes.push(Node::Branches(vec![Vec::new(), otherwise]));
         }
         rest
     }
 
     fn jump<'t>(&mut self, keyword: &TokenTree, tokens: &'t [TokenTree]) -> &'t [TokenTree] {
         let (value, rest) = self.expression(tokens, Position::Item);
-        let step = if is_word(keyword, "return") {
+        let node = if is_word(keyword, "return") {
             self.returned(&value);
-            Step::Return
+            Node::Return
         } else if is_word(keyword, "break") {
-            Step::Break
+            Node::Break
         } else {
-            Step::Continue
+            Node::Continue
         };
-        self.steps.push(step);
+        self.nodes.push(node);
         rest
     }
 
@@ -313,7 +313,7 @@ impl Reader<'_> {
         // `try_join_all(ids.map(|id| cx.lookup(…)))` awaits lookups, and no request of its own.
         let lookup =
             (first_call..self.calls.len()).find(|&call| self.calls[call].part == Part::Lookup);
-        let future = |call| Value::future(Step::Lookup(call, Vec::new()), Vec::new());
+        let future = |call| Value::future(Node::Lookup(call, Vec::new()), Vec::new());
         (lookup.map(future).unwrap_or_default(), rest)
     }
 }

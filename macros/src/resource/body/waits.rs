@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenTree};
 use super::Mistake;
 use super::allow::Lint;
 use super::functions::Functions;
-use super::outline::{Call, Form, Step};
+use super::outline::{Call, Form, Node};
 use crate::resource::kind::Kind;
 use crate::resource::mode::Mode;
 use crate::resource::report::message;
@@ -68,33 +68,33 @@ impl Search<'_> {
             allowed.clone(),
         );
         if self.visited.insert(entry) {
-            let steps = &self.functions.outline(place.function).steps;
-            self.steps(steps, Place { allowed, ..place });
+            let nodes = &self.functions.outline(place.function).nodes;
+            self.nodes(nodes, Place { allowed, ..place });
         }
     }
 
-    fn steps(&mut self, steps: &[Step], place: Place<'_>) {
-        for step in steps {
-            match step {
-                Step::Call(call) => self.call(*call, place),
-                Step::Lookup(_, future) => self.steps(
+    fn nodes(&mut self, nodes: &[Node], place: Place<'_>) {
+        for node in nodes {
+            match node {
+                Node::Call(call) => self.call(*call, place),
+                Node::Lookup(_, future) => self.nodes(
                     future,
                     Place {
                         in_lookup: true,
                         ..place
                     },
                 ),
-                Step::Branches(branches) => {
+                Node::Branches(branches) => {
                     for branch in branches {
-                        self.steps(branch, place);
+                        self.nodes(branch, place);
                     }
                 }
-                Step::Loop(repeated) => {
+                Node::Loop(repeated) => {
                     let in_loop = place.in_loop.or(Some((repeated.keyword, place.function)));
-                    self.steps(&repeated.body, Place { in_loop, ..place });
+                    self.nodes(&repeated.body, Place { in_loop, ..place });
                 }
-                Step::Async(steps) => self.steps(steps, place),
-                Step::Return | Step::Break | Step::Continue => {}
+                Node::Async(nodes) => self.nodes(nodes, place),
+                Node::Return | Node::Break | Node::Continue => {}
             }
         }
     }

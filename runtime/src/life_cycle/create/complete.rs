@@ -6,7 +6,7 @@ use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::life_cycle::primitives::Reading;
 use crate::life_cycle::primitives::call::{Call, Configure, Finish, Update, UpdateReply};
-use crate::life_cycle::shared::{Step, Then};
+use crate::life_cycle::shared::{AfterStep, Step};
 use crate::life_cycle::{Goal, Run};
 use crate::record::{Creation, Running};
 use crate::resource::is_settled;
@@ -114,28 +114,28 @@ impl<R: Resource> Run<'_, R> {
             true => Handler::Configure,
             false => Handler::Update,
         };
-        let mut then = match self.record.progress.is_configured() {
+        let mut after_step = match self.record.progress.is_configured() {
             // An earlier run's step may still be at work.
             true => self.await_step(Step::after(None)).await,
             false => self.take_step(handler).await,
         };
         loop {
             if matches!(
-                then,
-                Ok(Then::NextStep | Then::Repeat) | Err(Cause::NotApplied)
+                after_step,
+                Ok(AfterStep::NextStep | AfterStep::Repeat) | Err(Cause::NotApplied)
             ) {
                 // No step is at work, so resuming must send one.
                 self.record.progress.creation = Some(Creation::Accepted);
             }
-            match then? {
-                Then::Nothing => return Ok(()),
+            match after_step? {
+                AfterStep::Nothing => return Ok(()),
                 next => self.begin_next_step(handler, next).await?,
             }
-            then = self.take_step(handler).await;
+            after_step = self.take_step(handler).await;
         }
     }
 
-    async fn take_step(&mut self, handler: Handler) -> Result<Then, Cause> {
+    async fn take_step(&mut self, handler: Handler) -> Result<AfterStep, Cause> {
         // It is stored before the first step, which may stop a machine that is to run again.
         if self.record.state_before.is_none() {
             self.record.state_before = self.baseline();
@@ -166,8 +166,8 @@ impl<R: Resource> Run<'_, R> {
             UpdateReply::Done(seen) => {
                 let (step, is_settled) = (self.note_step_of_create(None), seen.settled);
                 self.keep_state(seen);
-                if let Some(then) = self.after_done(&step, is_settled) {
-                    return Ok(then);
+                if let Some(after_step) = self.after_done(&step, is_settled) {
+                    return Ok(after_step);
                 }
                 Step {
                     shows_by: Some(self.end_of_lag()),
@@ -188,12 +188,12 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// No handler can change the object, but it may only be slow to show its spec.
-    async fn await_settled_unaided(&mut self) -> Result<Then, Cause> {
+    async fn await_settled_unaided(&mut self) -> Result<AfterStep, Cause> {
         let shows_by = self.end_of_lag();
         loop {
             self.pause_at_most(shows_by).await?;
             match self.await_ready().await? {
-                Reading::Ready => return Ok(Then::Nothing),
+                Reading::Ready => return Ok(AfterStep::Nothing),
                 _ if self.calls.last_began >= shows_by => return Err(Cause::NotApplied),
                 _ => {}
             }
@@ -209,12 +209,12 @@ impl<R: Resource> Run<'_, R> {
     ) -> Result<C::Reply, Cause> {
         loop {
             self.calls.phase = phase;
-            let setback = match self.attempt(call, Limit::Deadline).await? {
+            let attempt_error = match self.attempt(call, Limit::Deadline).await? {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => setback,
+                Err(attempt_error) => attempt_error,
             };
-            let is_busy = setback.class() == Class::Conflict && self.job.goal != Goal::Adopt;
-            let due = self.calls.retry_due(setback)?;
+            let is_busy = attempt_error.class() == Class::Conflict && self.job.goal != Goal::Adopt;
+            let due = self.calls.retry_due(attempt_error)?;
             if is_busy {
                 self.calls.phase = Phase::Reading;
                 let due = due.max(self.poll_due());

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Doubt;
-use crate::calls::{Limit, Setback};
+use crate::calls::{AttemptError, Limit};
 use crate::duration::Nanos;
 use crate::failure::Cause;
 use crate::life_cycle::Run;
@@ -66,7 +66,7 @@ impl<R: Resource> Run<'_, R> {
                         self.calls.now() + self.settings().poll_min
                     }
                 }
-                Err(setback) => match self.calls.retry_due(setback) {
+                Err(attempt_error) => match self.calls.retry_due(attempt_error) {
                     Ok(due) => due,
                     Err(cause) if may_resend => {
                         self.calls.set_aside(cause);
@@ -83,7 +83,7 @@ impl<R: Resource> Run<'_, R> {
         self.calls.budget.poll_at(self.calls.waiting_since, None)
     }
 
-    async fn search_once(&mut self, why: Search) -> Result<Result<Sighting, Setback>, Cause> {
+    async fn search_once(&mut self, why: Search) -> Result<Result<Sighting, AttemptError>, Cause> {
         self.pause_until(self.calls.now(), Limit::Grace).await?;
         if why != Search::BesideCreate {
             self.calls.phase = Phase::Finding;
@@ -95,10 +95,10 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
-    async fn search_by_key(&mut self) -> Result<Result<Sighting, Setback>, Cause> {
+    async fn search_by_key(&mut self) -> Result<Result<Sighting, AttemptError>, Cause> {
         let mut ids = match self.attempt(Find, Limit::Grace).await? {
             Ok(ids) => ids,
-            Err(setback) => return Ok(Err(setback)),
+            Err(attempt_error) => return Ok(Err(attempt_error)),
         };
         if !ids.is_empty() && self.may_show_the_past() {
             return Ok(Ok(Sighting::MayBeStale));
@@ -111,7 +111,7 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// The name was free before the create, so what has it now is the create's object.
-    async fn search_by_name(&mut self) -> Result<Result<Sighting, Setback>, Cause> {
+    async fn search_by_name(&mut self) -> Result<Result<Sighting, AttemptError>, Cause> {
         let read = Read {
             which: Which::Tentative,
             purpose: Purpose::Explain,

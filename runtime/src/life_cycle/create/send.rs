@@ -5,7 +5,7 @@ use std::pin::pin;
 use super::Doubt;
 use super::in_flight::{Answer, CreateAttempt, InFlight, Raced};
 use super::search::Search;
-use crate::calls::{Limit, Setback};
+use crate::calls::{AttemptError, Limit};
 use crate::duration::Nanos;
 use crate::failure::{CallError, Cause};
 use crate::life_cycle::primitives::call::Receipt;
@@ -36,7 +36,7 @@ enum Intent {
 }
 
 /// How the wait for an overdue reply ended.
-enum Silence {
+enum OverdueOutcome {
     /// A resend is safe, so this call need not be waited for.
     CutOff,
     /// The handler is still in a lookup, and so has sent nothing.
@@ -62,15 +62,15 @@ impl<'a, R: Resource> Run<'a, R> {
             let watching = pin!(self.watch_unanswered_create(reply_due_at));
             create.beside(watching).await
         };
-        let (sent, setback) = match raced {
-            Raced::Finished(Ok(Silence::ObjectFound)) => {
+        let (sent, attempt_error) = match raced {
+            Raced::Finished(Ok(OverdueOutcome::ObjectFound)) => {
                 return Ok(SendOutcome::Overtaken(create.into()));
             }
-            Raced::Finished(Ok(Silence::CutOff)) => {
+            Raced::Finished(Ok(OverdueOutcome::CutOff)) => {
                 let sent = self.drop_call(create);
-                (sent, Setback::CutOff(sent.attempt))
+                (sent, AttemptError::CutOff(sent.attempt))
             }
-            Raced::Finished(Ok(Silence::CutOffInLookup)) => {
+            Raced::Finished(Ok(OverdueOutcome::CutOffInLookup)) => {
                 let sent = self.drop_call(create);
                 return Box::pin(self.back_off_from_lookup(sent)).await;
             }
@@ -83,11 +83,11 @@ impl<'a, R: Resource> Run<'a, R> {
                 let sent = self.drop_call(create);
                 match self.take_answer(&sent, answer) {
                     Ok(id) => return Ok(self.note_accepted(id)),
-                    Err(setback) => (sent, setback),
+                    Err(attempt_error) => (sent, attempt_error),
                 }
             }
         };
-        Box::pin(self.handle_setback(sent.before, setback)).await
+        Box::pin(self.handle_attempt_error(sent.before, attempt_error)).await
     }
 
     /// With no ID, the reply had only an operation.
@@ -108,7 +108,7 @@ impl<'a, R: Resource> Run<'a, R> {
         sent: CreateAttempt,
     ) -> Result<SendOutcome<'a, R>, Cause> {
         self.record.progress.creation = Some(sent.before);
-        self.back_off(Setback::CutOff(sent.attempt), Limit::Deadline)
+        self.back_off(AttemptError::CutOff(sent.attempt), Limit::Deadline)
             .await?;
         Ok(SendOutcome::NoIdYet {
             search_first: false,
@@ -167,7 +167,10 @@ impl<'a, R: Resource> Run<'a, R> {
     /// Waits until the reply is overdue, or until the deadline or a cancel. If there is time for a
     /// safe resend, the create is then cut off. Otherwise a search runs beside it, and its reply is
     /// awaited to the end of `grace`.
-    async fn watch_unanswered_create(&mut self, reply_due_at: Nanos) -> Result<Silence, Cause> {
+    async fn watch_unanswered_create(
+        &mut self,
+        reply_due_at: Nanos,
+    ) -> Result<OverdueOutcome, Cause> {
         self.idle_until(|budget| budget.end(Limit::Deadline).min(reply_due_at))
             .await?;
         if self
@@ -175,15 +178,15 @@ impl<'a, R: Resource> Run<'a, R> {
             .as_ref()
             .is_some_and(|create| create.cx.abandon_in_lookup())
         {
-            return Ok(Silence::CutOffInLookup);
+            return Ok(OverdueOutcome::CutOffInLookup);
         }
         if self.is_resend_safe() && !self.calls.budget.is_stopped() {
-            return Ok(Silence::CutOff);
+            return Ok(OverdueOutcome::CutOff);
         }
         if self.can_search() {
             self.note_end_of_create(self.calls.budget.end(Limit::Grace));
             match Box::pin(self.search(Search::BesideCreate)).await {
-                Ok(true) => return Ok(Silence::ObjectFound),
+                Ok(true) => return Ok(OverdueOutcome::ObjectFound),
                 Ok(false) => {}
                 Err(cause @ (Cause::TakenOver | Cause::SeveralMatches(_))) => return Err(cause),
                 // The reply may still give the ID.
@@ -199,7 +202,7 @@ impl<'a, R: Resource> Run<'a, R> {
         &mut self,
         sent: &CreateAttempt,
         answer: Answer<R>,
-    ) -> Result<Option<R::Id>, Setback> {
+    ) -> Result<Option<R::Id>, AttemptError> {
         // A search beside the create may have been waiting for its turn.
         self.calls.leave_queue();
         let Receipt {
@@ -216,7 +219,7 @@ impl<'a, R: Resource> Run<'a, R> {
         if id.is_none() && operation.is_none() {
             let error = Error::ambiguous("the reply has no ID, or an empty one");
             let handler = Handler::Create;
-            return Err(Setback::Error(
+            return Err(AttemptError::Error(
                 Class::Ambiguous,
                 CallError { handler, error },
             ));
@@ -229,13 +232,13 @@ impl<'a, R: Resource> Run<'a, R> {
     }
 
     /// Notes what a create that failed may have made, and backs off if there is a way to go on.
-    async fn handle_setback(
+    async fn handle_attempt_error(
         &mut self,
         before: Creation,
-        setback: Setback,
+        attempt_error: AttemptError,
     ) -> Result<SendOutcome<'a, R>, Cause> {
-        let class = setback.class();
-        match setback.is_lookup() {
+        let class = attempt_error.class();
+        match attempt_error.is_lookup() {
             true => self.record.progress.creation = Some(before),
             false => self.note_effect(before, class),
         }
@@ -253,11 +256,11 @@ impl<'a, R: Resource> Run<'a, R> {
             Class::Conflict => self.is_resend_safe() && self.calls.now() < conflicts_until,
             _ => class == Class::Transient,
         };
-        let due = match setback {
-            Setback::Error(_, call) if !goes_on => {
+        let due = match attempt_error {
+            AttemptError::Error(_, call) if !goes_on => {
                 return Ok(SendOutcome::Failed(Cause::Error(call)));
             }
-            setback => match self.calls.retry_due(setback) {
+            attempt_error => match self.calls.retry_due(attempt_error) {
                 Ok(due) if class == Class::Conflict => due.min(conflicts_until),
                 Ok(due) => due,
                 Err(panic) => return Ok(SendOutcome::Failed(panic)),
@@ -312,11 +315,13 @@ impl<'a, R: Resource> Run<'a, R> {
                 Ok(())
             }
             // Someone else took the name between our check and our create.
-            Err(Setback::Error(Class::Conflict, call)) if rests_on_name => {
+            Err(AttemptError::Error(Class::Conflict, call)) if rests_on_name => {
                 self.forget_id(sent.before);
                 Err(Cause::Error(call))
             }
-            Err(Setback::Error(Class::Fatal, call)) if rests_on_name => Err(Cause::Error(call)),
+            Err(AttemptError::Error(Class::Fatal, call)) if rests_on_name => {
+                Err(Cause::Error(call))
+            }
             Ok(_) | Err(_) => Ok(()),
         }
     }

@@ -4,7 +4,7 @@
 //! what has it afterwards is the create's object.
 
 use super::search::Sighting;
-use crate::calls::{Fault, Limit, Setback, ask};
+use crate::calls::{AttemptError, Fault, Limit, ask};
 use crate::failure::Cause;
 use crate::life_cycle::primitives::call::{Args, Call, given, usable};
 use crate::life_cycle::{Goal, Run};
@@ -87,7 +87,7 @@ impl<R: Resource> Run<'_, R> {
 
     pub(super) async fn search_by_unique_name(
         &mut self,
-    ) -> Result<Result<Sighting, Setback>, Cause> {
+    ) -> Result<Result<Sighting, AttemptError>, Cause> {
         let answer = self.attempt(Resolve::Sent, Limit::Grace).await?;
         Ok(answer.map(|holder| {
             let Some(id) = holder else {

@@ -3,8 +3,8 @@
 use std::pin::pin;
 
 use super::call::{Args, Call};
-use crate::calls::{Attempt, Limit, Setback, ask};
-use crate::cx::{Past, end_of_blocking_call, has_blocking_call};
+use crate::calls::{Attempt, AttemptError, Limit, ask};
+use crate::cx::{PreviousState, end_of_blocking_call, has_blocking_call};
 use crate::failure::{CallError, Cause};
 use crate::life_cycle::Run;
 use crate::traffic::{Lane, Turn};
@@ -24,14 +24,18 @@ impl<'a, R: Resource> Run<'a, R> {
         loop {
             match self.attempt(call, limit).await? {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => self.back_off(setback, limit).await?,
+                Err(attempt_error) => self.back_off(attempt_error, limit).await?,
             }
         }
     }
 
     /// Waits until the call can be repeated, or fails if it can't.
-    pub async fn back_off(&mut self, setback: Setback, limit: Limit) -> Result<(), Cause> {
-        let due = self.calls.retry_due(setback)?;
+    pub async fn back_off(
+        &mut self,
+        attempt_error: AttemptError,
+        limit: Limit,
+    ) -> Result<(), Cause> {
+        let due = self.calls.retry_due(attempt_error)?;
         self.pause_until(due, limit).await
     }
 
@@ -40,7 +44,7 @@ impl<'a, R: Resource> Run<'a, R> {
         &mut self,
         call: C,
         limit: Limit,
-    ) -> Result<Result<C::Reply, Setback>, Cause> {
+    ) -> Result<Result<C::Reply, AttemptError>, Cause> {
         let turn = match self.try_turn(C::HANDLER, limit) {
             Some(turn) => turn,
             None => Box::pin(self.await_turn(C::HANDLER, limit)).await?,
@@ -108,9 +112,12 @@ impl<'a, R: Resource> Run<'a, R> {
         call: C,
         limit: Limit,
         turn: Turn<'_>,
-    ) -> Result<C::Reply, Setback> {
+    ) -> Result<C::Reply, AttemptError> {
         let attempt = self.calls.begin(C::HANDLER, limit);
-        self.cx = Some(self.context_with_states(&attempt).map_err(Setback::Panic)?);
+        self.cx = Some(
+            self.context_with_states(&attempt)
+                .map_err(AttemptError::Panic)?,
+        );
         let answer = {
             let (job, record, cx) = (self.job, &*self.record, self.cx.as_deref());
             let calling = pin!(cx.map(|cx| call.make(Args { job, record, cx })));
@@ -124,10 +131,10 @@ impl<'a, R: Resource> Run<'a, R> {
         &mut self,
         call: C,
         attempt: &Attempt,
-        answer: Result<C::Reply, Setback>,
-    ) -> Result<C::Reply, Setback> {
-        let reply = answer.or_else(|setback| {
-            let reply = C::reply_in(setback.class()).ok_or(setback)?;
+        answer: Result<C::Reply, AttemptError>,
+    ) -> Result<C::Reply, AttemptError> {
+        let reply = answer.or_else(|attempt_error| {
+            let reply = C::reply_in(attempt_error.class()).ok_or(attempt_error)?;
             self.calls.note_answer(C::HANDLER);
             let worked = C::HANDLER == Handler::Read;
             self.calls
@@ -159,10 +166,10 @@ impl<'a, R: Resource> Run<'a, R> {
         Ok(cx)
     }
 
-    fn past(&self) -> Box<Past<R::State>> {
+    fn past(&self) -> Box<PreviousState<R::State>> {
         let before = self.record.state_before().or(self.record.state());
         let of_spec = |(spec, before)| self.job.resource.unchanged_arguments(spec, before);
-        Box::new(Past {
+        Box::new(PreviousState {
             state: self.record.state_before.clone(),
             unchanged: self.job.spec.zip(before).map(of_spec).unwrap_or_default(),
         })

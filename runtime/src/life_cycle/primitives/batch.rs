@@ -5,16 +5,16 @@ use std::pin::pin;
 
 use super::call::Read;
 use super::{Purpose, Seen};
-use crate::calls::{Limit, Setback, ask, caught};
+use crate::calls::{AttemptError, Limit, ask, caught};
 use crate::failure::Cause;
 use crate::life_cycle::Run;
-use crate::traffic::{Boarded, Seat};
+use crate::traffic::{Admission, BatchedRead};
 use crate::{Handler, Resource, Status};
 
 /// Unless a batch answers for the object, `read` is asked.
 enum InBatch<R: Resource> {
-    Answered(Result<Status<Seen<R::State>>, Setback>),
-    Hung(Setback),
+    Answered(Result<Status<Seen<R::State>>, AttemptError>),
+    Hung(AttemptError),
     LeftOut,
 }
 
@@ -32,16 +32,16 @@ impl<R: Resource> Run<'_, R> {
         read: Read,
     ) -> Result<Status<Seen<R::State>>, Cause> {
         loop {
-            let setback = match self.attempt_in_batch(read).await? {
+            let attempt_error = match self.attempt_in_batch(read).await? {
                 InBatch::Answered(Ok(status)) => return Ok(status),
-                InBatch::Answered(Err(setback)) => setback,
-                InBatch::Hung(setback) => {
-                    self.back_off(setback, Limit::Deadline).await?;
+                InBatch::Answered(Err(attempt_error)) => attempt_error,
+                InBatch::Hung(attempt_error) => {
+                    self.back_off(attempt_error, Limit::Deadline).await?;
                     return self.retry(read).await;
                 }
                 InBatch::LeftOut => return self.retry(read).await,
             };
-            self.back_off(setback, Limit::Deadline).await?;
+            self.back_off(attempt_error, Limit::Deadline).await?;
         }
     }
 
@@ -56,26 +56,30 @@ impl<R: Resource> Run<'_, R> {
         // A poll can wait a tenth of its interval with little harm.
         let (now, options) = (self.calls.now(), self.job.options);
         let slack = ((now - self.calls.last_began) / 10).min(self.calls.budget.last_call_at - now);
-        let boarding = batches.board(
+        let admission = batches.admit(
             id,
             slack.duration(),
             options.settings.batch,
             &options.traffic,
         );
-        Ok(match self.calls.queue(Limit::Deadline, boarding).await? {
-            Boarded::Alone(turn) => {
+        Ok(match self.calls.queue(Limit::Deadline, admission).await? {
+            Admission::Alone(turn) => {
                 InBatch::Answered(self.attempt_in_turn(read, Limit::Deadline, turn).await)
             }
-            Boarded::Together(seat) => self.read_together(read, *seat).await,
+            Admission::Together(batched) => self.read_together(read, *batched).await,
         })
     }
 
-    async fn read_together(&mut self, read: Read, seat: Seat<'_, R::Id, R::State>) -> InBatch<R> {
+    async fn read_together(
+        &mut self,
+        read: Read,
+        batched: BatchedRead<'_, R::Id, R::State>,
+    ) -> InBatch<R> {
         let attempt = self.calls.begin(Handler::Read, Limit::Deadline);
-        let reading = pin!(Some(seat.read(self.job.resource)));
+        let reading = pin!(Some(batched.read(self.job.resource)));
         let reading = pin!(caught(self.calls.span, reading));
         let answer = match self.calls.until(attempt.cut_at, reading).await {
-            None => return InBatch::Hung(Setback::CutOff(attempt)),
+            None => return InBatch::Hung(AttemptError::CutOff(attempt)),
             Some(Ok(Some(reply))) => {
                 let see = |status| self.job.see_status(status, read.compare, self.record);
                 let answer = reply.map_err(Into::into).and_then(see);

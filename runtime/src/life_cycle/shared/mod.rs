@@ -8,4 +8,4 @@ mod place;
 mod ready;
 mod step;
 
-pub(super) use self::step::{Step, Then};
+pub(super) use self::step::{AfterStep, Step};

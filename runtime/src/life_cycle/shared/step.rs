@@ -30,7 +30,7 @@ pub struct Step<State> {
 
 /// What follows a step.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Then {
+pub enum AfterStep {
     Nothing,
     /// An argument has changed, so the next step can go at once.
     NextStep,
@@ -62,16 +62,16 @@ impl<State> Step<State> {
 
 impl<R: Resource> Run<'_, R> {
     /// Waits until the step is over. It fails with `NotApplied` if that has changed nothing.
-    pub async fn await_step(&mut self, mut step: Step<R::State>) -> Result<Then, Cause> {
+    pub async fn await_step(&mut self, mut step: Step<R::State>) -> Result<AfterStep, Cause> {
         self.begin_wait().await?;
         if self.has_own_operation() && self.await_operation(step.settled_counts_from).await? {
             // The operation has shown itself, so it tells when the work is over.
             (step.settled_counts_from, step.gives_up_at) = (Nanos::ZERO, Nanos::NEVER);
         }
-        let mut calm = Calm::default();
+        let mut quiet = QuietPeriod::default();
         loop {
             match self.sightings.operation_end.take() {
-                Some(OperationEnd::Retry) => return Ok(Then::Repeat),
+                Some(OperationEnd::Retry) => return Ok(AfterStep::Repeat),
                 Some(OperationEnd::Done) => step.shows_by = Some(self.end_of_lag()),
                 None => {}
             }
@@ -89,15 +89,15 @@ impl<R: Resource> Run<'_, R> {
                 }
                 Reading::Ready | Reading::Unsettled if self.is_confirmed() => {
                     if reading == Reading::Ready && !self.record.progress.call_again {
-                        return Ok(Then::Nothing);
+                        return Ok(AfterStep::Nothing);
                     }
-                    match self.judge_step(&step, &mut calm, reading)? {
-                        Verdict::Over(then) => return Ok(then),
+                    match self.judge_step(&step, &mut quiet, reading)? {
+                        Verdict::Over(after_step) => return Ok(after_step),
                         Verdict::AskAgainBy(time) => self.pause_at_most(time).await?,
                     }
                 }
                 _ => {
-                    calm.interrupt(reading);
+                    quiet.interrupt(reading);
                     self.pause_after(reading).await?;
                 }
             }
@@ -108,7 +108,7 @@ impl<R: Resource> Run<'_, R> {
     fn judge_step(
         &self,
         step: &Step<R::State>,
-        calm: &mut Calm<R::State>,
+        quiet: &mut QuietPeriod<R::State>,
         reading: Reading,
     ) -> Result<Verdict, Cause> {
         let began = self.calls.last_began;
@@ -116,19 +116,19 @@ impl<R: Resource> Run<'_, R> {
         let has_changed = match comparison {
             Comparison::OtherArguments | Comparison::Other => true,
             // A step that asks for another may change no argument, as when it stops a machine.
-            Comparison::Same => self.record.progress.call_again && self.has_any_change(step, calm),
-            Comparison::Impossible => calm.was_pending,
+            Comparison::Same => self.record.progress.call_again && self.has_any_change(step, quiet),
+            Comparison::Impossible => quiet.was_pending,
         };
-        let then = match comparison {
-            Comparison::OtherArguments => Then::NextStep,
-            _ => Then::Repeat,
+        let after_step = match comparison {
+            Comparison::OtherArguments => AfterStep::NextStep,
+            _ => AfterStep::Repeat,
         };
         let needs_no_change =
             self.record.progress.call_again || comparison == Comparison::Impossible;
         let over_at = match step.shows_by {
             Some(_) if has_changed => Nanos::ZERO,
             Some(shows_by) if needs_no_change => shows_by,
-            None if has_changed || reading == Reading::Ready => self.calm_until(calm),
+            None if has_changed || reading == Reading::Ready => self.quiet_until(quiet),
             shows_by => {
                 let fails_at = shows_by.unwrap_or(step.gives_up_at);
                 return match began >= fails_at {
@@ -138,32 +138,32 @@ impl<R: Resource> Run<'_, R> {
             }
         };
         Ok(match began >= over_at {
-            true => Verdict::Over(then),
+            true => Verdict::Over(after_step),
             false => Verdict::AskAgainBy(over_at),
         })
     }
 
-    fn has_any_change(&self, step: &Step<R::State>, calm: &Calm<R::State>) -> bool {
+    fn has_any_change(&self, step: &Step<R::State>, quiet: &QuietPeriod<R::State>) -> bool {
         let states = step.baseline.as_ref().zip(self.record.state());
         let equal = ask(Handler::Settled, || {
             states.and_then(|(old, new)| R::states_equal(old, new))
         });
-        calm.was_pending || matches!(equal, Ok(Some(false)))
+        quiet.was_pending || matches!(equal, Ok(Some(false)))
     }
 
     /// When the object will have stayed as it is now for `consistency`.
-    fn calm_until(&self, calm: &mut Calm<R::State>) -> Nanos {
-        if let Some((state, until)) = &calm.since {
+    fn quiet_until(&self, quiet: &mut QuietPeriod<R::State>) -> Nanos {
+        if let Some((state, until)) = &quiet.since {
             match self.compare_with(state.as_ref()) {
                 Comparison::Same | Comparison::Impossible => return *until,
-                Comparison::Other if calm.doubtful_changes >= MOST_DOUBTFUL_CHANGES => {
+                Comparison::Other if quiet.doubtful_changes >= MOST_DOUBTFUL_CHANGES => {
                     return *until;
                 }
-                Comparison::Other => calm.doubtful_changes += 1,
+                Comparison::Other => quiet.doubtful_changes += 1,
                 Comparison::OtherArguments => {}
             }
         }
-        calm.since.insert((self.baseline(), self.end_of_lag())).1
+        quiet.since.insert((self.baseline(), self.end_of_lag())).1
     }
 
     pub fn can_compare_states(&self) -> bool {
@@ -192,24 +192,28 @@ impl<R: Resource> Run<'_, R> {
     }
 
     /// What follows a step whose reply was `Done`, if the state in that reply is enough to tell.
-    pub fn after_done(&self, step: &Step<R::State>, is_settled: bool) -> Option<Then> {
+    pub fn after_done(&self, step: &Step<R::State>, is_settled: bool) -> Option<AfterStep> {
         match self.compare_with(step.baseline.as_ref()) {
-            _ if is_settled && !self.record.progress.call_again => Some(Then::Nothing),
-            Comparison::OtherArguments => Some(Then::NextStep),
-            Comparison::Other => Some(Then::Repeat),
+            _ if is_settled && !self.record.progress.call_again => Some(AfterStep::Nothing),
+            Comparison::OtherArguments => Some(AfterStep::NextStep),
+            Comparison::Other => Some(AfterStep::Repeat),
             Comparison::Same | Comparison::Impossible => {
-                self.record.progress.call_again.then_some(Then::Repeat)
+                self.record.progress.call_again.then_some(AfterStep::Repeat)
             }
         }
     }
 
     /// Counts and reports one more step, and waits if it may only repeat the last.
-    pub async fn begin_next_step(&mut self, handler: Handler, then: Then) -> Result<(), Cause> {
+    pub async fn begin_next_step(
+        &mut self,
+        handler: Handler,
+        after_step: AfterStep,
+    ) -> Result<(), Cause> {
         self.steps = self.steps.saturating_add(1);
         self.calls.sends = 0;
         let number = self.steps.saturating_add(1);
         self.calls.emit(EventKind::Step { handler, number });
-        if then == Then::Repeat {
+        if after_step == AfterStep::Repeat {
             let due = self.calls.budget.after_repeats(self.steps - 1);
             self.pause_until(due, Limit::Deadline).await?;
         }
@@ -218,19 +222,19 @@ impl<R: Resource> Run<'_, R> {
 }
 
 enum Verdict {
-    Over(Then),
+    Over(AfterStep),
     AskAgainBy(Nanos),
 }
 
 /// How long the object has been ready and unchanged.
-struct Calm<State> {
+struct QuietPeriod<State> {
     /// Its state since then, and when that will have lasted for `consistency`.
     since: Option<(Option<State>, Nanos)>,
     was_pending: bool,
     doubtful_changes: u8,
 }
 
-impl<State> Default for Calm<State> {
+impl<State> Default for QuietPeriod<State> {
     fn default() -> Self {
         Self {
             since: None,
@@ -240,7 +244,7 @@ impl<State> Default for Calm<State> {
     }
 }
 
-impl<State> Calm<State> {
+impl<State> QuietPeriod<State> {
     fn interrupt(&mut self, reading: Reading) {
         self.since = None;
         self.was_pending |= reading == Reading::Pending;

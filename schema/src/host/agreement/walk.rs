@@ -13,7 +13,7 @@ use crate::value::{Attributes, Value};
 
 /// One level of the way to a part of what was written.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Step {
+pub(super) enum Level {
     Name(&'static str),
     /// The nth element of a list, or entry of a map.
     Nth(usize),
@@ -23,7 +23,7 @@ pub(super) enum Step {
 
 /// A part of an argument that the API doesn't show as it was written.
 pub(super) struct Finding {
-    pub position: Vec<Step>,
+    pub position: Vec<Level>,
     pub how: How,
     /// What a write must have shown for this to agree. With none, it never does.
     pub lessons: Vec<Lesson>,
@@ -60,8 +60,8 @@ pub(super) fn differences<'a>(
         let length = finding.position.len() - usize::from(finding.how == How::Lacking);
         let path =
             (finding.position[..length].iter()).fold(Path::root(), |path, step| match step {
-                Step::Name(name) => path.join(host::Step::Name(name)),
-                Step::Nth(_) | Step::Member(_) => path.join(host::Step::Member),
+                Level::Name(name) => path.join(host::PathSegment::Name(name)),
+                Level::Nth(_) | Level::Member(_) => path.join(host::PathSegment::Member),
             });
         let mismatch = Mismatch(match finding.how {
             How::Spelling(habit) => How::Spelling(habit.without_text()),
@@ -98,7 +98,7 @@ pub(super) fn as_written(
 
 struct Walk<'a> {
     accepts: &'a dyn Fn(&Finding) -> bool,
-    position: Vec<Step>,
+    position: Vec<Level>,
     findings: Vec<Finding>,
 }
 
@@ -116,7 +116,7 @@ impl<'a> Walk<'a> {
             return seen.clone();
         }
         let (wanted, seen) = (field.or_default(wanted), field.or_default(seen));
-        self.at(Step::Name(field.name), |walk| {
+        self.at(Level::Name(field.name), |walk| {
             walk.value(&field.ty, wanted, seen, place)
         })
     }
@@ -162,7 +162,7 @@ impl<'a> Walk<'a> {
     ) -> Value {
         let (seen, inner) = (whole.elements(), place.element());
         let is_list = matches!(ty.kind, Kind::List(_));
-        let step = if is_list { Step::Nth } else { Step::Member };
+        let step = if is_list { Level::Nth } else { Level::Member };
         let partners = partners_in(ty, element, wanted, seen, inner);
 
         let mut kept = Vec::new();
@@ -211,7 +211,7 @@ impl<'a> Walk<'a> {
 
         let mut kept = Attributes::new();
         for (index, partner) in partners.iter().enumerate() {
-            self.at(Step::Nth(index), |walk| match *partner {
+            self.at(Level::Nth(index), |walk| match *partner {
                 Some(at) => {
                     let key =
                         walk.value(&key_type, &wanted_keys[index], &seen_keys[at], place.key());
@@ -246,7 +246,7 @@ impl<'a> Walk<'a> {
         Value::Map(kept)
     }
 
-    fn at<T>(&mut self, step: Step, visit: impl FnOnce(&mut Self) -> T) -> T {
+    fn at<T>(&mut self, step: Level, visit: impl FnOnce(&mut Self) -> T) -> T {
         self.position.push(step);
         let result = visit(self);
         self.position.pop();

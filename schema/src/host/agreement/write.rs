@@ -8,7 +8,7 @@ use super::digest::{Digest, Place, Tally};
 use super::lessons::{LIMIT, Lesson, Lessons};
 use super::memory::{Memory, Unfinished};
 use super::shown::same_arguments;
-use super::walk::{self, Finding, Step};
+use super::walk::{self, Finding, Level};
 use super::{Difference, arguments};
 use crate::host::{Field, Type, secrets};
 use crate::value::Value;
@@ -29,19 +29,19 @@ struct Change {
     /// The values that it is to remove. If a read still shows one, that is no habit of the API's
     /// but a write that hasn't landed: `web` after an update from `web` to `Web`.
     outgoing: BTreeSet<Digest>,
-    leftovers: Leftovers,
+    maybe_from_api: MaybeFromApi,
 }
 
 /// Which outgoing values may be the API's own after all, since we may never have written them.
 #[derive(Clone, Copy)]
-enum Leftovers {
+enum MaybeFromApi {
     None,
     /// Spellings, a map's keys, and what no update could remove.
     Harmless,
     All,
 }
 
-impl Leftovers {
+impl MaybeFromApi {
     fn include(self, finding: &Finding) -> bool {
         match self {
             Self::None => false,
@@ -77,7 +77,7 @@ impl Write {
                 let change = Change {
                     awaited: Awaited::all_of(field),
                     outgoing: BTreeSet::new(),
-                    leftovers: Leftovers::None,
+                    maybe_from_api: MaybeFromApi::None,
                 };
                 changes.insert(field.name, change);
             }
@@ -132,9 +132,9 @@ impl Write {
             let change = Change {
                 awaited: Awaited::of(&findings),
                 outgoing,
-                leftovers: match argument.untried || argument.lessons.has_overflowed() {
-                    true => Leftovers::All,
-                    false => Leftovers::None,
+                maybe_from_api: match argument.untried || argument.lessons.has_overflowed() {
+                    true => MaybeFromApi::All,
+                    false => MaybeFromApi::None,
                 },
             };
             changes.insert(field.name, change);
@@ -154,7 +154,7 @@ impl Write {
     pub fn insist_on_removals(&mut self) {
         for field in arguments(&self.ty).filter(|field| self.memory.argument(field).untried) {
             if let Some(change) = self.changes.get_mut(field.name) {
-                change.leftovers = Leftovers::Harmless;
+                change.maybe_from_api = MaybeFromApi::Harmless;
             }
         }
     }
@@ -287,7 +287,7 @@ impl Write {
             _ => has_moved && !change.outgoing.contains(&finding.shown),
         };
         let is_the_apis =
-            |it: &Finding| change.leftovers.include(it) || argument.appeared.explains(it);
+            |it: &Finding| change.maybe_from_api.include(it) || argument.appeared.explains(it);
         lessons.learn(findings.iter().filter(|finding| {
             (was_sent && is_the_apis(finding))
                 || (finding.lessons.iter()).all(|lesson| is_shown(finding, lesson))
@@ -308,15 +308,15 @@ fn repeated(memory: &Memory, field: &Field, configured: &Value) -> Option<Unfini
 #[derive(Default)]
 struct Awaited {
     /// With all that is in them.
-    whole: BTreeSet<Vec<Step>>,
+    whole: BTreeSet<Vec<Level>>,
     /// What encloses those, and the collections that lose an element.
-    enclosing: BTreeSet<Vec<Step>>,
+    enclosing: BTreeSet<Vec<Level>>,
 }
 
 impl Awaited {
     fn all_of(field: &Field) -> Self {
         Self {
-            whole: BTreeSet::from([vec![Step::Name(field.name)]]),
+            whole: BTreeSet::from([vec![Level::Name(field.name)]]),
             ..Self::default()
         }
     }
@@ -325,7 +325,10 @@ impl Awaited {
         let mut awaited = Self::default();
         for Finding { position, how, .. } in findings {
             // A set's member is known only by its values, so an edit makes it another member.
-            let whole = match position.iter().position(|it| matches!(it, Step::Member(_))) {
+            let whole = match position
+                .iter()
+                .position(|it| matches!(it, Level::Member(_)))
+            {
                 Some(member) => Some(&position[..=member]),
                 None => (!matches!(how, How::Extra | How::ExtraKey)).then_some(&position[..]),
             };

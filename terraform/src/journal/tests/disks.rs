@@ -84,8 +84,8 @@ fn writes_that_wait_together_are_committed_together() {
     site.run(Kill::Never, async |process| {
         let mut ending = pin!(join_all(keys[1..].iter().map(|&key| {
             let log = log.clone();
-            process.journal.worker.run(move |book| {
-                book.held(Holding {
+            process.journal.worker.run(move |view| {
+                view.held(Holding {
                     key: Some(key),
                     ..Holding::default()
                 });

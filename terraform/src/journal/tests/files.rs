@@ -25,7 +25,7 @@ fn offered(site: &Site) -> Option<Earlier> {
         config: Fingerprint::of(&json::decode(config).unwrap()),
     };
     let offer = site.run(Kill::Never, async |process| {
-        process.journal.ask(move |book| book.offer(&create)).await
+        process.journal.ask(move |view| view.offer(&create)).await
     });
     match offer?.unwrap() {
         Offer::Of(earlier) => Some(*earlier),
@@ -89,7 +89,7 @@ fn a_version_3_rename_opens_whole() {
     let renames = site.run(Kill::Never, async |process| {
         process
             .journal
-            .ask(move |book| book.renames_of(&stored))
+            .ask(move |view| view.renames_of(&stored))
             .await
     });
     let renames = renames.unwrap().unwrap();

@@ -21,7 +21,7 @@ use crate::Schema;
 use crate::diagnostic::Diagnostic;
 use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location, system};
-use crate::resource::{Lifecycle, Live, NOTES, ResourceType, TypedLifecycle, plan};
+use crate::resource::{Lifecycle, Live, METADATA, ResourceType, TypedLifecycle, plan};
 use crate::schema::object;
 use crate::service::leftovers;
 use crate::timeouts::Limits;
@@ -315,7 +315,7 @@ impl Process {
         let mut planned = stored.clone();
         planned.set("name", name.into());
         planned.set("id", Value::Unknown);
-        planned.set(NOTES, Value::Unknown);
+        planned.set(METADATA, Value::Unknown);
         self.apply(stored, &planned, &self.config(name, 1)).await
     }
 

@@ -41,7 +41,7 @@ pub(crate) enum Selector {
 }
 
 #[derive(PartialEq, Message)]
-pub(crate) struct Step {
+pub(crate) struct PathStep {
     #[prost(oneof = "Selector", tags = "1, 2, 3")]
     pub selector: Option<Selector>,
 }
@@ -49,7 +49,7 @@ pub(crate) struct Step {
 #[derive(PartialEq, Message)]
 pub(crate) struct Path {
     #[prost(message, repeated, tag = "1")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathStep>,
 }
 
 #[derive(PartialEq, Message)]

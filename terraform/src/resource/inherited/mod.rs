@@ -5,8 +5,8 @@
 //! and is planned and applied like any other. Then the stored values are put back wherever nothing
 //! has changed, so that neither the plan nor anything that refers to them shows a difference.
 
+pub(super) mod equivalence;
 mod private;
-pub(super) mod standing;
 #[cfg(test)]
 mod tests;
 
@@ -15,15 +15,15 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::plan::{self, Plan};
 use super::{Instance, ResourceType};
 use crate::diagnostic::Diagnostic;
 use crate::schema::{Field, compare, lists, write_only};
 use crate::value::Value;
 
+pub(crate) use equivalence::without_unfit_zeros;
 pub(crate) use private::beside_gos_private_state;
-pub(crate) use standing::without_unfit_zeros;
 
 /// The arguments whose stored values may be another provider's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,11 +53,11 @@ pub(crate) struct Restated<'a> {
 impl ResourceType {
     /// Marks state that another provider has written.
     pub(super) fn inherit(state: &mut Value) {
-        let notes = Notes {
+        let metadata = Metadata {
             inherited: Some(Inherited::All),
-            ..Notes::default()
+            ..Metadata::default()
         };
-        state.set(notes::ATTRIBUTE, notes.to_value());
+        state.set(metadata::ATTRIBUTE, metadata.to_value());
     }
 
     /// `stored` as crudline would have stored it.
@@ -66,7 +66,9 @@ impl ResourceType {
         stored: &'a Value,
         config: &'a Value,
     ) -> Result<Restated<'a>, Diagnostic> {
-        let inherited = Notes::of(stored)?.inherited.filter(|_| !config.is_null());
+        let inherited = Metadata::of(stored)?
+            .inherited
+            .filter(|_| !config.is_null());
         Ok(Restated::new(self, stored, config, inherited))
     }
 }
@@ -95,7 +97,7 @@ impl<'a> Restated<'a> {
         let mut restated = original.clone();
         for field in Vec::from_iter(this.arguments()) {
             let [wanted, stored] = [&wanted, original].map(|whole| whole.get(field.name));
-            let (value, is_doubted) = standing::restated(field, wanted, stored);
+            let (value, is_doubted) = equivalence::restated(field, wanted, stored);
             let value = field.ty.conform(value.clone()).unwrap_or(value);
             this.unedited
                 .extend((value == *wanted).then_some(field.name));
@@ -144,17 +146,17 @@ impl<'a> Restated<'a> {
                 [self.config, self.original, &plan.planned].map(|whole| whole.get(field.name));
             let value = match self.unedited.contains(field.name) && self.is_restated(field) {
                 true => stored.clone(),
-                false => standing::kept(field, wanted, stored),
+                false => equivalence::kept(field, wanted, stored),
             };
-            planned.set(field.name, standing::undecided(field, config, value));
+            planned.set(field.name, equivalence::undecided(field, config, value));
         }
         let mut planned = self.schema.tidy(planned);
         let is_lenient = has_computed_block || planned != plan.planned;
 
         let after = Restated::new(self.schema, &planned, self.config, self.inherited.clone());
-        let notes_change = !self.config.is_known() || after.remainder() != self.inherited;
-        if planned != *self.original && notes_change {
-            planned.set(notes::ATTRIBUTE, Value::Unknown);
+        let metadata_changes = !self.config.is_known() || after.remainder() != self.inherited;
+        if planned != *self.original && metadata_changes {
+            planned.set(metadata::ATTRIBUTE, Value::Unknown);
         }
         plan.planned = planned;
         warnings.extend(self.doubted.iter().map(|name| self.doubt_warning(name)));
@@ -163,7 +165,7 @@ impl<'a> Restated<'a> {
 
     fn doubt_warning(&self, argument: &str) -> Diagnostic {
         let name = &self.schema.name;
-        let id = notes::id_of(self.original).unwrap_or_default();
+        let id = metadata::id_of(self.original).unwrap_or_default();
         Diagnostic::warning(
             format!("The stored {argument} of {name} {id:?} is taken to be the configured one"),
             format!(
@@ -186,7 +188,7 @@ impl Instance<'_> {
         hung_up: &CancellationToken,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let inherited = Notes::of(state)?.inherited;
+        let inherited = Metadata::of(state)?.inherited;
         if inherited.is_none() || planned.is_null() {
             return self.apply(state, planned, config, hung_up, warnings).await;
         }
@@ -202,16 +204,16 @@ impl Instance<'_> {
             let value = match applied {
                 Ok(()) => compare::resolve(&field.ty, planned, reached),
                 Err(_) if reached == before.object().get(field.name) => stored.clone(),
-                Err(_) => standing::kept(field, reached, stored),
+                Err(_) => equivalence::kept(field, reached, stored),
             };
             state.set(field.name, value);
         }
-        if applied.is_ok() && !planned.get(notes::ATTRIBUTE).is_known() {
-            let notes = Notes {
+        if applied.is_ok() && !planned.get(metadata::ATTRIBUTE).is_known() {
+            let metadata = Metadata {
                 inherited: after.remainder(),
-                ..Notes::of(state)?
+                ..Metadata::of(state)?
             };
-            state.set(notes::ATTRIBUTE, notes.to_value());
+            state.set(metadata::ATTRIBUTE, metadata.to_value());
         }
         applied
     }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use crudline::host::with_sources;
 
-use super::notes::{self, Notes};
+use super::metadata::{self, Metadata};
 use super::{ID, ResourceType, private_state};
 use crate::diagnostic::Diagnostic;
 use crate::schema::{Kind, Type, lists, write_only};
@@ -65,7 +65,7 @@ impl ResourceType {
                 return Err(self.refusal(arrival, &reason));
             }
         };
-        let is_crudline = attributes.contains_key(notes::ATTRIBUTE);
+        let is_crudline = attributes.contains_key(metadata::ATTRIBUTE);
         // A provider doesn't know its own address, which a fork or a mirror changes anyway.
         let is_own = is_crudline || arrival.provider.rsplit('/').next() == Some(provider_name);
         let named = || (self.sources.iter()).filter(|source| source.type_name == arrival.type_name);
@@ -119,8 +119,8 @@ impl ResourceType {
         let before = Value::Map(stored.attributes.clone());
         // The conversion's error may quote what it was given.
         secrets::learn(&self.ty, &before);
-        let notes = Notes::of(&before)?;
-        stored.attributes.remove(notes::ATTRIBUTE);
+        let metadata = Metadata::of(&before)?;
+        stored.attributes.remove(metadata::ATTRIBUTE);
         let private = match stored.private {
             Some(_) => &[],
             None => arrival.private,
@@ -141,8 +141,8 @@ impl ResourceType {
 
         let converted = run(stored.version, stored.attributes.clone()).map_err(refusal)?;
         let mut state = self.fitted(converted).map_err(refusal)?;
-        let notes = self.carried(notes, before.get(ID), state.get(ID));
-        state.set(notes::ATTRIBUTE, notes.map_err(refusal)?.to_value());
+        let metadata = self.carried(metadata, before.get(ID), state.get(ID));
+        state.set(metadata::ATTRIBUTE, metadata.map_err(refusal)?.to_value());
 
         // The next refresh sees to any argument that the conversion has renamed.
         let private = match stored.private {
@@ -182,9 +182,14 @@ impl ResourceType {
         })
     }
 
-    /// The source's notes, less what would mislead this type.
-    fn carried(&self, mut notes: Notes, old_id: &Value, id: &Value) -> Result<Notes, String> {
-        let is_unfinished = notes.unfinished().is_some();
+    /// The source's metadata, less what would mislead this type.
+    fn carried(
+        &self,
+        mut metadata: Metadata,
+        old_id: &Value,
+        id: &Value,
+    ) -> Result<Metadata, String> {
+        let is_unfinished = metadata.unfinished().is_some();
         let finish_first = |reason: &str| {
             Err(format!(
                 "It has unfinished work, and {reason}. Apply without the move first, which finishes it."
@@ -195,22 +200,22 @@ impl ResourceType {
             return Err("It has no `id` once it is converted.".to_owned());
         }
         if id != old_id {
-            if notes.tentative_id.is_some() {
+            if metadata.tentative_id.is_some() {
                 return finish_first("may have another ID by now");
             }
-            notes.exact_id = None;
+            metadata.exact_id = None;
         }
         // This type may compute another uid for the same object, and would then take it for gone.
-        let has_uid = (notes.progress.as_ref()).is_some_and(|progress| progress.uid().is_some());
+        let has_uid = (metadata.progress.as_ref()).is_some_and(|progress| progress.uid().is_some());
         if has_uid && self.capabilities.has_uid() {
             if is_unfinished {
                 return finish_first("the two types may tell objects apart differently");
             }
-            notes.progress = None;
+            metadata.progress = None;
         }
         // As after an import, an argument that the source lacked is no cause for replacement.
-        notes.imported |= self.may_omit_what_replaces();
-        Ok(notes)
+        metadata.imported |= self.may_omit_what_replaces();
+        Ok(metadata)
     }
 
     fn unsupported(&self, arrival: &Arrival<'_>) -> Diagnostic {

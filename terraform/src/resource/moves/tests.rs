@@ -132,7 +132,7 @@ impl Object {
         Self { state, private }
     }
 
-    fn notes(&self) -> Json {
+    fn metadata(&self) -> Json {
         serde_json::from_str(self.state["crudline_progress"].as_str().unwrap()).unwrap()
     }
 }
@@ -252,7 +252,7 @@ async fn a_conversion_keeps_the_secret_the_progress_and_the_habits() {
     let volume = volume.unwrap();
     assert_eq!(volume.state["id"], "volumes/data");
     assert_eq!(volume.state["key"], "shown-only-once");
-    assert_eq!(volume.notes()["progress"], disk.notes()["progress"]);
+    assert_eq!(volume.metadata()["progress"], disk.metadata()["progress"]);
     let volume = core.refresh("t_volume", volume).await;
     assert_eq!(volume.state["name"], "Data");
     let plan = core
@@ -266,18 +266,18 @@ async fn a_conversion_keeps_an_unfinished_create() {
     let core = Core::new().await;
     let disk = core.create_disk("slow").await;
     let volume = core.moved((OWN, "t_disk", 1), "t_volume", &disk).await;
-    let progress = &volume.unwrap().notes()["progress"];
+    let progress = &volume.unwrap().metadata()["progress"];
     assert!(progress.to_string().contains("making-slow"));
-    assert_eq!(*progress, disk.notes()["progress"]);
+    assert_eq!(*progress, disk.metadata()["progress"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_uid_that_the_target_might_not_recognise_is_not_carried_over() {
     let core = Core::new().await;
     let disk = core.create_disk("data").await;
-    assert_eq!(disk.notes()["progress"][7]["uid"], "data");
+    assert_eq!(disk.metadata()["progress"][7]["uid"], "data");
     let moved = core.moved((OWN, "t_disk", 1), "t_big_disk", &disk).await;
-    assert_eq!(moved.unwrap().notes()["progress"], Json::Null);
+    assert_eq!(moved.unwrap().metadata()["progress"], Json::Null);
 
     let slow = core.create_disk("slow").await;
     let moved = core.moved((OWN, "t_disk", 1), "t_big_disk", &slow).await;

@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::Journal;
 use crate::resource::private_state::PrivateState;
-use crate::resource::{Instance, Lifecycle, Live, NOTES, ResourceType, TypedLifecycle};
+use crate::resource::{Instance, Lifecycle, Live, METADATA, ResourceType, TypedLifecycle};
 use crate::schema::{Kind, Type};
 use crate::timeouts::Limits;
 use crate::value::json;
@@ -125,8 +125,8 @@ impl Core {
         self.limits.place = Some(Arc::new(place));
     }
 
-    pub fn notes(&self) -> &str {
-        self.state.get(NOTES).as_str().unwrap_or_default()
+    pub fn metadata(&self) -> &str {
+        self.state.get(METADATA).as_str().unwrap_or_default()
     }
 
     pub fn cloud(&self) -> MutexGuard<'_, Cloud> {

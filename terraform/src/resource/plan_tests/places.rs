@@ -213,9 +213,9 @@ async fn an_object_stored_without_a_place_gets_one_when_it_is_seen() {
             core.plan(&value!({ "name": "Data" })).await,
             Action::Nothing
         );
-        let notes = core.notes().to_owned();
+        let metadata = core.metadata().to_owned();
         core.refresh().await;
-        assert_eq!(core.notes(), notes);
+        assert_eq!(core.metadata(), metadata);
         in_region(&mut core, "us");
         stop(&mut core).await;
     }

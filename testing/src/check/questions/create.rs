@@ -2,7 +2,7 @@
 
 use crudline::{Class, FailureKind, Handler, Op, RequestKey, Resource, Status, Traffic};
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::{Object, Role};
 use crate::check::note::Note;
@@ -13,7 +13,7 @@ use crate::check::trace::Reply;
 impl<R: Resource> Session<'_, R> {
     pub(super) async fn does_create_follow(&self, spec: usize) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, spec);
-        let outcome = self.step_to(&mut owner, Step::Create).await;
+        let outcome = self.stage_to(&mut owner, Stage::Create).await;
         // Some specs can be reached only by an update, as a machine may have to run before it stops.
         let is_refused = (self.calls().iter()).any(|call| {
             call.handler == Handler::Create && matches!(call.reply, Reply::Error(Class::Fatal, _))
@@ -42,7 +42,7 @@ impl<R: Resource> Session<'_, R> {
         };
         match outcome {
             Err(_) if !self.can_look() => Err(problem::not_repeatable(Handler::Create).into()),
-            _ => self.resolve_doubts().await,
+            _ => self.resolve_unanswered_writes().await,
         }
     }
 
@@ -107,14 +107,14 @@ impl<R: Resource> Session<'_, R> {
             owner.traffic = Some(traffic.clone());
             owner
         });
-        let steps = [Step::Create].into_iter().chain(self.updates());
-        for step in steps.chain([Step::Delete]) {
-            self.begin_step(&mut one, step).await?;
-            if other_spec == 0 || step.op() != Op::Update {
-                self.begin_step(&mut other, step).await?;
+        let stages = [Stage::Create].into_iter().chain(self.updates());
+        for stage in stages.chain([Stage::Delete]) {
+            self.begin_stage(&mut one, stage).await?;
+            if other_spec == 0 || stage.op() != Op::Update {
+                self.begin_stage(&mut other, stage).await?;
             }
             let mark = self.mark();
-            self.remark(format!("two objects' {}s run at once", step.op()));
+            self.remark(format!("two objects' {}s run at once", stage.op()));
             let outcomes = tokio::try_join!(self.pursue(&mut one), self.pursue(&mut other))?;
             match outcomes.0.and(outcomes.1) {
                 Ok(()) => self.rewind(mark),

@@ -2,7 +2,7 @@
 
 use crudline::{Handler, Record, Resource};
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::Role;
 use crate::check::note::Note;
@@ -14,14 +14,14 @@ impl<R: Resource> Session<'_, R> {
     async fn stale_owner(&self) -> Result<Owner<R>, Stop> {
         let mark = self.mark();
         let mut owner = self.created().await?;
-        for step in self.updates() {
-            self.step_to(&mut owner, step).await?;
+        for stage in self.updates() {
+            self.stage_to(&mut owner, stage).await?;
         }
         let mut stale = Owner::new(Role::Host, owner.spec);
         // With no time of creation in the record, its absence is believed at once.
         stale.record = (owner.id().cloned().zip(owner.state().cloned()))
             .map(|(id, state)| Record::new(id).with_state(state));
-        self.step_to(&mut owner, Step::Delete).await?;
+        self.stage_to(&mut owner, Stage::Delete).await?;
         self.rewind(mark);
         self.remark(format!("{} is created, and then deleted", stale.name()));
         Ok(stale)
@@ -30,7 +30,7 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn can_what_is_gone_be_deleted(&self) -> Result<(), Stop> {
         let mut stale = self.stale_owner().await?;
         self.remark("a host that still has its record deletes it");
-        self.begin_step(&mut stale, Step::Delete).await?;
+        self.begin_stage(&mut stale, Stage::Delete).await?;
         let Err(failure) = self.pursue(&mut stale).await? else {
             return Ok(());
         };
@@ -50,13 +50,13 @@ impl<R: Resource> Session<'_, R> {
         let mark = self.mark();
         let mut namesake = Owner::new(Role::Host, 0);
         if self.check.vary.is_none() {
-            self.step_to(&mut namesake, Step::Create).await?;
+            self.stage_to(&mut namesake, Stage::Create).await?;
         } else if !self.can_create(&mut namesake).await? {
             // The API reserves the name, so there can be no namesake.
             return Ok(());
         }
-        for step in self.updates() {
-            self.step_to(&mut namesake, step).await?;
+        for stage in self.updates() {
+            self.stage_to(&mut namesake, stage).await?;
         }
         self.rewind(mark);
         let name = namesake.name();

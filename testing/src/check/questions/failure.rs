@@ -3,7 +3,7 @@
 use crudline::{Condition, FailureKind, Handler, Resource};
 use tokio::time::sleep;
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::Role;
 use crate::check::problem;
@@ -13,7 +13,7 @@ use crate::check::trace::Reply;
 impl<R: Resource> Session<'_, R> {
     pub(super) async fn is_a_failed_object_kept(&mut self) -> Result<(), Stop> {
         let mut owner = Owner::new(Role::Host, self.failing_spec());
-        self.begin_step(&mut owner, Step::Create).await?;
+        self.begin_stage(&mut owner, Stage::Create).await?;
         let Err(failure) = self.pursue(&mut owner).await? else {
             self.remark("the create succeeds");
             return Err(problem::failure_misread("`Ready`").into());
@@ -33,7 +33,7 @@ impl<R: Resource> Session<'_, R> {
             _ => {}
         }
         sleep(self.consistency()).await;
-        self.resolve_doubts().await?;
+        self.resolve_unanswered_writes().await?;
         let made = self
             .log()
             .ledger
@@ -60,6 +60,6 @@ impl<R: Resource> Session<'_, R> {
             self.remark(format!("the census still lists {}", object.name));
             return Err(problem::failed_is_gone(&object.name).into());
         }
-        self.step_to(&mut owner, Step::Delete).await
+        self.stage_to(&mut owner, Stage::Delete).await
     }
 }

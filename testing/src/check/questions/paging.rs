@@ -3,7 +3,7 @@
 use crudline::{Op, Resource};
 use tokio::time::sleep;
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::{Object, Role};
 use crate::check::problem;
@@ -48,7 +48,7 @@ impl<R: Resource> Session<'_, R> {
     /// One more than a page, or as many as the API and the limits allow.
     async fn make_crowd(&mut self) -> Result<Vec<Object<R::Id, R::State>>, Stop> {
         let (mark, mut crowd) = (self.mark(), Vec::new());
-        self.begin_step(&mut Owner::new(Role::Host, 0), Step::Create)
+        self.begin_stage(&mut Owner::new(Role::Host, 0), Stage::Create)
             .await?;
         for member in 0..=self.page_size().unwrap_or_default() {
             let Some(spec) = self.spec_in_crowd(member)? else {

@@ -3,7 +3,7 @@
 use crudline::{Handler, Op, RequestKey, Resource, Status};
 use tokio::time::{Instant, sleep};
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::{Object, Role};
 use crate::check::problem;
@@ -123,7 +123,7 @@ impl<R: Resource> Session<'_, R> {
 
     /// A list may be behind `read`, but it must not call an object ready that is still being made.
     async fn does_read_many_wait(&self) -> Result<(), Stop> {
-        self.begin_step(&mut Owner::new(Role::Host, 0), Step::Create)
+        self.begin_stage(&mut Owner::new(Role::Host, 0), Stage::Create)
             .await?;
         let prober = self.prober(Role::Host, 0);
         let cx = self.context(Op::Create, RequestKey::random());

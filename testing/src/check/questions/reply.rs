@@ -7,7 +7,7 @@ use crudline::{Handler, Op, RequestKey, Resource, Status};
 use tokio::time::Instant;
 
 use crate::check::blind_spot::BlindSpot;
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::{Object, Role};
 use crate::check::problem;
@@ -29,7 +29,7 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn does_create_return_at_once(&self) -> Result<(), Stop> {
         const PAUSES_OF_A_LOOP: usize = 3;
 
-        self.begin_step(&mut Owner::new(Role::Host, 0), Step::Create)
+        self.begin_stage(&mut Owner::new(Role::Host, 0), Stage::Create)
             .await?;
         let (prober, cx) = (
             self.prober(Role::Host, 0),
@@ -84,14 +84,14 @@ impl<R: Resource> Session<'_, R> {
 
     /// An object that is not waited for, with the state that `create` has returned.
     async fn just_created(&self) -> Result<Option<Object<R::Id, R::State>>, Stop> {
-        self.begin_step(&mut Owner::new(Role::Host, 0), Step::Create)
+        self.begin_stage(&mut Owner::new(Role::Host, 0), Stage::Create)
             .await?;
         let key = RequestKey::random();
         let (prober, cx) = (self.prober(Role::Host, 0), self.context(Op::Create, key));
         let create = prober.create(self.spec(0), &cx);
         let created = self.call_once(Handler::Create, Op::Create, create).await?;
         let state = created.ok().and_then(|it| it.state().cloned());
-        self.resolve_doubts().await?;
+        self.resolve_unanswered_writes().await?;
         let object = self
             .log()
             .ledger
@@ -117,9 +117,9 @@ impl<R: Resource> Session<'_, R> {
     /// the reads as they are, the state has neither.
     pub(super) async fn is_done_state_true(&self) -> Result<(), Stop> {
         let mut owner = self.created().await?;
-        for step in self.updates() {
+        for stage in self.updates() {
             let (mark, object) = (self.mark(), self.object_of(&owner)?);
-            self.step_to(&mut owner, step).await?;
+            self.stage_to(&mut owner, stage).await?;
             let done = self.log().done_state.clone();
             if done.is_none() {
                 continue;
@@ -132,7 +132,7 @@ impl<R: Resource> Session<'_, R> {
             if are_equal::<R>(&reported.state, &shown) {
                 continue;
             }
-            self.step_to(&mut owner, step).await?;
+            self.stage_to(&mut owner, stage).await?;
             if are_equal::<R>(&shown, &self.state_shown(&reported).await?) {
                 self.rewind(mark);
                 let (name, spec) = (object.name, self.spec_name(owner.spec));

@@ -2,7 +2,7 @@
 
 use crudline::{Handler, Op, Resource};
 
-use crate::check::fault::Step;
+use crate::check::fault::Stage;
 use crate::check::host::Owner;
 use crate::check::ledger::Role;
 use crate::check::note::Note;
@@ -13,7 +13,7 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn can_update_change_nothing(&self) -> Result<(), Stop> {
         let mut owner = self.created().await?;
         self.remark("a host that can't be sure of its spec, as after an import, sends it");
-        let outcome = self.step_to(&mut owner, Step::Update(0)).await;
+        let outcome = self.stage_to(&mut owner, Stage::Update(0)).await;
         let is_refused = (self.calls().iter())
             .any(|call| call.handler == Handler::Update && call.reply.is_error());
         match outcome {
@@ -27,8 +27,8 @@ impl<R: Resource> Session<'_, R> {
     pub(super) async fn does_settled_tell_specs_apart(&mut self) -> Result<(), Stop> {
         for spec in self.learnt.settled_early.clone() {
             let mut owner = self.created().await?;
-            for step in self.updates().take(spec - 1) {
-                self.step_to(&mut owner, step).await?;
+            for stage in self.updates().take(spec - 1) {
+                self.stage_to(&mut owner, stage).await?;
             }
             let (mark, name) = (self.mark(), owner.name());
             let follows = self.does_state_follow(&mut owner, spec).await?;
@@ -62,7 +62,7 @@ impl<R: Resource> Session<'_, R> {
         if R::states_equal(&old, &old).is_none() {
             return Ok(None);
         }
-        self.step_to(owner, Step::Update(spec)).await?;
+        self.stage_to(owner, Stage::Update(spec)).await?;
         let has_changed = async || Ok(!self.shows(owner, &old).await?);
         let patience = self.patience(Op::Update);
         let new = match self.eventually(patience, has_changed).await? {
@@ -72,13 +72,13 @@ impl<R: Resource> Session<'_, R> {
         let Some(new) = new else {
             return Ok(Some(false));
         };
-        self.begin_step(owner, Step::Update(spec)).await?;
+        self.begin_stage(owner, Stage::Update(spec)).await?;
         drop(self.pursue(owner).await?);
         if !self.shows(owner, &new).await? {
             return Ok(Some(false));
         }
         // The API may refuse to go back, as when a disk can only grow.
-        self.begin_step(owner, Step::Update(spec - 1)).await?;
+        self.begin_stage(owner, Stage::Update(spec - 1)).await?;
         let is_refused = self.pursue(owner).await?.is_err();
         let is_back = async || self.shows(owner, &old).await;
         Ok(Some(

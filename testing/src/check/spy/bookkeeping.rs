@@ -5,7 +5,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Spy;
 use crate::check::hook::{catch, caught};
-use crate::check::ledger::{Claim, Doubt, Fate, Maker};
+use crate::check::ledger::{Claim, Fate, Maker, UnansweredWrite};
 use crate::check::problem;
 use crate::check::session::{Log, Stop, pause_after};
 use crate::check::trace::HeldBack;
@@ -14,8 +14,10 @@ impl<R: Resource> Spy<'_, R> {
     /// Learns the ID from the operation in a reply that the runner will never get. By the end of a
     /// hang, the API may have forgotten that operation.
     pub(super) async fn follow_operation(&self, cx: &Cx<R::State>) {
-        let is_own = |write: &Doubt<R::Id>| write.maker.key == cx.request_key() && !write.is_rename;
-        let write = self.log.lock().ledger.doubt(is_own);
+        let is_own = |write: &UnansweredWrite<R::Id>| {
+            write.maker.key == cx.request_key() && !write.is_rename
+        };
+        let write = self.log.lock().ledger.find_unanswered(is_own);
         let Some((write, operation)) = write
             .as_ref()
             .and_then(|it| Some((it, it.operation.as_ref()?)))
@@ -52,13 +54,14 @@ impl<R: Resource> Spy<'_, R> {
     pub(super) fn admit_create(&self, key: RequestKey) -> Result<(), Error> {
         let chosen = catch(|| self.resource.id(self.wanted)).unwrap_or_default();
         let log = &mut *self.log.lock();
-        if !self.is_probe && log.step.step.op() != Op::Create {
+        if !self.is_probe && log.stage.stage.op() != Op::Create {
             return Err(self.refuse(log, Stop::Recreating));
         }
         let first = log.ledger.made_with(key);
-        let is_resend = first.is_some() || log.ledger.doubt(|d| d.maker.key == key).is_some();
+        let is_resend =
+            first.is_some() || log.ledger.find_unanswered(|d| d.maker.key == key).is_some();
         if !(is_resend && R::CAPABILITIES.is_create_idempotent()) {
-            let at_once = log.ledger.living().count() + log.ledger.doubts.len();
+            let at_once = log.ledger.living().count() + log.ledger.unanswered_writes.len();
             if log.ledger.made >= self.max_objects || at_once >= self.max_at_once {
                 let stop = first.map_or(Stop::NoRoom, |first| Stop::Resent { key, first });
                 return Err(self.refuse(log, stop));
@@ -71,7 +74,7 @@ impl<R: Resource> Spy<'_, R> {
         }
         log.keys.insert(key);
         log.last_write = Handler::Create;
-        log.ledger.doubts.push(Doubt {
+        log.ledger.unanswered_writes.push(UnansweredWrite {
             maker: self.maker(key),
             is_rename: false,
             chosen,
@@ -99,7 +102,7 @@ impl<R: Resource> Spy<'_, R> {
         &self,
         log: &mut Log<R>,
         handler: Handler,
-        write: &Doubt<R::Id>,
+        write: &UnansweredWrite<R::Id>,
         id: &R::Id,
     ) {
         let (key, name) = (write.maker.key, id.to_string());
@@ -142,7 +145,7 @@ impl<R: Resource> Spy<'_, R> {
                 log.ledger.claim(&write, chosen);
             }
             _ if write.is_rename && write.operation.is_none() => {}
-            _ => log.ledger.doubts.push(write),
+            _ => log.ledger.unanswered_writes.push(write),
         }
     }
 
@@ -150,9 +153,10 @@ impl<R: Resource> Spy<'_, R> {
     pub(super) fn sighted(&self, id: &R::Id, state: &R::State, key: RequestKey) {
         let uid = catch(|| self.resource.uid(state)).unwrap_or_default();
         let (ledger, name) = (&mut self.log.lock().ledger, id.to_string());
-        let chose_it =
-            |write: &Doubt<R::Id>| write.chosen.as_ref().is_some_and(|c| c.to_string() == name);
-        if let Some(mut write) = ledger.doubt(chose_it) {
+        let chose_it = |write: &UnansweredWrite<R::Id>| {
+            write.chosen.as_ref().is_some_and(|c| c.to_string() == name)
+        };
+        if let Some(mut write) = ledger.find_unanswered(chose_it) {
             write.operation = None;
             ledger.claim(&write, id);
         }

@@ -84,8 +84,8 @@ impl<R: Resource> Spy<'_, R> {
     fn fault_at_lookup(&self, call: Site, number: usize) -> Option<Fault> {
         let (log, lookup) = (&mut *self.log.lock(), Some(number));
         let site = Site { lookup, ..call };
-        if !log.step.sites.contains(&site) {
-            log.step.sites.push(site);
+        if !log.stage.sites.contains(&site) {
+            log.stage.sites.push(site);
         }
         log.fire_at(site)
     }

@@ -11,7 +11,7 @@ use crudline::{
 use super::Spy;
 use super::context::Fork;
 use crate::check::hook::catch;
-use crate::check::ledger::{Doubt, Fate};
+use crate::check::ledger::{Fate, UnansweredWrite};
 use crate::check::problem;
 use crate::check::trace::Reply;
 
@@ -113,12 +113,16 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         let send = async {
             let maker = self.admit_write(Handler::Update, id)?;
             let chosen = catch(|| self.resource.id(spec)).unwrap_or_default();
-            self.log.lock().ledger.doubts.push(Doubt {
-                maker,
-                is_rename: true,
-                chosen,
-                operation: None,
-            });
+            self.log
+                .lock()
+                .ledger
+                .unanswered_writes
+                .push(UnansweredWrite {
+                    maker,
+                    is_rename: true,
+                    chosen,
+                    operation: None,
+                });
             let outcome = Box::pin(self.resource.update(id, spec, &own)).await;
             // A change in several steps may leave the object at an ID that no spec chooses.
             let current = match &outcome {
@@ -128,8 +132,10 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             let current = current.flatten();
             if current.is_some() {
                 // The chosen ID is then where a later step leads, and no other spelling of this one.
-                let doubts = &mut self.log.lock().ledger.doubts;
-                let own = doubts.iter_mut().rfind(|it| it.maker.key == maker.key);
+                let unanswered_writes = &mut self.log.lock().ledger.unanswered_writes;
+                let own = unanswered_writes
+                    .iter_mut()
+                    .rfind(|it| it.maker.key == maker.key);
                 own.into_iter().for_each(|write| write.chosen = None);
             }
             let parts = outcome.as_ref().map(|updated| match updated {
@@ -189,8 +195,9 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
         let send = async {
             let (status, id) = Box::pin(self.resource.operation(operation, &own)).await?;
             let log = &mut *self.log.lock();
-            let started_it = |write: &Doubt<R::Id>| write.operation.as_ref() == Some(operation);
-            if let Some((write, id)) = log.ledger.doubt(started_it).zip(id.as_ref()) {
+            let started_it =
+                |write: &UnansweredWrite<R::Id>| write.operation.as_ref() == Some(operation);
+            if let Some((write, id)) = log.ledger.find_unanswered(started_it).zip(id.as_ref()) {
                 let sender = if write.is_rename {
                     Handler::Update
                 } else {
@@ -226,7 +233,8 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             for id in &ids {
                 let name = id.to_string();
                 let maker = log.ledger.object(&name).map(|object| object.maker.key);
-                let write = (log.ledger).doubt(|write| write.maker.key == *key && !write.is_rename);
+                let write = (log.ledger)
+                    .find_unanswered(|write| write.maker.key == *key && !write.is_rename);
                 match write {
                     _ if maker == Some(*key) => {}
                     // Of several, none is sure to be that create's.
@@ -287,9 +295,10 @@ impl<R: Resource> Wrapper for Spy<'_, R> {
             let id = Box::pin(self.resource.import(text, &own)).await?;
             let log = &mut *self.log.lock();
             // A create in doubt is looking for its unique name.
-            let is_own =
-                |write: &Doubt<R::Id>| write.maker.key == cx.request_key() && !write.is_rename;
-            if let Some(mut write) = log.ledger.doubt(is_own) {
+            let is_own = |write: &UnansweredWrite<R::Id>| {
+                write.maker.key == cx.request_key() && !write.is_rename
+            };
+            if let Some(mut write) = log.ledger.find_unanswered(is_own) {
                 write.operation = None;
                 self.claim(log, Handler::Import, &write, &id);
             }

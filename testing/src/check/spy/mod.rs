@@ -13,7 +13,7 @@ use crudline::{Error, Handler, Resource};
 use tokio::time::{Instant, sleep};
 
 use self::context::Fork;
-use super::fault::{Fault, STEPPING, Site, Step};
+use super::fault::{Fault, STEPPING, Site, Stage};
 use super::hook::caught;
 use super::ledger::Role;
 use super::problem;
@@ -28,7 +28,7 @@ pub(super) struct Spy<'s, R: Resource> {
     pub(super) spec_name: String,
     pub(super) wanted: &'s R::Spec,
     /// The specs that one object is taken through.
-    pub(super) course: Vec<&'s R::Spec>,
+    pub(super) spec_sequence: Vec<&'s R::Spec>,
     /// The check itself is calling, so no fault strikes.
     pub(super) is_probe: bool,
     pub(super) is_keyless: bool,
@@ -45,7 +45,9 @@ impl<R: Resource> Spy<'_, R> {
         let settled = |spec: &R::Spec| self.resource.settled(spec, seen);
         self.resource.differences(spec, seen).is_empty()
             && match R::schemas() {
-                Some(schemas) => (schemas.settled_as_shown)(spec, &self.course, seen, &settled),
+                Some(schemas) => {
+                    (schemas.settled_as_shown)(spec, &self.spec_sequence, seen, &settled)
+                }
                 None => settled(spec),
             }
     }
@@ -123,7 +125,7 @@ impl<R: Resource> Spy<'_, R> {
     }
 
     fn count_call(&self, handler: Handler) -> Site {
-        let current = &mut self.log.lock().step;
+        let current = &mut self.log.lock().stage;
         if let Some(site) = current.open_site.filter(|site| site.handler == handler) {
             return site;
         }
@@ -143,17 +145,17 @@ impl<R: Resource> Spy<'_, R> {
             Handler::Create => log.slowest_create = log.slowest_create.max(took),
             Handler::Read => log.slowest_read = log.slowest_read.max(took),
             // Its next call is another step, also with no read between them.
-            _ if STEPPING.contains(&handler) => log.step.open_site = None,
+            _ if STEPPING.contains(&handler) => log.stage.open_site = None,
             _ => {}
         }
     }
 
     fn fault_at(&self, site: Site) -> Option<Fault> {
         let log = &mut *self.log.lock();
-        let (armed, current) = (log.fire_at(site), &mut log.step);
-        match (armed, current.step, site.handler, current.fired) {
+        let (armed, current) = (log.fire_at(site), &mut log.stage);
+        match (armed, current.stage, site.handler, current.fired) {
             (Some(fault), ..) => Some(fault),
-            (_, Step::Recover, Handler::Create, None) => {
+            (_, Stage::Recover, Handler::Create, None) => {
                 Some(*current.fired.insert(Fault::CrashAfter))
             }
             _ => std::mem::take(&mut current.pretends_expiry).then_some(Fault::Unauthenticated),

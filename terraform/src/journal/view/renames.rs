@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Book, Change, Earlier, Holding, Owner};
+use super::{Change, Earlier, Holding, JournalView, Owner};
 use crate::journal::entry::{Rename, is_recent};
 
-impl Book {
+impl JournalView {
     /// The renames that may have taken an object from its stored ID, the latest first. There are
     /// several if one run after another was killed.
     pub fn renames_of(&self, stored: &Holding) -> Vec<Earlier> {

@@ -24,7 +24,7 @@ const VERSION: u32 = 3;
 const LEAD: char = ' ';
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Notes {
+pub(super) struct Metadata {
     /// Absent if another provider wrote the state.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(with = "super::packed_progress")]
@@ -65,52 +65,54 @@ pub(super) fn is_still_creating(progress: &Progress) -> bool {
 /// A stored object's ID, as its API knows it.
 pub(super) fn id_of(object: &Value) -> Option<String> {
     let stored = object.get(ID).as_str()?;
-    let exact = Notes::of(object).ok().and_then(|notes| notes.exact_id);
+    let exact = Metadata::of(object)
+        .ok()
+        .and_then(|metadata| metadata.exact_id);
     Some(exact.unwrap_or_else(|| stored.to_owned()))
 }
 
 /// A stored object's record. Its state has all of the object's attributes.
 pub(super) fn record_of(object: &Value) -> Result<Erased, Diagnostic> {
-    let notes = Notes::of(object)?;
+    let metadata = Metadata::of(object)?;
     let mut state = object.clone();
-    if let Some(id) = notes.state_id {
+    if let Some(id) = metadata.state_id {
         state.set(ID, id.into());
     }
     let parts = Parts {
         key: RequestKey::random(),
         // Only a create that is under way may lack an ID. Any other gets one that is refused.
-        id: id_of(object).or_else(|| notes.progress.is_none().then(String::new)),
-        tentative_id: notes.tentative_id,
+        id: id_of(object).or_else(|| metadata.progress.is_none().then(String::new)),
+        tentative_id: metadata.tentative_id,
         state: Some(state),
         // It is in private state, which only an update needs.
         state_before: None,
-        progress: notes.progress,
+        progress: metadata.progress,
     };
     Ok(parts.into_record())
 }
 
-/// Checks a stored object's notes, and rewrites those of version 1, which had the same fields.
+/// Checks a stored object's metadata, and rewrites that of version 1, which had the same fields.
 pub(super) fn migrate(object: &mut Value) -> Result<(), Diagnostic> {
-    let notes = Notes::of(object)?;
+    let metadata = Metadata::of(object)?;
     if object
         .get(ATTRIBUTE)
         .as_str()
         .is_some_and(|text| text.starts_with('{'))
     {
-        object.set(ATTRIBUTE, notes.to_value());
+        object.set(ATTRIBUTE, metadata.to_value());
     }
     Ok(())
 }
 
 /// The mocks and overrides of `terraform test` fill computed strings with a short random word.
-/// Notes that were cut short or mangled don't look like that, and are still refused.
+/// Metadata that was cut short or mangled doesn't look like that, and is still refused.
 fn is_placeholder(text: &str) -> bool {
     (1..=32).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 impl ResourceType {
     /// For a refresh or a plan. Core does neither for a test double, so the placeholder may have
-    /// overwritten real notes.
+    /// overwritten real metadata.
     pub fn placeholder_warning(&self, stored: &Value) -> Option<Diagnostic> {
         let text = stored.get(ATTRIBUTE).as_str();
         let text = text.filter(|text| is_placeholder(text))?;
@@ -126,7 +128,7 @@ impl ResourceType {
     }
 }
 
-impl Notes {
+impl Metadata {
     /// For an object that is entering state.
     pub fn new(object: &Observed) -> Self {
         Self {
@@ -181,7 +183,7 @@ impl Notes {
             content: self,
         });
         // Terraform would normalize this text too, so it is kept to ASCII.
-        let text = text.expect("notes have only text keys");
+        let text = text.expect("metadata has only text keys");
         let escaped = text.encode_utf16().map(|unit| match u8::try_from(unit) {
             Ok(byte @ ..0x80) => char::from(byte).to_string(),
             _ => format!("\\u{unit:04x}"),
@@ -211,12 +213,12 @@ impl Notes {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Result<Notes, Diagnostic> {
-        Notes::of(&Value::Map([(ATTRIBUTE.to_owned(), text.into())].into()))
+    fn read(text: &str) -> Result<Metadata, Diagnostic> {
+        Metadata::of(&Value::Map([(ATTRIBUTE.to_owned(), text.into())].into()))
     }
 
     #[test]
-    fn a_test_doubles_random_word_is_no_notes() {
+    fn a_test_doubles_random_word_is_no_metadata() {
         for word in ["x7k2m9qa", "Q3zT", "12345678", "null"] {
             assert!(read(word).unwrap().progress.is_none());
         }
@@ -236,20 +238,23 @@ mod tests {
         let packed = r#" {"version":3,"progress":[3,"1774366e-418f-407e-8b24-371877077eff","9c01f2aa",true,1700000000000,1700000000001,null,{"change":"update_begun","uid":"7"}]}"#;
         let named = r#"{"version":3,"key":"1774366e-418f-407e-8b24-371877077eff","place":"9c01f2aa","sighted":true,
             "created_unix_ms":1700000000000,"appeared_unix_ms":1700000000001,"change":"update_begun","uid":"7"}"#;
-        let notes = read(packed).unwrap();
-        assert_eq!(notes.progress, Some(serde_json::from_str(named).unwrap()));
-        assert_eq!(notes.to_value().as_str(), Some(packed));
+        let metadata = read(packed).unwrap();
+        assert_eq!(
+            metadata.progress,
+            Some(serde_json::from_str(named).unwrap())
+        );
+        assert_eq!(metadata.to_value().as_str(), Some(packed));
         assert!(read(&packed.replace("null,", "")).is_err());
     }
 
     #[test]
-    fn damaged_or_newer_notes_are_refused() {
-        let notes = Notes {
+    fn damaged_or_newer_metadata_is_refused() {
+        let metadata = Metadata {
             exact_id: Some("e\u{301}".to_owned()),
-            ..Notes::default()
+            ..Metadata::default()
         }
         .to_value();
-        let text = notes.as_str().unwrap().trim_start();
+        let text = metadata.as_str().unwrap().trim_start();
         assert!(read(text).is_ok());
         for length in 0..text.len() {
             assert!(read(&text[..length]).is_err(), "the first {length} bytes");

@@ -20,7 +20,7 @@ type ByArguments = BTreeMap<(String, String), Vec<RequestKey>>;
 
 /// Use it between [`open`](Self::open) and [`commit`](Self::commit). Its methods block.
 #[derive(Default)]
-pub(crate) struct Book {
+pub(crate) struct JournalView {
     location: Location,
     /// Absent while the provider's configuration is not known.
     endpoint: Option<Endpoint>,
@@ -66,7 +66,7 @@ pub(crate) enum Change {
     End,
 }
 
-impl Book {
+impl JournalView {
     pub(super) fn new(location: Location, endpoint: Option<Endpoint>) -> Self {
         Self {
             location,

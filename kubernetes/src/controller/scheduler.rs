@@ -25,12 +25,12 @@ use crate::leader::{Identity, Leader, Reader, SeenBy, Source};
 
 use crate::object::Object;
 use crate::util::{hash, locked};
-use crate::visit::{self, Errand, Memory, Occasion, Summary};
+use crate::visit::{self, Memory, Occasion, Summary, Task};
 
 /// The cache has only names. What else is worth keeping is in the slots.
 type Cached = Watched<()>;
 
-pub(super) struct Fleet {
+pub(super) struct Scheduler {
     leader: Arc<Leader>,
     kind: Arc<Kind>,
     slots: Mutex<HashMap<Name, Slot>>,
@@ -62,7 +62,7 @@ enum Activity {
     Visited(Arc<Notify>),
 }
 
-impl Fleet {
+impl Scheduler {
     pub fn new(
         leader: Arc<Leader>,
         kind: Arc<Kind>,
@@ -246,21 +246,21 @@ impl Fleet {
             && memory
                 .left()
                 .is_none_or(|left| slot.watched.is_news_after(left));
-        let errand = match (
+        let task = match (
             slot.vanished.pop(),
             slot.due.checked_duration_since(Instant::now()),
         ) {
-            (Some(object), _) => Errand::DeleteObjectOf(Box::new(object)),
-            (None, Some(_)) if is_news || slot.is_nudged => Errand::Visit(Occasion::PossibleChange),
+            (Some(object), _) => Task::DeleteObjectOf(Box::new(object)),
+            (None, Some(_)) if is_news || slot.is_nudged => Task::Visit(Occasion::PossibleChange),
             (None, Some(wait)) => return Action::requeue(wait),
-            (None, None) => Errand::Visit(Occasion::Due),
+            (None, None) => Task::Visit(Occasion::Due),
         };
-        self.start(slot, name, errand);
+        self.start(slot, name, task);
         Action::await_change()
     }
 
-    /// Runs the errand on a task of its own. The slot must be idle.
-    fn start(self: &Arc<Self>, slot: &mut Slot, name: Name, errand: Errand) {
+    /// Spawns the task. The slot must be idle.
+    fn start(self: &Arc<Self>, slot: &mut Slot, name: Name, task: Task) {
         let nudges = Arc::new(Notify::new());
         let mut memory =
             match std::mem::replace(&mut slot.activity, Activity::Visited(nudges.clone())) {
@@ -268,22 +268,22 @@ impl Fleet {
                 Activity::Visited(_) => Box::default(),
             };
         (slot.has_changed, slot.is_nudged) = (false, false);
-        let fleet = self.clone();
+        let scheduler = self.clone();
         self.leader.host.tasks.spawn(async move {
             let pause = visit::run(
-                &fleet.leader,
-                &fleet.kind,
+                &scheduler.leader,
+                &scheduler.kind,
                 &name,
-                errand,
+                task,
                 &nudges,
                 &mut memory,
             )
             .await;
-            if let Some(slot) = locked(&fleet.slots).get_mut(&name) {
+            if let Some(slot) = locked(&scheduler.slots).get_mut(&name) {
                 slot.activity = Activity::Idle(memory);
                 slot.due = pause.map_or(slot.due, |pause| Instant::now() + pause);
             }
-            fleet.enqueue(&name);
+            scheduler.enqueue(&name);
         });
     }
 
@@ -300,8 +300,8 @@ impl Fleet {
                 ..
             }) => return visit.notify_one(),
             Some(slot) if !slot.vanished.is_empty() => {
-                let errand = Errand::DeleteObjectOf(Box::new(slot.vanished.remove(0)));
-                return self.start(slot, name.clone(), errand);
+                let task = Task::DeleteObjectOf(Box::new(slot.vanished.remove(0)));
+                return self.start(slot, name.clone(), task);
             }
             _ => slots.remove(name),
         };

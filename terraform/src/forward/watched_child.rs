@@ -1,6 +1,6 @@
 //! Starts a process that ends when this one does, even if this one is killed outright.
 
-pub(super) use system::Tethered;
+pub(super) use system::WatchedChild;
 
 #[cfg(unix)]
 mod system {
@@ -11,14 +11,14 @@ mod system {
     use tokio::process::{Child, Command};
 
     /// Dropping this kills the process.
-    pub struct Tethered {
+    pub struct WatchedChild {
         pub child: Child,
         /// A shell that waits for the end of a pipe which only we hold, and then kills the process.
         /// Only Linux could have the kernel do that, and this works on macOS too.
         watcher: std::process::Child,
     }
 
-    impl Tethered {
+    impl WatchedChild {
         pub fn spawn(mut command: Command) -> io::Result<Self> {
             let child = command.kill_on_drop(true).spawn()?;
             let id = child.id().ok_or(io::ErrorKind::NotFound)?;
@@ -36,7 +36,7 @@ mod system {
         }
     }
 
-    impl Drop for Tethered {
+    impl Drop for WatchedChild {
         fn drop(&mut self) {
             let _ = self.child.start_kill();
             // The process's ID may now go to another, which the shell must not kill.
@@ -54,11 +54,11 @@ mod system {
     use tokio::process::Command;
 
     /// Dropping this kills the process. Windows ends a job when its last handle is closed.
-    pub struct Tethered {
+    pub struct WatchedChild {
         pub child: Box<dyn ChildWrapper>,
     }
 
-    impl Tethered {
+    impl WatchedChild {
         pub fn spawn(command: Command) -> io::Result<Self> {
             let mut command = CommandWrap::from(command);
             let child = command.wrap(KillOnDrop).wrap(JobObject).spawn()?;

@@ -5,7 +5,7 @@ use crate::record::Change;
 use crate::{Capabilities, Failure, FailureKind, Op, Record};
 
 /// One call of `converge`.
-pub(crate) struct Course<'a> {
+pub(crate) struct GoalSequence<'a> {
     /// The spec's revision, or none if the object is to be absent.
     revision: Option<&'a str>,
     capabilities: Capabilities,
@@ -14,7 +14,7 @@ pub(crate) struct Course<'a> {
     may_recreate: bool,
 }
 
-impl<'a> Course<'a> {
+impl<'a> GoalSequence<'a> {
     pub(crate) fn new(revision: Option<&'a str>, capabilities: Capabilities) -> Self {
         Self {
             revision,

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crudline::RequestKey;
 
-use super::{Book, Earlier, Holding, is_at};
+use super::{Earlier, Holding, JournalView, is_at};
 use crate::journal::entry::{Entry, Stage};
 use crate::journal::log::Log;
 
@@ -19,7 +19,7 @@ pub(super) struct Sharing {
     holders: BTreeSet<Option<RequestKey>>,
 }
 
-impl Book {
+impl JournalView {
     /// Call it before the sight of `holding` ends any entry. Gives the entry to keep, if it and an
     /// older object have now both been seen.
     pub(super) fn note_holder(&mut self, holding: &Holding) -> Option<Entry> {

@@ -10,14 +10,14 @@ use crudline::{BoxError, Op, Record, RequestKey, Settings, Store};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Book, Change, Earlier, Journal, Subject, Trace, Trouble};
+use super::{Change, Earlier, Journal, JournalError, JournalView, Subject, Trace};
 use crate::schema::{Attribute, Type};
 use crate::value::Value;
 
 /// How long after Stop a reply still waits for its entry to be marked. The mark is made in any case.
 const REPLY_DELAY: Duration = Duration::from_secs(2);
 
-pub(crate) struct Ticket<'a> {
+pub(crate) struct EntryHandle<'a> {
     journal: &'a Journal,
     subject: Subject,
     earlier: Option<Trace>,
@@ -26,7 +26,7 @@ pub(crate) struct Ticket<'a> {
     word: OnceLock<Option<String>>,
 }
 
-impl<'a> Ticket<'a> {
+impl<'a> EntryHandle<'a> {
     pub fn new(journal: &'a Journal, subject: Subject, claimed: Option<&Earlier>) -> Self {
         Self {
             journal,
@@ -49,9 +49,9 @@ impl<'a> Ticket<'a> {
 
     /// `ty` is the resource's schema.
     pub fn store(&'a self, ty: &'a Type, settings: &Settings) -> Recorder<'a> {
-        let (ticket, patience) = (self, settings.grace() / 2);
+        let (handle, patience) = (self, settings.grace() / 2);
         Recorder {
-            ticket,
+            handle,
             ty,
             patience,
         }
@@ -82,7 +82,7 @@ impl<'a> Ticket<'a> {
         &self,
         record: &Record<String, Value>,
         ty: &Type,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), JournalError> {
         let key = self.rename_key();
         self.begin(Trace {
             key,
@@ -97,24 +97,24 @@ impl<'a> Ticket<'a> {
     }
 
     /// Makes the entry, and returns once it is on disk.
-    async fn begin(&self, trace: Trace) -> Result<(), Trouble> {
+    async fn begin(&self, trace: Trace) -> Result<(), JournalError> {
         self.key.get_or_init(|| trace.key);
         let subject = self.subject.clone();
-        let begun = self.journal.worker.run(|book| book.begin(subject, trace));
-        let word = (begun.await?).map_err(|error| Trouble::Failed(error.to_string()))?;
+        let begun = self.journal.worker.run(|view| view.begin(subject, trace));
+        let word = (begun.await?).map_err(|error| JournalError::Failed(error.to_string()))?;
         self.word.get_or_init(|| word);
         Ok(())
     }
 
-    fn change(&self, change: Change) -> impl Future<Output = Result<(), Trouble>> + use<> {
+    fn change(&self, change: Change) -> impl Future<Output = Result<(), JournalError>> + use<> {
         let key = self.key.get().copied();
-        let job = move |book: &mut Book| drop(key.map(|key| book.change(key, None, change)));
+        let job = move |view: &mut JournalView| drop(key.map(|key| view.change(key, None, change)));
         self.journal.worker.run(job)
     }
 }
 
 /// A create that gave up on its first write sent nothing, but that write may still land.
-impl Drop for Ticket<'_> {
+impl Drop for EntryHandle<'_> {
     fn drop(&mut self) {
         if self.key.get().is_some() && self.word.get().is_none() {
             drop(self.change(Change::End));
@@ -123,7 +123,7 @@ impl Drop for Ticket<'_> {
 }
 
 pub(crate) struct Recorder<'a> {
-    ticket: &'a Ticket<'a>,
+    handle: &'a EntryHandle<'a>,
     ty: &'a Type,
     /// How long to wait for a write once the ID is known, which state is about to get. The runtime
     /// would fail the create over one that is late, which is worse than having only its key on disk.
@@ -139,30 +139,30 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
         // A panic in the author's `Display` must not cost the object's ID.
         let value = |state: &State| catch_unwind(AssertUnwindSafe(|| state.to_value())).ok();
         let mut trace = Trace::of(&host::erase(record, value), self.ty);
-        let ticket = self.ticket;
-        let (has_begun, is_finished) = (ticket.word.get().is_some(), record.unfinished().is_none());
-        let change = match &ticket.subject {
-            Subject::Create(_) if !has_begun => return Ok(ticket.begin(trace).await?),
+        let handle = self.handle;
+        let (has_begun, is_finished) = (handle.word.get().is_some(), record.unfinished().is_none());
+        let change = match &handle.subject {
+            Subject::Create(_) if !has_begun => return Ok(handle.begin(trace).await?),
             Subject::Create(_) if record.unfinished() == Some(Op::Create) => {
                 Change::Learn(Box::new(trace))
             }
             // A finished create is not stored as one, so that picking it up still runs `finish`.
             Subject::Create(_) => {
-                drop(ticket.change(Change::Finish(Box::new(trace))));
+                drop(handle.change(Change::Finish(Box::new(trace))));
                 return Ok(());
             }
             Subject::Rename(from) => {
-                trace.key = ticket.rename_key();
+                trace.key = handle.rename_key();
                 let is_in_place = trace.id == from.id && trace.tentative_id.is_none();
                 match is_in_place {
                     true if !has_begun => return Ok(()),
-                    false if !has_begun => return Ok(ticket.begin(trace).await?),
+                    false if !has_begun => return Ok(handle.begin(trace).await?),
                     true if is_finished => Change::End,
                     _ => Change::Learn(Box::new(trace)),
                 }
             }
         };
-        let written = ticket.change(change);
+        let written = handle.change(change);
         match need {
             // It is made all the same, since a poll may be what first shows a secret.
             Need::CanWait => drop(written),
@@ -173,7 +173,7 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
     }
 
     async fn remove(&self, _: &Record<Id, State>) -> Result<(), BoxError> {
-        let _ = timeout(self.patience, self.ticket.change(Change::End)).await;
+        let _ = timeout(self.patience, self.handle.change(Change::End)).await;
         Ok(())
     }
 }

@@ -22,7 +22,7 @@ use crate::catalog::{Kind, Name};
 use crate::conditions::{self, Verdict};
 use crate::driver::FullRecord;
 use crate::leader::{Identity, Leader, SeenBy};
-use crate::problem::{Problem, Reason, Setback};
+use crate::problem::{Problem, Reason, VisitError};
 use crudline::host::ProgressExt;
 
 pub(super) struct Visit<'a> {
@@ -58,7 +58,7 @@ const RESYNC: Next = Next::Resync {
 };
 
 impl Visit<'_> {
-    pub async fn run(&self, occasion: Occasion, memory: &mut Memory) -> Result<Next, Setback> {
+    pub async fn run(&self, occasion: Occasion, memory: &mut Memory) -> Result<Next, VisitError> {
         let is_first = memory.uid.is_empty();
         let surveying = self.leader.term.work.run_until_cancelled(Box::pin(survey(
             self.leader,
@@ -123,7 +123,7 @@ impl Visit<'_> {
         }
     }
 
-    async fn report(&self, recorder: &Recorder, problem: Problem) -> Result<Next, Setback> {
+    async fn report(&self, recorder: &Recorder, problem: Problem) -> Result<Next, VisitError> {
         let next = self.announce(recorder, &problem, None);
         recorder
             .storage
@@ -153,7 +153,7 @@ impl Visit<'_> {
     }
 
     /// The actions that call no provider.
-    async fn settle(&self, recorder: &Recorder) -> Result<Next, Setback> {
+    async fn settle(&self, recorder: &Recorder) -> Result<Next, VisitError> {
         if recorder.action == Action::Pause {
             let message =
                 "Nothing is read, changed or deleted while spec.managementPolicy is Paused.";
@@ -195,9 +195,9 @@ impl Visit<'_> {
         recorder: &Arc<Recorder>,
         inputs: &Inputs,
         memory: &mut Memory,
-    ) -> Result<Next, Setback> {
+    ) -> Result<Next, VisitError> {
         let mut record = match Box::pin(self.take_up(recorder)).await {
-            Err(Setback::Problem(problem)) => {
+            Err(VisitError::Problem(problem)) => {
                 return Box::pin(self.report(recorder, problem)).await;
             }
             record => record?,
@@ -262,7 +262,7 @@ impl Visit<'_> {
     }
 
     /// Loads the record. Unfinished work is claimed first, so that an earlier leader can't go on with it.
-    async fn take_up(&self, recorder: &Recorder) -> Result<Option<FullRecord>, Setback> {
+    async fn take_up(&self, recorder: &Recorder) -> Result<Option<FullRecord>, VisitError> {
         let storage = &mut *recorder.storage.lock().await;
         let Some(entry) = storage.writer.entry() else {
             return Ok(None);
