@@ -1,4 +1,4 @@
-//! Many objects through the operator, plain and with kills. `docs/performance.md` has the method
+//! Many objects through the operator, plain and with kills. `docs/contributing/performance.md` has the method
 //! and the figures. Linux only, since it reads `/proc`.
 //!
 //! `scripts/measure-operator [OBJECTS...]`

@@ -1,4 +1,4 @@
-//! Measures crudline beside its peers. `docs/performance.md` has the method and the figures.
+//! Measures crudline beside its peers. `docs/contributing/performance.md` has the method and the figures.
 //!
 //! `cargo run --release -p crudline-benches [MEASURE...]`
 

@@ -34,6 +34,7 @@
 //!
 //! That is a whole operator. It prints its CRDs and its RBAC, elects a leader, and keeps track of
 //! each queue through a crash, a failover and a restore from a backup.
+//! [The reference](mod@reference) has the details.
 //!
 //! # Features
 //!
@@ -71,6 +72,10 @@ mod stored;
 mod util;
 mod values;
 mod visit;
+
+#[cfg(any(doc, doctest))]
+#[doc = include_str!("../doc/reference.md")]
+pub mod reference {}
 
 pub use crudline::BoxError;
 /// Derives [`Attribute`](trait@Attribute) for an enum, a newtype or a parsed string.

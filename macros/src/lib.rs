@@ -78,7 +78,7 @@ use resource::Mode;
 /// anything that converts into `crudline::Error`. All but the last two may also take
 /// `cx: &Cx<State>`, and `find` and `delete` may take `&Spec` or `Option<&Spec>` before it.
 ///
-/// Four more make no call, and are plain functions:
+/// The rest make no call and can't fail. They are plain functions, which may take `&self`:
 ///
 /// | Signature | Needed |
 /// | --- | --- |
@@ -89,7 +89,23 @@ use resource::Mode;
 /// | `fn unique_name(spec: &Spec) -> impl Display`, or an `Option` of it | if the server chooses IDs, and `import` can look up a name that is unique |
 /// | `fn lock(spec: &Spec) -> impl Display`, or an `Option` of it | if a parent takes one change at a time |
 ///
-/// Other items in the block are left alone.
+/// Other items in the block are left alone. A handler under `#[cfg]` counts only in builds that have it.
+///
+/// `read_many` has no `cx`, so it suits only a `read` that needs neither `cx.last_state()` nor `cx.op()`.
+///
+/// A `find` or `delete` that takes `&Spec` fails if the host has no spec to give, as in
+/// `Runner::delete`. One that can do without takes `Option<&Spec>`.
+///
+/// # Types
+///
+/// | Type | Taken from | Must be |
+/// | --- | --- | --- |
+/// | `Id` | `read`'s parameter; `&str` gives `String` | `Clone + Display + Send + Sync` |
+/// | `Spec` | `create`'s parameter | `Sync`, with no lifetime of its own; it may be unsized, like `str` |
+/// | `State` | `read`'s `Status` | `Clone + Send + Sync` |
+///
+/// The resource must be `Send + Sync`, and its handlers' futures `Send`. If it is `pub`, the three
+/// types must be too. If the state is `PartialEq`, a read that changes nothing is not stored again.
 ///
 /// # Settings
 ///
@@ -97,7 +113,7 @@ use resource::Mode;
 /// | --- | --- | --- |
 /// | `timeouts(create, read, update, delete, default)` | `"20m"`; read `"5m"` | the deadline of each whole operation |
 /// | `attempt` | `"30s"` | when one hung call is cut off and repeated |
-/// | `consistency` | `"30s"` | how long a new object may stay invisible |
+/// | `consistency` | `"30s"` | how long a write may stay invisible to `read` and `find`; `"0s"` for an API with no lag |
 /// | `grace` | `"5s"` | extra time to learn and store an ID |
 /// | `confirm` | `1` | agreeing reads in a row that end a wait |
 /// | `backoff(min, max)` | `"250ms"`, `"30s"` | the wait after an error |
@@ -111,7 +127,10 @@ use resource::Mode;
 /// | `retain` | off | destroying forgets the object, and there is no `delete` |
 /// | `crate` | `::crudline` | the path of this crate, if it is renamed |
 ///
-/// Durations are strings in Go's syntax, such as `"90s"` or `"1h30m"`.
+/// Durations are strings in Go's syntax, such as `"90s"` or `"1h30m"`. A runner can override them.
+///
+/// A resource needs at least one setting. Several attributes on one item add up, so
+/// `#[cfg_attr(…, resource(…))]` can add a setting to some builds.
 ///
 /// # Compile errors
 ///
@@ -134,6 +153,16 @@ use resource::Mode;
 ///
 /// The checks that read a body can be turned off for one handler or helper, with
 /// `#[resource(allow(…))]` on it. Each such error gives the name to allow.
+/// `crudline::reference::compile_errors` lists every error.
+///
+/// # Limits
+///
+/// - All handlers must be written in one block. A `macro_rules!` macro may generate that whole
+///   block, but not a handler inside it.
+/// - Settings on a struct travel in a hidden macro of the struct's name. So put them on the block if
+///   the block names the struct through a type alias, or if the struct shadows a macro or another
+///   annotated struct of that name.
+/// - A generic resource implements `Resource` only where its type parameters are `Send + Sync`.
 #[proc_macro_attribute]
 pub fn resource(settings: TokenStream, item: TokenStream) -> TokenStream {
     resource::attribute(Mode::Managed, settings.into(), item.into()).into()

@@ -57,6 +57,7 @@
 //! | say which errors may be retried | [`Error`], [`Class`], [`Classify`] |
 //! | run it | [`Runner`], [`Runner::converge`], [`Record`], [`Failure`], [`Settings`] |
 //! | survive a crash, or show progress | [`Store`], [`Event`] |
+//! | look up an exact rule or a compile error | [`reference`](mod@reference) |
 //! | serve it to Terraform or OpenTofu | the `crudline-terraform` crate |
 //!
 //! # Features
@@ -95,6 +96,19 @@ mod runner;
 mod settings;
 mod store;
 mod traffic;
+
+/// The details that the manual leaves out. This module has only documentation.
+#[cfg(any(doc, doctest))]
+pub mod reference {
+    #[doc = include_str!("../doc/client-errors.md")]
+    pub mod client_errors {}
+
+    #[doc = include_str!("../doc/compile-errors.md")]
+    pub mod compile_errors {}
+
+    #[doc = include_str!("../doc/life-cycle.md")]
+    pub mod life_cycle {}
+}
 
 #[doc(hidden)]
 #[path = "private.rs"]

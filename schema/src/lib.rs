@@ -15,6 +15,8 @@
 //!     retention_days: u32,
 //! }
 //! ```
+//!
+//! [The reference](mod@reference) has every type, option and rule.
 
 #[cfg(test)]
 extern crate self as crudline_schema;
@@ -27,6 +29,10 @@ mod json;
 mod timestamp;
 mod traits;
 mod value;
+
+#[cfg(any(doc, doctest))]
+#[doc = include_str!("../doc/reference.md")]
+pub mod reference {}
 
 #[doc(hidden)]
 #[path = "private.rs"]

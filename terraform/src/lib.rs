@@ -35,6 +35,8 @@
 //! That is a whole provider: `acme_queue` has a `timeouts` block, imports by ID, shows drift, and
 //! keeps its ID in state whether a create fails, times out, panics or is interrupted. If the run is
 //! killed outright, the next apply picks the create up from a journal on disk.
+//!
+//! [The reference](mod@reference) has the details, and [`go_names`] the counterparts of Go's tools.
 
 #[cfg(test)]
 extern crate self as crudline_terraform;
@@ -64,6 +66,14 @@ mod timeouts;
 mod trail;
 mod value;
 mod warnings;
+
+#[cfg(any(doc, doctest))]
+#[doc = include_str!("../doc/reference.md")]
+pub mod reference {}
+
+#[cfg(any(doc, doctest))]
+#[doc = include_str!("../doc/go-names.md")]
+pub mod go_names {}
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -117,8 +127,8 @@ pub use crudline_macros::TerraformSchema as Schema;
 ///
 /// Each call is bounded, and retried by its error's class. With a `close`, an `open` that may have
 /// taken effect is not sent again unless there is a `find`, or `idempotent_open` is set. A timeout
-/// or setting that nothing consumes is a compile error. `docs/beyond-resources.md` in the
-/// repository lists the handlers and settings.
+/// or setting that nothing consumes is a compile error. [The reference](mod@reference#ephemeral-resources)
+/// lists the handlers and settings.
 ///
 pub use crudline_macros::ephemeral;
 /// Makes a plain function one that configurations can call, as `provider::<provider>::<name>(…)`.

@@ -2,7 +2,7 @@
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | find the bugs that only a fault would show | [`Check`] |
+//! | find the bugs that only a fault would show | [`Check`], and [what it tries](check_cases) |
 //! | call one handler | [`Call`] |
 //! | plan a change under Terraform, with no CLI | `Planner`, with the `terraform` feature |
 //! | compare a port with its Go provider | `Porting`, with the `porting` feature |
@@ -10,6 +10,10 @@
 
 #[cfg(all(feature = "acceptance", unix))]
 pub mod acceptance;
+#[cfg(any(doc, doctest))]
+#[doc = include_str!("../doc/check.md")]
+pub mod check_cases {}
+
 mod call;
 mod check;
 

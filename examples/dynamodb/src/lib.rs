@@ -134,3 +134,8 @@ impl Tables {
         Ok(())
     }
 }
+
+/// Compiles the README's code.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -17,6 +17,8 @@
 //! [`Steps`] check that each apply leaves nothing to do, and destroy what they made. Under them,
 //! a [`Module`] runs any command, a [`Running`] one can be sent signals, and [`State`] reads the
 //! state file. Whatever goes wrong is a panic that shows what the CLI said.
+//!
+#![doc = include_str!("../../doc/acceptance.md")]
 
 mod import;
 mod module;

@@ -1,4 +1,5 @@
-//! A seeded simulation of the runtime against a model API. `docs/simulation.md` has the method.
+//! A seeded simulation of the runtime against a model API.
+//! `docs/contributing/simulation.md` has the method.
 //!
 //! `SEEDS=0..1000000` or `SEEDS=4711` chooses other seeds.
 
