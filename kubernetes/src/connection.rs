@@ -15,7 +15,8 @@ use crate::driver::Driver;
 use crate::place;
 use crate::util::{digest, locked};
 
-/// A kill strands every untraceable create that is in flight.
+/// If the process is killed, each untraceable create in flight may leave an object that nothing can
+/// find. So only this many run at once.
 const UNTRACEABLE_CREATES: usize = 2;
 
 /// Connects with the settings of the named ProviderConfig.

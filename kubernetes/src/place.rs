@@ -18,7 +18,8 @@ pub(crate) fn of_account(name: &str) -> String {
     digest(name, 12)
 }
 
-/// Two such fingerprints that differ are of two accounts. Two of settings may be of one.
+/// Whether the fingerprint is of a named account. Two of those that differ mean two accounts,
+/// whereas different settings may lead to the same one.
 pub(crate) fn is_of_account(fingerprint: &str) -> bool {
     !fingerprint.starts_with(SETTINGS_PREFIX)
 }

@@ -142,9 +142,9 @@ impl Problem {
 /// Why a step of a visit did not go through.
 #[derive(Debug, Clone)]
 pub(crate) enum VisitError {
-    /// The user is to hear of it.
+    /// It is reported to the user.
     Problem(Problem),
-    /// The API server failed, so nobody can.
+    /// The API server failed, so nothing can be written for the user to see.
     Api(ApiError),
     /// Another writer has the object now, or it has been deleted.
     Overtaken,

@@ -114,8 +114,8 @@ impl Entry {
         (self.agreement.as_ref()).filter(|text| text.len() <= LARGEST_BACKUP / 4)
     }
 
-    /// Whether writes have shown something about the arguments that this backup lacks. That a write
-    /// has ended is no such thing, since a restore carries it on and sees that again.
+    /// Whether writes have shown something about the arguments that this backup lacks. The end of a
+    /// write doesn't count: after a restore the write is resumed, and its end is seen again.
     pub fn has_learnt_since(&self, backup: &Self) -> bool {
         let lessons = |entry: &Self| {
             let mut agreement: Json = serde_json::from_str(entry.agreement_for_backup()?).ok()?;

@@ -118,7 +118,8 @@ impl Holders {
         state.sharers.remove(&id);
     }
 
-    /// This record has seen the ID's object for the first time, so it is of no earlier one.
+    /// Notes that this record has just seen the object for the first time, as in an import. It then
+    /// refers to the object that has the ID now, and may delete it.
     pub(crate) fn share(&self, id: IdHash, key: RequestKey) {
         let mut state = self.state();
         if state.latest_holders.contains_key(&id) {
@@ -189,8 +190,8 @@ impl Holders {
         self.state().releases.get(&id)?.last.clone()
     }
 
-    /// Whether it is worth waiting for the ID to be freed. It isn't if that waits for the ID that
-    /// `own` is to free, as when two objects swap names.
+    /// Whether another operation is going to free the ID. False if that operation is itself waiting
+    /// for the ID that `own` frees, as when two objects swap names: they would wait for each other.
     pub(crate) fn will_be_freed(&self, id: IdHash, own: Option<&Releasing<'_>>) -> bool {
         let (mut state, own) = (self.state(), own.map(|own| own.id));
         let needs = |id: &IdHash| state.releases.get(id)?.waits_for;
@@ -211,7 +212,7 @@ impl Holders {
 
 impl State {
     fn has_passed_on(&self, id: IdHash, record: &Progress) -> bool {
-        /// Two runs round their times apart by less than this.
+        /// Rounding can make two runs' times for one moment differ by up to this much.
         const ROUNDING: Nanos = Nanos::from_millis(10);
 
         let key = record.key.entropy();

@@ -153,8 +153,8 @@ impl Settings {
         self
     }
 
-    /// Sets how many reads in a row must agree before a wait ends. Default and minimum: 1, and 2
-    /// for absence.
+    /// Sets how many reads in a row must agree before a wait ends. Default and minimum: 1. An
+    /// object counts as gone only after at least two reads.
     pub const fn with_confirm(mut self, reads: u32) -> Self {
         self.confirm = if reads == 0 { 1 } else { reads };
         self

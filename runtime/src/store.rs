@@ -45,8 +45,8 @@ pub trait Store<Id, State>: Send + Sync {
     fn save(&self, record: &Record<Id, State>)
     -> impl Future<Output = Result<(), BoxError>> + Send;
 
-    /// What the runtime calls. Write it if your writes are dear, to leave out those that
-    /// [can wait](Need::CanWait).
+    /// The method that the runtime calls. By default it calls [`save`](Self::save). If writes are
+    /// expensive, override it to skip those that [can wait](Need::CanWait).
     fn write(
         &self,
         record: &Record<Id, State>,

@@ -51,7 +51,7 @@ struct Slot {
     due: Instant,
     activity: Activity,
     count: Count,
-    /// A hash of what a reference to it goes by.
+    /// A hash of what other resources' references read from it.
     offer: Option<u64>,
     /// Resources of this name that were removed in spite of their finalizer, as they last were.
     vanished: Vec<Object>,
@@ -200,8 +200,9 @@ impl Scheduler {
         let (name, metadata) = (object.metadata.full_name(), &object.metadata);
         if let Some(slot) = locked(&self.slots).get_mut(&name) {
             slot.is_missing = true;
-            // Whoever means to leave the object removes the finalizer, and then the last state lacks
-            // it, or is of a resource that was waiting to be finalized.
+            // A user who wants to keep the remote object removes the finalizer. If the resource
+            // vanished with its finalizer and no deletion mark, the API server skipped the
+            // finalizer, and the object must still be deleted.
             if metadata
                 .finalizers
                 .contains(&self.leader.host.catalog.finalizer())

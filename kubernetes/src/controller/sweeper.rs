@@ -140,7 +140,8 @@ impl Sweeper {
     }
 }
 
-/// The cache is enough to say yes. Only a live list can say no.
+/// A user in the cache is enough to keep the config. But the cache may lack a new one, so only a
+/// live list can show that there are none.
 async fn has_users(leader: &Leader, config: &Name) -> Result<bool, ApiError> {
     if leader.dependents.has_readers_of_config(config) {
         return Ok(true);

@@ -177,7 +177,8 @@ pub(super) fn edit_rules(kind: &Kind) -> Vec<Json> {
         }),
     ];
     if is_all_fixed || has_fixed_part(&kind.arguments) {
-        // Or two edits would do what one may not.
+        // Otherwise a user could change a fixed argument by removing `forProvider` and adding it
+        // again.
         rules.push(json!({
             "rule": format!("{NO_OBJECT} || has(self.spec.forProvider) || !has(oldSelf.spec.forProvider)"),
             "message": "forProvider can't be removed.",

@@ -85,7 +85,8 @@ impl Action {
         {
             return Ok(Self::Orphan);
         }
-        // The annotation names one key, so one that is left in a manifest gives up no later doubt.
+        // The annotation names one request key. If it is left in a manifest, it can't abandon a
+        // later create.
         let doubt = record?
             .filter(|record| record.id().is_none())
             .map(|record| record.key().to_string());

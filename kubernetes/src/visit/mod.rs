@@ -93,7 +93,7 @@ pub(crate) async fn run(
         Ok(Ok(Next::Turn)) => until_turn,
         Ok(Ok(Next::Resync { at_least })) => {
             memory.failures = 0;
-            // An object that has just been read sits out a turn that is close.
+            // The object has just been read, so skip its next resync if that is soon.
             let pause = if until_turn < resync / 2 {
                 until_turn + resync
             } else {

@@ -53,7 +53,8 @@ impl<'a> Reference<'a> {
                 "it is sensitive, so it takes only a Secret: set {}.",
                 argument_name(field)
             ))),
-            // The API server fills in a default, so only another value can be told from one.
+            // The API server fills in defaults, so only a value other than the default shows that
+            // the user has set the argument.
             Some(field)
                 if is_set_to_other_than_default(
                     field,

@@ -8,7 +8,7 @@ use super::mistake;
 use super::object::Field;
 use super::options::{Container, FieldOptions, without_option};
 
-/// The options that each say who has a field, of which it can have one.
+/// A field can have at most one of these options.
 const MARKS: [&str; 4] = ["result", "unreported", "create_only", "never_sent"];
 
 pub(super) fn mark(options: &FieldOptions) -> Option<Ident> {

@@ -78,7 +78,8 @@ impl Calls<'_> {
         }
         self.total = self.total.saturating_add(1);
         self.next_poll = None;
-        // A create counts once it has answered, so that it doesn't delay a search beside it.
+        // The next call is timed from `last_began`. A create sets it only once it has answered, so
+        // that a search that runs meanwhile isn't delayed.
         if handler != Handler::Create {
             self.last_began = self.now();
         }
@@ -145,7 +146,8 @@ impl Calls<'_> {
         };
         let class = match class {
             _ if !error.is_lookup() => class,
-            // A lookup has no effect and isn't about the object, so it is either retried or not.
+            // A lookup only reads something else, so its not-found or conflict says nothing about
+            // our object. All that matters is whether to retry.
             class if class.is_retried() => Class::Transient,
             _ => Class::Fatal,
         };

@@ -155,8 +155,9 @@ impl<'a> Budget<'a> {
 
     /// When a call that begins now is cut off, if all must be over by `end`.
     ///
-    /// A hung call and a slow one look alike. So the first call leaves most of the time for a
-    /// retry, and once half of it would have gone on cut calls, the next call gets all the rest.
+    /// A hung call can't be told from a slow one. The first call is cut off early, to leave time
+    /// for a retry. Once such cuts would use up half of the time, the API is probably just slow, so
+    /// the next call gets all that is left.
     pub(crate) fn cut_at(&self, handler: Handler, end: Nanos) -> Nanos {
         let usual = self.now + self.attempt_limit;
         match self.cut {
@@ -254,7 +255,7 @@ impl<'a> Budget<'a> {
         due
     }
 
-    /// When to do once more what has been repeated this often to no avail.
+    /// When to repeat something that has had no effect `repeats` times. The wait doubles each time.
     pub(crate) fn after_repeats(&mut self, repeats: u32) -> Nanos {
         let ceiling = self.settings.backoff_min.doubled(repeats);
         let wait = ceiling.min(self.settings.backoff_max) * (0.5 + 0.5 * self.jitter.f64());
@@ -272,7 +273,7 @@ impl<'a> Budget<'a> {
         ))
     }
 
-    /// Leaves the last poll time to be answered, on an API whose calls take this long.
+    /// Moves the last poll earlier on a slow API, so that its answer comes before the deadline.
     pub(crate) fn allow_for_latency(&mut self, latency: Nanos) {
         let margin = LAST_CALL_MARGIN.max(latency.doubled(1));
         self.last_call_at = self.deadline - margin.min(self.settings.deadline(self.op) / 4);

@@ -16,7 +16,7 @@ pub(super) struct Clock<'a> {
     began: Instant,
     /// Dropped once it is cancelled, so that it doesn't interrupt the grace that follows.
     token: Option<&'a CancellationToken>,
-    /// One serves all of the operation's waits, since moving a timer is cheaper than making one.
+    /// All of the operation's waits share this timer, since moving one is cheaper than making one.
     alarm: Option<Pin<Box<Alarm<'a>>>>,
 }
 

@@ -195,7 +195,8 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// Keeps a cause that doesn't end the operation as its last error, if it is a handler's.
+    /// Remembers a handler's error that doesn't end the operation, so that a later failure can show
+    /// it.
     pub(crate) fn set_aside(&mut self, cause: Cause) {
         if let Cause::Error(call) | Cause::Panicked(call) = cause {
             self.budget.last_error = Some(call);

@@ -35,7 +35,7 @@ impl Calls<'_> {
     }
 }
 
-/// An error that says when to come back is the API's own answer.
+/// An error with a `Retry-After` or a retry window shows that the API is up, so it doesn't count.
 pub(super) fn may_be_outage(error: &crate::Error) -> bool {
     matches!(error.class(), Class::Transient | Class::Ambiguous)
         && !error.is_throttled()

@@ -43,8 +43,8 @@ impl<'a> Calls<'a> {
         Ok((budget.now < due).then(|| due.min(end)))
     }
 
-    /// A back-off or poll interval that has grown long would sleep through `grace`, so its calls
-    /// are the shortest interval apart.
+    /// During `grace`, calls are only `poll_min` apart. A back-off that has grown long could
+    /// otherwise outlast `grace`, and no call would be made.
     fn wakes_at_in_grace(&self) -> Result<Option<Nanos>, Cause> {
         let (budget, end) = (&self.budget, self.budget.end(Limit::Grace));
         if budget.quiet_until >= end {

@@ -151,7 +151,8 @@ pub async fn check_response_body<M: Into<BoxError>>(
     }
 }
 
-/// The status is worth more than the rest of the body, so an error or a stall only ends it.
+/// Gives as much of the body as arrives. If it breaks off or stalls, the reply must still be
+/// classified by its status.
 async fn error_body(response: &mut Response) -> Vec<u8> {
     let mut body = Vec::new();
     let read = async {

@@ -14,7 +14,8 @@ pub struct SendOnce<C>(pub(super) C);
 impl<C> SendOnce<C> {
     /// Makes one call with the client.
     ///
-    /// Send one write in each: an error from a second would be taken to speak for the first too.
+    /// Send at most one write in each call. If a second write were refused, crudline would conclude
+    /// that nothing had happened, although the first had taken effect.
     ///
     /// # Errors
     ///

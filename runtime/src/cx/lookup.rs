@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::Cx;
 use crate::Error;
 
-/// Where a `create` is: a lookup comes before its write, so nothing has been sent during one.
+/// Tracks a handler's lookups. They come before a `create`'s write, so a `create` that is cut off
+/// during one has sent nothing.
 #[derive(Default)]
 pub(crate) struct Lookups(Mutex<State>);
 
@@ -58,7 +59,8 @@ impl<State> Cx<State> {
         };
         drop(under_way);
         if self.lookups().is_abandoned() {
-            // A handler on another thread is dropped a moment late, and must not get to its write.
+            // The runner has given this call up as unsent. A handler on another thread may not have
+            // been dropped yet, and must not go on to send its write.
             std::future::pending::<()>().await;
         }
         outcome.map_err(Error::of_lookup)

@@ -28,8 +28,10 @@ pub struct Place {
 }
 
 impl Place {
-    /// The place of a client with these settings, its secrets aside. A change of them may be
-    /// harmless, so an object that a read proves to be the same is taken along.
+    /// The place of a client with these settings, not counting its secrets.
+    ///
+    /// A change of settings may be harmless. So if a read proves that the object is the same one,
+    /// its record moves to the new place.
     pub fn of_settings(fingerprint: impl fmt::Display) -> Self {
         Self {
             settings: fingerprint.to_string().into(),
@@ -39,8 +41,10 @@ impl Place {
         }
     }
 
-    /// Adds the place that the author has named. It alone counts from now on, and no read can
-    /// prove an object from another to be the same: servers give out the same serial numbers.
+    /// Adds the place that the author has named, such as an account. Settings then no longer count.
+    ///
+    /// No read can move a record here from another named place: two servers may each have an object
+    /// with the same ID and serial number.
     pub fn named(mut self, fingerprint: impl fmt::Display) -> Self {
         self.named = Some(fingerprint.to_string().into());
         self
@@ -52,8 +56,8 @@ impl Place {
         self
     }
 
-    /// A user says that the objects that were made under this fingerprint are here. Each is taken
-    /// along if a read finds it, with the `uid` and the arguments that its record has.
+    /// Notes a user's confirmation that objects made under this fingerprint now live here. A record
+    /// moves if a read finds its object, with the same `uid` and arguments.
     pub fn moved_from(mut self, fingerprint: impl fmt::Display) -> Self {
         self.moved_from.push(fingerprint.to_string().into());
         self

@@ -63,8 +63,9 @@ pub trait ProgressExt {
     /// failed is still [unfinished](Progress::unfinished), but not under way.
     fn is_under_way(&self) -> bool;
 
-    /// Whether a restart from `earlier` would send nothing that one from this would not. They may
-    /// differ in what polls have shown since, and in when the deadline began.
+    /// Whether a host that has stored `earlier` can skip storing this progress: a restart from
+    /// `earlier` would send no additional write to the API. The two may differ in what polls have
+    /// shown since, and in when the deadline began.
     ///
     /// ```
     /// use crudline::{Record, host::ProgressExt};

@@ -167,7 +167,8 @@ impl<R: Resource> Run<'_, R> {
         let (goal, start) = (self.job.goal, self.job.start);
         let progress = &mut self.record.progress;
         match (goal, start) {
-            // With no ID an update was never sent, and `converge` makes its own afterwards.
+            // The record has no ID, so its update was never sent. Drop it: `converge` starts a new
+            // one after the create.
             (Goal::Create, Start::Converge { .. }) if progress.change.is_some() => {
                 (progress.change, progress.began) = (None, None)
             }
@@ -212,7 +213,8 @@ impl<R: Resource> Run<'_, R> {
         if self.job.goal == Goal::Create || !can_act {
             return;
         }
-        // What an earlier update has yet to show could pass for this one's effect.
+        // If an earlier change is unfinished, a read that matches may be showing its effect, and so
+        // doesn't prove that this update has worked.
         let provable = self.is_known_to_differ() && self.record.progress.change.is_none();
         let progress = &mut self.record.progress;
         progress.provable = provable;

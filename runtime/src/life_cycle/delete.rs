@@ -81,7 +81,9 @@ impl<R: Resource> Run<'_, R> {
                 Err(cause) if class.is_not_found() => self.retry_after_not_found(cause),
                 Err(cause) => {
                     if class == Class::Fatal {
-                        // Left unfinished, it would destroy the object whenever a later resume is allowed to.
+                        // The API refused the delete. If it stayed unfinished, a later resume would
+                        // send it again, and could destroy the object long after the user saw it
+                        // fail.
                         let change = &mut self.record.progress.change;
                         change.take_if(|change| *change == Change::DeleteBegun);
                     }
@@ -144,7 +146,8 @@ impl<R: Resource> Run<'_, R> {
                     continue;
                 }
             };
-            // Once it has left the failure that it had before the delete, any failure is a new one.
+            // A failure from before the delete is ignored. But once the object has shown another
+            // status or reason, a failure is the delete's own.
             let has_other_failure =
                 matches!(before, Some(Condition::Failed(_))) && before != self.record.condition;
             excuses_failure &=

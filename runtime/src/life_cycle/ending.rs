@@ -28,8 +28,8 @@ impl<R: Resource> Run<'_, R> {
         Err(self.failure(cause))
     }
 
-    /// Which of two causes to report. What went wrong first explains more than what then went
-    /// wrong in dealing with it, unless a person must hear of the second.
+    /// Which of two causes to report. Usually the first, since the later one arose in dealing with
+    /// it. But a takeover or a duplicate object must always be reported.
     pub(super) fn first_cause(&mut self, first: Cause, later: Cause) -> Cause {
         let (reported, other) = match later {
             Cause::TakenOver | Cause::SeveralMatches(_) => (later, first),
@@ -104,7 +104,7 @@ impl<R: Resource> Run<'_, R> {
             // This failure is reported, so the next try gets a deadline of its own.
             progress.began = None;
         } else if goal.op() != Op::Read && progress.began.is_some() && self.calls.total > 0 {
-            // One more write shows how much of the time has been spent, whatever the clock does next.
+            // Write once more, so that the store has the time spent even if the clock is set back.
             self.mark_seen();
         }
         match (&cause, goal, &self.record.id) {

@@ -69,7 +69,8 @@ impl<R: Resource> Run<'_, R> {
         self.await_step(step).await
     }
 
-    /// That step has had its time once. Unless the object shows that it is at work, it is sent again.
+    /// Resumes a step that the API accepted, and that then failed or timed out. It is sent again,
+    /// unless the object shows that it is still in progress.
     async fn resume_failed_step(&mut self) -> Result<AfterStep, Cause> {
         let step = Step {
             shows_by: Some(Nanos::ZERO),
@@ -99,10 +100,12 @@ impl<R: Resource> Run<'_, R> {
     async fn update_step(&mut self, maybe_sent: MaybeSent) -> Result<AfterStep, Cause> {
         let (answer, baseline) = self.send_update(maybe_sent).await?;
         if self.sightings.has_state_from_handler && !self.is_known_to_differ() {
-            // Reads carry on what the handler has saved, so their match says nothing of the API.
+            // `read` may copy values from the state that the handler saved. A read that matches the
+            // spec then doesn't prove that the API has them.
             self.record.progress.provable = false;
         }
-        // A lost reply may have asked to be called again, so only a reply can say otherwise.
+        // If a reply was lost, its handler may have asked to be called again. So the request stays
+        // in force until a later reply clears it.
         let is_reply = matches!(answer, Answer::Reply(_));
         let progress = &mut self.record.progress;
         progress.call_again = self.sightings.asked_again || (progress.call_again && !is_reply);

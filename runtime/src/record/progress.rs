@@ -26,16 +26,18 @@ pub struct Progress {
     pub(crate) key: RequestKey,
     /// When the create's ID was learnt.
     pub(crate) created: Option<Moment>,
-    /// Reads may miss the object for `consistency` from here.
+    /// When the object was made or renamed. For `consistency` after that, reads may miss it.
     pub(crate) appeared: Option<Moment>,
-    /// Reads may show the object as it was before an update or rename for `consistency` from here.
+    /// When the object was last updated or renamed. For `consistency` after that, reads may show
+    /// its old values.
     pub(crate) changed: Option<Moment>,
-    /// The record's state is from such a read, so it can't prove that a refused update has worked.
+    /// The record's state was read in that time, so it can't prove that a refused update has
+    /// worked.
     pub(crate) state_may_lag: bool,
     /// Whether any read, or a create that replied `Done`, has shown the object.
     pub(crate) sighted: bool,
     pub(crate) creation: Option<Creation>,
-    /// The create was sent again without idempotency, so `find` has yet to count its objects.
+    /// The create was sent again without idempotency, so `find` must still check for a duplicate.
     pub(crate) resent: bool,
     /// The unfinished create has its ID, but not from the reply that made the object.
     pub(crate) is_reply_lost: bool,

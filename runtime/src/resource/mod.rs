@@ -309,9 +309,11 @@ pub trait Resource: Send + Sync {
         Self::schemas().map_or_else(Vec::new, of)
     }
 
-    /// Whether two states have the same value in a result that never changes and that the API
-    /// makes up for each object, such as its time of creation. Without a [`uid`](Self::uid), that
-    /// is the proof that a change of settings has kept a runner in its [place](crate::host::Place).
+    /// Whether two states share a value that the API makes up for each object and never changes,
+    /// such as its time of creation.
+    ///
+    /// After a client's settings change, an ID may lead to a stranger's object in another
+    /// [place](crate::host::Place). Without a [`uid`](Self::uid), this shows that it doesn't.
     fn has_same_stable_value(&self, one: &Self::State, other: &Self::State) -> bool {
         Self::schemas().is_some_and(|schemas| (schemas.has_same_stable_value)(one, other))
     }

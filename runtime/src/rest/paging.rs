@@ -93,7 +93,8 @@ impl Client {
                 .transpose()
                 .map_err(unfit)?;
             if total.is_some_and(|total| Some(total) != count) {
-                // An item that goes moves a later one onto a page that has been read.
+                // When an item is deleted, a later one moves to a page that was already read, and
+                // would be missed.
                 return Err(Error::transient(
                     "the list changed while its pages were read",
                 ));

@@ -84,8 +84,10 @@ impl<R: Resource, S: Store<R::Id, R::State>> Runner<R, S> {
         Ok(record.condition.clone().unwrap_or(Condition::Pending))
     }
 
-    /// Changes an object, and waits until it is ready and `settled`. If it looked so already, as
-    /// before a change of password, it is watched for `consistency` in case the change starts late.
+    /// Changes an object, and waits until it is ready and `settled`.
+    ///
+    /// Some changes, such as a new password, don't show in a read, so the object looks settled from
+    /// the start. It is then watched for `consistency`, in case the API starts the work late.
     ///
     /// An unfinished operation is waited for first, for at most half the timeout.
     ///

@@ -16,9 +16,9 @@ pub(super) struct Credentials {
 
 #[derive(Debug, Default)]
 struct LastRenewal {
-    /// The count of all renewals, as this type's last good one left it.
+    /// The client's count of renewals, just after this type's last successful one.
     succeeded: Renewals,
-    /// Whose that was. Two runners of one type may have a token each.
+    /// The runner that made that renewal. Two runners of one type may have a token each.
     family: u64,
     failure: Option<Error>,
 }

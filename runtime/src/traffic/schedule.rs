@@ -34,7 +34,8 @@ pub(crate) fn poll_interval(
     let Some(expected) = expected.filter(|&expected| expected > Nanos::ZERO) else {
         return usual(waited);
     };
-    // The usual schedule's quick first polls are for objects that this one is known not to be.
+    // The usual schedule polls quickly at first, in case the object is ready at once. This object
+    // is expected to take longer, so those polls are skipped.
     let usual = usual(waited.max(expected / 10));
     let stretched = usual * stretch(waited.as_secs_f64() / expected.as_secs_f64());
     // A short expectation could otherwise pass within one interval.

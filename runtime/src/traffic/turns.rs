@@ -58,7 +58,7 @@ struct State {
     place: usize,
 }
 
-/// Leave to make one call, which counts as in flight until this is dropped.
+/// Permission to make one call, which counts as in flight until this is dropped.
 pub(crate) struct Turn<'a> {
     turns: &'a Turns,
     lane: Lane,
@@ -206,7 +206,8 @@ impl Drop for Turn<'_> {
                 Outcome::Served => state.pace.on_served(),
                 Outcome::Refused => {
                     state.pace.on_refused(Instant::now());
-                    // Some APIs limit only writes, and refused ones must not use up the turns.
+                    // Some APIs limit only writes. Reads go next, or refused writes would take most
+                    // turns.
                     if self.lane == Lane::Write {
                         state.place = END_OF_WRITES;
                     }

@@ -92,7 +92,7 @@ impl View {
     }
 
     pub(super) fn author_says_same(self, field: &Field, ours: &Value, theirs: &Value) -> bool {
-        // The function may forgive what an API adds, which is no reason to ignore a removal.
+        // A `same` function may accept what an API adds. That must not hide a user's removal.
         field.same.is_some_and(|same| {
             same(ours, theirs) && (self == View::Reported || same(theirs, ours))
         })
@@ -157,7 +157,7 @@ pub fn refresh(ty: &Type, stored: &Value, seen: &Value) -> Value {
                 unset.map(|(key, _)| (key.clone(), Value::Null)).collect();
             for (key, seen) in by_composed_key(seen) {
                 let value = refresh(element, stored.get(&key), seen);
-                // Null for a blank would make a new key look like none.
+                // A new key keeps its blank value. With null, the key would look absent.
                 let is_new = value.is_null() && !entries.contains_key(&key);
                 entries.insert(key, if is_new { seen.clone() } else { value });
             }

@@ -236,7 +236,7 @@ impl Field {
         self.role != Role::Argument || self.default.is_some()
     }
 
-    /// Whether a read can leave its value untold.
+    /// Whether a read may omit its value.
     pub fn may_be_omitted(&self) -> bool {
         !self.reported || self.keep
     }
@@ -247,7 +247,7 @@ impl Field {
         !may_lack(self) && !self.ty.any_field(may_lack)
     }
 
-    /// Whether a read that gave `seen` has left its value untold.
+    /// Whether a read that gave `seen` has omitted its value.
     pub fn is_omitted(&self, seen: &Value) -> bool {
         !self.reported || (self.keep && seen.is_null())
     }

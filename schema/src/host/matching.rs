@@ -9,7 +9,7 @@ pub(super) type Traits = Vec<u64>;
 /// A trait that more members share says too little about which is which to be worth counting.
 const COMMON: usize = 32;
 
-/// Which of their members each of ours is paired with. Every method keeps what is paired paired.
+/// Which of their members each of ours is paired with. No method leaves a paired member unpaired.
 pub(super) struct Matching {
     partner_of_ours: Vec<Option<usize>>,
     partner_of_theirs: Vec<Option<usize>>,

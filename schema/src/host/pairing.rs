@@ -257,7 +257,7 @@ impl Walk {
                 }
             }
             (Kind::List(element) | Kind::Set(element), Value::List(values)) => {
-                // Objects may have nothing else to show for themselves.
+                // Objects may have no scalars to compare, so note that the collection has some.
                 if !element.is_scalar() && !values.is_empty() {
                     let hash = hash((place.hash, values.len()));
                     self.leaves.push(Leaf { hash, ..place });

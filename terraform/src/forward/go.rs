@@ -176,8 +176,8 @@ impl GoProvider {
         Ok(connection)
     }
 
-    /// Our own program's path, and Go's. The working folder is the user's module, and `PATH` is
-    /// anyone's, so neither has a say in what is run.
+    /// Our own program's path, and Go's. Neither the working folder nor `PATH` is searched, since a
+    /// module or another user could put a program there.
     fn locate(&self) -> io::Result<(PathBuf, PathBuf)> {
         let ours = fs::canonicalize(env::current_exe()?)?;
         let mut program = ours.with_file_name("").join(&self.program);

@@ -84,7 +84,7 @@ impl Earlier {
         self.same_workspace && self.same_endpoint
     }
 
-    /// Stops at a doubt about the object or about this entry, unless the user has settled it.
+    /// Fails if picking up this entry or its object is risky, unless the user has asked for it.
     pub fn be_certain(&self, about_object: Option<PickUpRisk>) -> Result<(), Diagnostic> {
         let risk = about_object.or(match self.entry.stage {
             Stage::Open if self.is_copy => Some(PickUpRisk::Copied),

@@ -20,7 +20,7 @@ const CLOCK_SLACK: Duration = Duration::from_secs(5 * 60);
 pub(super) struct Entry {
     pub trace: Trace,
     pub stage: Stage,
-    /// The word of the process that began the create, or last picked it up.
+    /// The random name ("word") of the process that began the create, or last picked it up.
     pub owner: String,
     pub began_unix_ms: u64,
     pub resource: String,

@@ -22,7 +22,7 @@ pub(crate) struct EntryHandle<'a> {
     subject: Subject,
     earlier: Option<Trace>,
     key: OnceLock<RequestKey>,
-    /// Set once the first write has answered: to the log's word, if there is a journal.
+    /// Set after the first write: the random name of this process's log, or `None` with no journal.
     word: OnceLock<Option<String>>,
 }
 
@@ -42,7 +42,7 @@ impl<'a> EntryHandle<'a> {
         self.earlier.as_ref()
     }
 
-    /// The word under which the next apply will find the create, if it will.
+    /// The name of the log in which the next apply will find the create, if it was recorded.
     pub fn word(&self) -> Option<&str> {
         self.word.get()?.as_deref()
     }
@@ -164,7 +164,8 @@ impl<Id: Display + Sync, State: Attribute + Sync> Store<Id, State> for Recorder<
         };
         let written = handle.change(change);
         match need {
-            // It is made all the same, since a poll may be what first shows a secret.
+            // The write is queued and not awaited. It is still needed, since a poll may be the
+            // first to show that the object has a secret.
             Need::CanWait => drop(written),
             Need::MustLand if record.id().is_some() => drop(timeout(self.patience, written).await),
             Need::MustLand => written.await?,

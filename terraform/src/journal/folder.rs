@@ -32,7 +32,8 @@ pub(super) fn lock(folder: &Path) -> io::Result<Option<File>> {
     }
 }
 
-/// Reads every log that the user hasn't dismissed, by its word, and sweeps up after the dead.
+/// Reads every log that the user hasn't dismissed, keyed by its process's word. Also removes files
+/// that dead processes have left.
 pub(super) fn load(location: &Location) -> io::Result<BTreeMap<String, Log>> {
     let (folder, mut logs) = (&location.folder, BTreeMap::new());
     version1::migrate(folder)?;
@@ -62,7 +63,7 @@ pub(super) fn add_owner(folder: &Path, word: &str) -> io::Result<File> {
 }
 
 pub(super) fn remove_owner(folder: &Path, word: &str) {
-    // One that stays is unlocked, which means the same.
+    // If this fails, the file stays but is unlocked, which also says that its owner is dead.
     let _ = fs::remove_file(folder.join(word).with_extension(OWNER));
 }
 

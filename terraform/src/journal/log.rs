@@ -94,7 +94,8 @@ impl Log {
         self.is_copy |= !(is_sealed && system::STAMP_TELLS_COPIES);
         self.stamp = stamp;
         let added = read_from(&self.path, self.length)?;
-        // A last line without its end was cut short by a crash, so nothing was done on its word.
+        // A last line without a newline was cut short by a crash. Its write never returned, so no
+        // request followed it, and it can be ignored.
         let lines = added.split_inclusive(|byte| *byte == b'\n');
         for line in lines.filter(|line| line.ends_with(b"\n")) {
             self.length += line.len() as u64;
@@ -190,7 +191,8 @@ impl Log {
             return Ok(());
         }
         self.append().map_err(|error| {
-            // The log no longer tells the whole story. Removing works even on a full disk.
+            // The log now lacks a change, so remove its seal: the next run then asks before it
+            // picks anything up. Removing a file works even on a full disk.
             let _ = fs::remove_file(self.path.with_extension(SEAL));
             about(&self.path)(error)
         })

@@ -72,7 +72,8 @@ impl Journal {
         Self { worker, stop }
     }
 
-    /// A journal that fails is no reason for a plan to. It is for the next create to report.
+    /// Notes an object that is in state. A journal error doesn't fail the plan: the next create
+    /// reports it.
     pub async fn held(&self, holding: Holding) {
         let _ = self.ask(|view| view.held(holding)).await;
     }

@@ -129,7 +129,8 @@ impl Instance<'_> {
         let (ty, memory) = (&self.schema.ty, self.memory());
         let spec = &write_only::without(ty, sent);
         let edited = self.schema.edited(state, sent, &memory);
-        // State has our spelling of the old values. Only by the API's can they be told from new ones.
+        // State has the old values as the user wrote them, and the API may spell them differently.
+        // Read its spelling first, or an old value could be taken for the new one.
         let shown = match edited.iter().any(|field| memory.has_other_spelling(field)) {
             true => self.shown(state).await?,
             false => Value::Null,

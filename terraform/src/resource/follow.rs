@@ -110,7 +110,7 @@ impl<'a> Instance<'a> {
         Ok(stored.clone())
     }
 
-    /// An entry that stays only costs a read.
+    /// An error is ignored: an entry that stays behind only costs a later run one more read.
     async fn end_rename(&self, rename: &Earlier) {
         let rename = rename.clone();
         let _ = self.journal.ask(move |view| view.end_rename(&rename)).await;

@@ -8,8 +8,9 @@ use crate::schema::{Field, Kind, Type, object};
 use crate::value::Value;
 
 impl ResourceType {
-    /// `wanted` with the API's value wherever only a new object could have the configured one and
-    /// nobody has edited that; and the arguments where it is so.
+    /// Avoids a replacement that nobody asked for. Where the API has changed an argument that can't
+    /// be updated, and the user hasn't edited it, `wanted` gets the API's value. Also returns the
+    /// names of those arguments.
     pub(super) fn hold(
         &self,
         wanted: &Value,

@@ -106,7 +106,8 @@ where
             };
             let served = Served::wrap(&self.resource, &latest_state, settling);
             let mut runner = limits.bound(self.name, self.runner.clone().with_resource(served));
-            // A write must see each of its own reads, if any one may be the only one to show a value.
+            // The API may show some value in only one read. A batched read runs for another
+            // operation, so this one could miss that value.
             if settling.is_some() && self.state_type.any_field(is_shown_once) {
                 runner = runner.with_settings(|settings| settings.with_batch(1));
             }

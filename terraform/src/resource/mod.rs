@@ -155,7 +155,7 @@ impl ResourceType {
         }
     }
 
-    /// Whether a read can leave untold an argument that only a new object can be given.
+    /// Whether a read may omit an argument whose change forces a replacement.
     fn may_omit_what_replaces(&self) -> bool {
         (self.arguments()).any(|field| field.may_replace() && !field.is_always_shown())
     }

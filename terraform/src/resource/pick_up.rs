@@ -96,7 +96,9 @@ impl<'a> Live<'a> {
                 self.absent(&earlier).await?;
                 continue;
             }
-            // Only the resend or the operation could say which object the key leads to, so its proof comes late.
+            // The earlier create had no ID, so its object was unknown until the resend or the
+            // operation named it just now. Check it here, or we could take over an object that is
+            // already in state or is someone else's.
             if earlier.trace().id.is_none() {
                 let Some(now) = self.journal.change(&earlier, Change::Claim).await? else {
                     warnings.push(earlier.passed_over(IN_STATE));
@@ -162,7 +164,8 @@ impl<'a> Live<'a> {
         if !differences.is_empty() {
             return Some(PickUpRisk::Differs);
         }
-        // A name that the ID is made of says no more than the ID does.
+        // Matching arguments are evidence that the object is ours. One that is part of the ID
+        // doesn't count, since any object with that ID would match.
         let arguments_tell = self.schema.arguments().any(|field| {
             let (sent, shown) = (planned.get(field.name), seen.get(field.name));
             let in_id = [sent, shown]

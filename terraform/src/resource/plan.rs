@@ -240,8 +240,8 @@ fn unedited<'a>(
     let partners = if configs.iter().all(Value::is_known) {
         pairing::agreeing(collection, View::Arguments, configs, priors)
     } else {
-        // Once known, an element may take another's partner, and what a plan promises must hold
-        // then too. Only one that stays in its place in a list is safe from that.
+        // An unknown element may turn out to match any stored one, and the plan must still hold at
+        // apply. So only an element that keeps its place in a list is paired.
         let ordered = matches!(collection.kind, Kind::List(_));
         let in_place = |(place, config): (usize, &Value)| {
             let stays = |prior: &&Value| {

@@ -119,8 +119,9 @@ impl ResourceType {
         recalled.unwrap_or_default()
     }
 
-    /// Learns from version 1's values what a create that showed them would. It took any text for
-    /// a spelling, and what is none now shows as drift.
+    /// Converts version 1, which kept the written values and the API's, by learning from them as
+    /// from a create. Version 1 accepted any text as another spelling. Text that is no known
+    /// spelling now shows as drift.
     pub(super) fn migrate(
         &self,
         values: [Attributes; 2],

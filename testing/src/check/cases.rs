@@ -164,7 +164,7 @@ impl<R: Resource> Session<'_, R> {
         let can_renew = self.learnt.stages.iter().any(|it| it.stage == Stage::Renew);
         let applies = |Injection { stage, site, fault }: &Injection| match fault {
             _ if site.lookup.is_some() && !fault.can_strike_lookup() => false,
-            // Only there could it be taken for the object's own absence.
+            // Only in a refresh could a lookup's not-found be taken for the object's absence.
             Fault::NotFound => *stage == Stage::Refresh && site.lookup.is_some(),
             // A second refusal in a row is fatal by design.
             Fault::Unauthenticated => can_renew && *stage != Stage::Renew,

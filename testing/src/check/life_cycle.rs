@@ -47,7 +47,7 @@ impl<R: Resource> Session<'_, R> {
             let Err(stop) = self.stage_to(&mut owner, stage).await else {
                 continue;
             };
-            // Only that value may be able to clean up.
+            // Go back to the first resource value, which may be the only one that can clean up.
             self.resource.replace(first);
             return Err(match stop {
                 Stop::Problem(Problem {
@@ -163,7 +163,7 @@ impl<R: Resource> Session<'_, R> {
             .map(drop)
     }
 
-    /// Notes who is where, and tells the owner what to want.
+    /// Starts a stage: takes a census, and sets what the owner wants.
     pub(super) async fn begin_stage(&self, owner: &mut Owner<R>, stage: Stage) -> Result<(), Stop> {
         self.census().await?;
         self.log().begin(stage);

@@ -40,7 +40,7 @@ pub(super) struct Storage {
     last_state: Option<(RequestKey, Value)>,
     /// The key whose ID is known to be stored.
     identified: Option<RequestKey>,
-    /// A write that had to land has not.
+    /// A write that the runtime required has not been stored.
     is_behind: bool,
     pub fixed: FixedArguments,
     pub spec: Option<SpecDigest>,

@@ -195,7 +195,7 @@ impl Reader<'_> {
             is_local: receiver.is_local,
             is_reply: receiver.is_reply && keeps_reply,
             is_from_lookup: receiver.is_from_lookup && keeps_reply,
-            // As `self.pool()` is a field.
+            // A call without arguments, such as `self.pool()`, counts as a field of that name.
             name: match arguments.stream().is_empty() {
                 true => method.clone(),
                 false => String::new(),

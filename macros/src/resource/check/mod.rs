@@ -38,7 +38,7 @@ pub fn resource(block: &Block, settings: &Settings, handlers: &Handlers, report:
     for &kind in block.mode.timed() {
         check.timed_handler(kind);
     }
-    // These reason from what is absent, which an earlier mistake would distort.
+    // These checks report what is missing. After an earlier mistake, it may only be misspelt.
     if settings.complete && check.report.count() == before {
         check.default_timeout();
         check.attempt();

@@ -8,7 +8,8 @@ use crate::resource::syntax::is_named;
 
 impl<'a> Check<'a> {
     pub(super) fn request_key(&mut self) {
-        // Such a create would take over any object that matches the spec, so a key proves no more.
+        // Such a create takes over any object that matches the spec, so using the request key would
+        // make it no safer.
         if self
             .settings
             .idempotent_create

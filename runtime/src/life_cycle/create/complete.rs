@@ -136,7 +136,8 @@ impl<R: Resource> Run<'_, R> {
     }
 
     async fn take_step(&mut self, handler: Handler) -> Result<AfterStep, Cause> {
-        // It is stored before the first step, which may stop a machine that is to run again.
+        // The first step may stop a machine. A later step needs the earlier state to know that it
+        // must start the machine again, even after a crash.
         if self.record.state_before.is_none() {
             self.record.state_before = self.baseline();
             self.mark_seen();
@@ -157,7 +158,8 @@ impl<R: Resource> Run<'_, R> {
             UpdateReply::Accepted(receipt) => {
                 let step = self.note_step_of_create(receipt.operation);
                 self.note_renamed(receipt.id, receipt.seen);
-                // The API may simply not take the value, so this isn't waited for to the deadline.
+                // The API may ignore the value for good. So give up once reads can no longer lag,
+                // and don't wait until the deadline.
                 Step {
                     gives_up_at: self.end_of_lag(),
                     ..step

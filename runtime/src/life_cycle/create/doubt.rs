@@ -28,11 +28,12 @@ impl<R: Resource> Run<'_, R> {
         let is_wanted = self.job.goal == Goal::Create || self.resends_to_delete();
         let makes_no_duplicate = match self.doubt {
             Doubt::Nothing | Doubt::RuledOut => true,
-            // Under an edited name, it would not be the same request.
+            // If the spec's name was edited since, a resend would be another request, and could
+            // make a second object.
             Doubt::Open { .. } => self.is_resend_safe() && !self.has_unchecked_name(),
             Doubt::Leftover => false,
         };
-        // Past the deadline or a cancel, it could make the very object that is no longer wanted.
+        // After the deadline or a cancel, a send could make an object that nobody wants any more.
         is_wanted && makes_no_duplicate && !self.calls.budget.is_stopped()
     }
 

@@ -144,7 +144,8 @@ impl<'a, R: Resource> Run<'a, R> {
     /// The create gave only an operation, which is polled for the ID.
     async fn await_id(&mut self) -> Result<Awaited, Cause> {
         if self.job.goal == Goal::Create {
-            // The operation stands in for the ID, so no poll may precede its being stored.
+            // Only the operation leads to the object, so store it before polling. Otherwise a crash
+            // would lose the object.
             self.save().await?;
         }
         self.calls.phase = Phase::AwaitingOperation;

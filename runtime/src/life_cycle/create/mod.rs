@@ -70,7 +70,7 @@ impl<'a, R: Resource> Run<'a, R> {
         }
     }
 
-    /// No poll may precede the stored ID.
+    /// Stores the ID before the first poll, so that a crash during the wait can't lose the object.
     async fn save_id(&mut self) -> Result<(), Cause> {
         self.calls.waiting_since = self.calls.now();
         self.save().await?;

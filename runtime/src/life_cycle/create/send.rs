@@ -148,7 +148,7 @@ impl<'a, R: Resource> Run<'a, R> {
             },
             ended_unix_ms: Some(self.epoch.moment(reply_due_at)),
         });
-        // Whoever else resumed this record may have ruled its object out too.
+        // Another runner may have resumed this record and resent too, so look for duplicates later.
         progress.resent |= self.doubt == Doubt::RuledOut;
         if let Start::Converge { revision } = self.job.start {
             if !is_resend {

@@ -60,8 +60,8 @@ impl<R: Resource> Job<'_, R> {
         Ok(self.receipt(self.resource.create(given(self.spec)?, cx).await?))
     }
 
-    /// A delete and a plain refresh get somewhere even if no read shows the object's state. So does
-    /// the refresh before an edit, which may be the cure.
+    /// Whether this job can succeed although no read shows the object's state. A delete or a plain
+    /// refresh can. So can the refresh before an edit, which may fix what breaks the read.
     pub fn can_do_without_state(&self, record: &RecordOf<R>) -> bool {
         match (self.goal, self.start) {
             (Goal::Delete, _) | (Goal::Refresh, Start::Anew) => true,
@@ -72,7 +72,8 @@ impl<R: Resource> Job<'_, R> {
         }
     }
 
-    /// Those don't spend their whole timeout on a lookup that keeps failing.
+    /// A job that can do without a state retries a failing lookup only briefly, and not for its
+    /// whole timeout.
     fn limit_retries_of_lookup(&self, error: Error, record: &RecordOf<R>) -> Error {
         let is_endless = error.class().is_retried() && error.retry_window().is_none();
         match error.is_lookup()
@@ -394,7 +395,7 @@ pub fn usable<Id: Display>(id: Id) -> Result<Id, Error> {
     }
 }
 
-/// An error, where a panic would lose the record.
+/// A missing argument is a bug in crudline. It is an error, since a panic would lose the record.
 pub fn given<T>(argument: Option<T>) -> Result<T, Error> {
     argument.ok_or_else(|| Error::fatal("bug in crudline: this call lacks an argument"))
 }

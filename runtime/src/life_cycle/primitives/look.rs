@@ -66,7 +66,7 @@ pub struct Sightings {
     pub operation_end: Option<OperationEnd>,
     /// A read that began earlier may show a failure from before the update.
     pub failure_counts_from: Nanos,
-    /// Reads have missed an object that may have moved, and by then they would show it at its new ID.
+    /// If the object has moved to another ID, the time by which reads will show it there.
     move_shows_by: Nanos,
     pub uid_before_rename: Option<Box<str>>,
     /// The last handler asked to be called again.

@@ -13,7 +13,7 @@ impl<R: Resource> Run<'_, R> {
         self.pause_at_most(Nanos::NEVER).await
     }
 
-    /// The same, with one poll at the time when its answer starts to count.
+    /// As [`pause`](Self::pause), but ends at `time` if that is still to come and is sooner.
     pub async fn pause_at_most(&mut self, time: Nanos) -> Result<(), Cause> {
         let mut due = self.poll_due();
         if self.calls.now() < time {

@@ -11,7 +11,7 @@ use crate::life_cycle::{Goal, Run};
 use crate::record::{Creation, Stored};
 use crate::{BoxError, Condition, Error, EventKind, Progress, Record, Resource, Store, TakenOver};
 
-/// A restart outlasts a shorter `Retry-After`, so that is not worth a write.
+/// A shorter `Retry-After` isn't stored, since it would be over by the end of a restart.
 const LONG_WAIT: Nanos = Nanos::from_millis(5000);
 
 type Writing<'a> = Pin<Box<dyn Future<Output = Result<(), BoxError>> + Send + 'a>>;
@@ -69,7 +69,7 @@ impl<R: Resource> Run<'_, R> {
         saved
     }
 
-    /// As [`save`](Self::save), but a failure is still followed by the last write.
+    /// As [`save`](Self::save), but a failure here doesn't stop the operation's final write.
     pub async fn save_within(&mut self, time: Nanos) -> Result<(), Cause> {
         self.note_retry_after();
         if !self.may_write() || !(self.has_changed() || self.record.stored != Stored::Current) {
@@ -142,7 +142,8 @@ impl<R: Resource> Run<'_, R> {
         if budget.quiet_until >= budget.now + LONG_WAIT && progress.unfinished().is_some() {
             let until = Some(self.epoch.moment(budget.quiet_until));
             if progress.quiet_until != until {
-                // Also with no store, or a step back of the clock would lengthen the wait.
+                // `written` is set even without a store. It shows if the clock is set back, which
+                // would otherwise lengthen the wait.
                 let now = Some(self.epoch.moment(budget.now));
                 (progress.quiet_until, progress.written) = (until, now);
             }

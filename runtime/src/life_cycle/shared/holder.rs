@@ -32,7 +32,7 @@ impl<'a, R: Resource> Run<'a, R> {
             .as_ref()
             .is_some_and(|locks| locks.releasing.is_some());
         if let Some(id) = self.id_hash().filter(|_| self.frees_id() && !has_begun) {
-            // A create that overlaps it may ask as late as at its own deadline.
+            // A create that runs at the same time may ask about this ID until its own deadline.
             let settings = self.settings();
             let remember_for = settings.deadline(Op::Create).max(settings.consistency);
             let releasing = self.holders().begin_release(id, remember_for.duration());
@@ -55,7 +55,8 @@ impl<'a, R: Resource> Run<'a, R> {
     /// Ends a delete whose ID this process has since given to another record's object, as
     /// `create_before_destroy` does with a grant. Its own object is then gone already.
     pub fn refuse_passed_on_id(&self) -> Result<(), Cause> {
-        // A record that has never met its object may well be of the new one.
+        // A record that has never seen or made its object may refer to the new one, so its delete
+        // goes ahead.
         let progress = &self.record.progress;
         let has_history = progress.sighted || progress.created.is_some();
         let has_passed_on = |id| self.holders().has_passed_on(id, progress);
@@ -92,7 +93,8 @@ impl<'a, R: Resource> Run<'a, R> {
         id.is_some_and(|id| self.holders().will_be_freed(id, own))
     }
 
-    /// What this process has lately taken the chosen name from, if the last read may still show it.
+    /// This process's last delete or rename that freed the chosen name, if it was so recent that
+    /// the last read may still show the old object.
     pub fn lately_freed_name(&self) -> Option<Freed> {
         self.lately_freed(self.chosen_hash()?)
     }

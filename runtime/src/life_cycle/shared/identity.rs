@@ -57,7 +57,8 @@ impl<R: Resource> Run<'_, R> {
         let (now, progress) = (Some(self.moment()), &mut self.record.progress);
         (progress.appeared, progress.changed) = (now, now);
         if by != Handler::Read {
-            // The API itself names the object, which it may have rebuilt under another uid.
+            // The API gave this ID, so the object is ours. A rename may have rebuilt it, so its uid
+            // is learnt again.
             self.sightings.uid_before_rename = progress.uid.take();
         }
         self.sightings.forget_reads();

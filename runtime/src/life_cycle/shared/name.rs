@@ -50,7 +50,7 @@ impl<R: Resource> Run<'_, R> {
             holder = self.read_holder().await?;
         }
         if self.lately_freed_name().is_some() {
-            // A search by this name could find the object that had it.
+            // Reads may still show the name's last owner, which a search must not take for ours.
             self.record.progress.changed = Some(self.moment());
         }
         let is_rename = self.record.id.is_some();

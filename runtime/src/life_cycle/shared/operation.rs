@@ -31,7 +31,8 @@ impl<R: Resource> Run<'_, R> {
                 OperationReply::Known(OperationStatus::Running, _) => {
                     was_found = true;
                     if self.calls.now() >= self.calls.budget.last_call_at && !has_glanced {
-                        // So that the timeout leaves a state in the record.
+                        // The deadline is near. Read once, so that the record has a state if time
+                        // runs out.
                         has_glanced = true;
                         if self.glance().await? == Some(Reading::Missing) {
                             self.sightings.forget_reads();

@@ -48,7 +48,8 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
-    /// Waits for the next poll, but confirms a reading sooner rather than not at all.
+    /// Waits for the next poll. If a reading needs confirming and that poll would come after the
+    /// deadline, waits only briefly.
     pub async fn pause_after(&mut self, reading: Reading) -> Result<(), Cause> {
         let (due, budget) = (self.poll_due(), &self.calls.budget);
         let could_end_wait = !matches!(reading, Reading::Pending | Reading::Unclear);

@@ -65,7 +65,8 @@ impl<R: Resource> Run<'_, R> {
     pub async fn await_step(&mut self, mut step: Step<R::State>) -> Result<AfterStep, Cause> {
         self.begin_wait().await?;
         if self.has_own_operation() && self.await_operation(step.settled_counts_from).await? {
-            // The operation has shown itself, so it tells when the work is over.
+            // The API knows the operation, so its end tells when the work is over, and no timer is
+            // needed.
             (step.settled_counts_from, step.gives_up_at) = (Nanos::ZERO, Nanos::NEVER);
         }
         let mut quiet = QuietPeriod::default();

@@ -31,7 +31,7 @@ struct Work {
     memory: Memory,
     /// The create or update that has begun, and the arguments that it sends.
     write: Option<(Write, Value)>,
-    /// The arguments that it hands back to the API, which no read can tell.
+    /// The arguments that the update leaves to the API again. No read shows that change.
     cleared: Vec<&'static str>,
 }
 
@@ -212,7 +212,8 @@ impl Convergence {
             let (configured, seen) = (self.configured.get(field.name), before.get(field.name));
             (memory.argument_mut(field)).learn_on_trust(field, configured, seen);
         }
-        // Such a host refuses an edit of these before it gets here.
+        // A host that calls `converge` refuses edits of these arguments, so they can be taken as
+        // unedited.
         memory.assume_unedited(&self.ty, &self.configured, |field| field.replace);
         let current = self.current(memory, before);
         let sent = memory.hold(&self.ty, &self.configured, &current).arguments;

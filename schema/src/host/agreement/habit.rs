@@ -146,7 +146,7 @@ fn at_the_ends(wanted: &str, seen: &str) -> Option<Vec<Habit>> {
     if wanted == seen {
         return Some(Vec::new());
     }
-    // Everything extends nothing, and `/` is not an empty path with an ending.
+    // Any text would count as an extension of `""`, and `/` as `""` with an ending.
     if wanted.is_empty() || seen.is_empty() {
         return None;
     }

@@ -160,9 +160,9 @@ impl Memory {
         held
     }
 
-    /// The same for an object that was made elsewhere, under a host that can't tell whether `wanted`
-    /// has been edited since. `db` may be how `db.prod` was written, or may be another name. So that
-    /// is neither cause for a replacement nor taken on trust.
+    /// As [`hold`](Self::hold), for an imported object under a host that can't tell whether
+    /// `wanted` has been edited since. If the API shows `db.prod`, a wanted `db` may be the same
+    /// name or another. So it causes no replacement, but isn't accepted as a spelling either.
     pub fn hold_adopted(&self, ty: &Type, wanted: &Value, current: &Value) -> Held {
         let mut held = self.hold(ty, wanted, current);
         for field in arguments(ty) {

@@ -9,7 +9,7 @@ use crate::value::Value;
 /// Text is looked for among this many of the last parts of a longer one, and as many of the first.
 const PARTS: usize = 8;
 
-/// So many blocks are each tried against every other, which keeps the cost linear.
+/// At most this many blocks are tried against every other, which keeps the cost linear.
 const RETRIED: usize = 8;
 
 /// How far one element is from another.

@@ -24,7 +24,8 @@ pub fn has_same_stable_value<Spec: Schema, State: Schema>(one: &State, other: &S
             .filter(is_in_both),
     );
 
-    // A namesake has the same ID and arguments, and so the same value in what only repeats one.
+    // Another object with this name has the same ID and arguments, so a result that only repeats
+    // one of those can't tell the two apart.
     let is_repeat = |result: &Field| {
         let is_given = |field: &&Field| field.role != Role::Computed || field.name == "id";
         let mut given = ty.fields().iter().filter(is_given);

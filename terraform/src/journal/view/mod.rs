@@ -156,8 +156,8 @@ impl JournalView {
         Ok(Some(self.word.clone()))
     }
 
-    /// An earlier create that `create` repeats. None is offered twice, so identical creates each
-    /// answer for one.
+    /// An earlier create that `create` repeats. None is offered twice, so two identical creates
+    /// never pick up the same object.
     pub fn offer(&mut self, create: &Create) -> Offer {
         let mut unoffered = std::mem::take(&mut self.unoffered);
         let offer = unoffered.iter_mut().find_map(|((_, salt), group)| {

@@ -1,4 +1,4 @@
-//! When a value that a Go provider stored stands for the one that is wanted.
+//! Decides when a value that a Go provider stored means the same as the one that is wanted.
 
 use std::cell::Cell;
 
@@ -7,8 +7,9 @@ use crate::schema::compare::View;
 use crate::schema::{Field, Kind, Role, Type, change, object, pairing};
 use crate::value::Value;
 
-/// One argument's `stored` value with `wanted` for each part that stands, and whether any part needed
-/// the benefit of the doubt. `wanted` has its defaults and its computed values.
+/// One argument's `stored` value, with each part that means the same as `wanted` replaced by that.
+/// Also says whether that had to be assumed for any part. `wanted` has its defaults and its
+/// computed values.
 pub(super) fn restated(field: &Field, wanted: &Value, stored: &Value) -> (Value, bool) {
     let is_doubted = Cell::new(false);
     (
@@ -35,7 +36,7 @@ fn restate(field: &Field, wanted: &Value, stored: &Value, is_doubted: &Cell<bool
     restated
 }
 
-/// One argument's `planned` value, with `stored` for each part that stands.
+/// One argument's `planned` value, with `stored` for each part that means the same.
 pub(super) fn kept(field: &Field, planned: &Value, stored: &Value) -> Value {
     let stands = means_the_same(field, planned, stored)
         || (is_fixed(field) && restated(field, planned, stored).0 == *planned);
@@ -45,8 +46,8 @@ pub(super) fn kept(field: &Field, planned: &Value, stored: &Value) -> Value {
     }
 }
 
-/// `planned`, with an unknown for each part of which it can't be said yet whether it stands. The apply
-/// plans again, and core then refuses any change to a value that was known.
+/// `planned`, with an unknown for each part that can't be compared with what is stored yet. The
+/// apply plans again, and core then refuses any change to a value that was known.
 pub(super) fn undecided(field: &Field, config: &Value, planned: Value) -> Value {
     let is_set_of_objects = matches!(field.ty.kind, Kind::Set(_)) && field.ty.is_nested();
     if config.is_known() {
