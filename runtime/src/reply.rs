@@ -174,11 +174,6 @@ impl<Id, State> Accepted<Id, State> {
         self.operation.as_ref()
     }
 
-    /// Whether the object is [ready already](Self::done).
-    pub fn is_done(&self) -> bool {
-        self.is_done
-    }
-
     /// The first state, if one was added.
     pub fn state(&self) -> Option<&State> {
         self.state.as_ref()

@@ -72,7 +72,7 @@ impl View {
     }
 
     /// The same for a field's values, with its options taken into account.
-    pub fn field_agrees(self, field: &Field, ours: &Value, theirs: &Value) -> bool {
+    pub(crate) fn field_agrees(self, field: &Field, ours: &Value, theirs: &Value) -> bool {
         let untold = match self {
             View::Earlier => {
                 return (field.keep && ours.is_null()) || self.agrees(&field.ty, ours, theirs);

@@ -237,23 +237,23 @@ impl Field {
     }
 
     /// Whether a read may omit its value.
-    pub fn may_be_omitted(&self) -> bool {
+    pub(crate) fn may_be_omitted(&self) -> bool {
         !self.reported || self.keep
     }
 
-    /// Whether every read tells all of its value.
+    /// Whether every read shows all of its value.
     pub fn is_always_shown(&self) -> bool {
         let may_lack = |field: &Self| field.role != Role::Computed && field.may_be_omitted();
         !may_lack(self) && !self.ty.any_field(may_lack)
     }
 
     /// Whether a read that gave `seen` has omitted its value.
-    pub fn is_omitted(&self, seen: &Value) -> bool {
+    pub(crate) fn is_omitted(&self, seen: &Value) -> bool {
         !self.reported || (self.keep && seen.is_null())
     }
 
     /// Whether the API decides its value, given what is `wanted`.
-    pub fn is_left_to_api(&self, wanted: &Value) -> bool {
+    pub(crate) fn is_left_to_api(&self, wanted: &Value) -> bool {
         match self.role {
             Role::Argument => false,
             Role::Either => matches!(wanted, Value::Null | Value::Unknown),

@@ -88,7 +88,7 @@ impl Type {
     }
 
     /// A string whose every spelling `T` knows, so that another `T` is always another value.
-    pub fn exact_text<T: Attribute>() -> Self {
+    pub(crate) fn exact_text<T: Attribute>() -> Self {
         Self::scalar::<T>(Primitive::String)
     }
 
