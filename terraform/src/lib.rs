@@ -53,6 +53,7 @@ mod given;
 mod identity;
 mod isolate;
 mod journal;
+mod latest_state;
 mod place;
 mod plugin;
 mod provider;
@@ -63,7 +64,6 @@ mod served;
 mod service;
 mod threads;
 mod timeouts;
-mod trail;
 mod value;
 mod warnings;
 

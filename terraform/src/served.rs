@@ -8,9 +8,9 @@ use crudline::{
 };
 
 use crate::isolate::{self, as_own_task, in_place};
+use crate::latest_state::LatestState;
 use crate::resource::Settling;
 use crate::schema::{Attribute, Schema, agreement};
-use crate::trail::LatestState;
 
 /// Passes each call on to [a task of its own](isolate), shows the states that come back to
 /// the operation's [`LatestState`], and has its [`Settling`] judge them.

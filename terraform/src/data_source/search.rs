@@ -9,9 +9,9 @@ use crudline::{Class, Cx, Error, FailureKind, Status};
 use super::source::Source;
 use super::{Found, Reader};
 use crate::diagnostic::Diagnostic;
+use crate::latest_state::LatestState;
 use crate::schema::Attribute;
 use crate::timeouts::Limits;
-use crate::trail::LatestState;
 use crate::value::Value;
 use crate::{BoxFuture, explain, isolate};
 

@@ -13,11 +13,11 @@ use super::wording::{self, Left};
 use super::{Ephemeral, step};
 use crate::BoxFuture;
 use crate::diagnostic::Diagnostic;
+use crate::latest_state::LatestState;
 use crate::query::QueryType;
 use crate::schema::{Attribute, Field, Role, Type};
 use crate::served::Served;
 use crate::timeouts::{self, Limits};
-use crate::trail::LatestState;
 use crate::value::Value;
 
 /// A configured ephemeral resource, with its Rust types erased.

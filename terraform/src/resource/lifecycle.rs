@@ -13,10 +13,10 @@ use super::unfinished::UnfinishedCreate;
 use super::{metadata, without_unfit_zeros};
 use crate::diagnostic::Diagnostic;
 use crate::journal::{EntryHandle, Trace};
+use crate::latest_state::LatestState;
 use crate::schema::{Attribute, Field, Schema, Type, layout, write_only};
 use crate::served::Served;
 use crate::timeouts::Limits;
-use crate::trail::LatestState;
 use crate::value::Value;
 use crate::{BoxFuture, place};
 
