@@ -17,6 +17,7 @@ use super::process::{Log, Process, quote};
 use super::tls;
 use crate::BoxError;
 use crate::plugin::COOKIE;
+use crate::plugin::certificate::{self, SelfSigned};
 use crate::plugin::transport::Stream;
 
 /// As long as Terraform gives a provider.
@@ -40,13 +41,13 @@ pub(super) async fn start(program: &Path, log: Log) -> Result<Connection, String
 }
 
 async fn run_and_connect(program: &Path, log: Log) -> Result<Connection, String> {
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])
+    let identity = certificate::for_localhost()
         .map_err(|error| format!("No certificate can be made for it: {error}."))?;
     let mut command = Command::new(program);
     command
         .env(COOKIE.0, COOKIE.1)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
-        .env("PLUGIN_CLIENT_CERT", identity.cert.pem())
+        .env("PLUGIN_CLIENT_CERT", identity.certificate.pem())
         .env_remove("PLUGIN_MULTIPLEX_GRPC")
         .env_remove("PLUGIN_UNIX_SOCKET_GROUP");
     // It is removed once we have connected, so nobody else can, and a kill leaves nothing behind.
@@ -121,10 +122,7 @@ impl<'a> Handshake<'a> {
         })
     }
 
-    async fn connect(
-        self,
-        identity: rcgen::CertifiedKey<rcgen::KeyPair>,
-    ) -> Result<Channel, BoxError> {
+    async fn connect(self, identity: SelfSigned) -> Result<Channel, BoxError> {
         let stream: Box<dyn Stream> = match self.network {
             #[cfg(unix)]
             "unix" => Box::new(tokio::net::UnixStream::connect(self.address).await?),

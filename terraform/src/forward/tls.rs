@@ -4,23 +4,23 @@ use std::sync::Arc;
 
 use rustls::DigitallySignedStruct;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::danger::ClientCertVerifier;
 use tokio_rustls::TlsConnector;
 
+use crate::plugin::certificate::SelfSigned;
 use crate::plugin::tls::{Pinned, provider};
 
 /// Shows `ours`, and trusts only the holder of `server`.
 pub(super) fn connector(
-    ours: rcgen::CertifiedKey<rcgen::KeyPair>,
+    ours: SelfSigned,
     server: CertificateDer<'static>,
 ) -> Result<TlsConnector, rustls::Error> {
-    let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
     let mut config = rustls::ClientConfig::builder_with_provider(Arc::new(provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(PinnedServer(Pinned::new(server))))
-        .with_client_auth_cert(vec![ours.cert.der().clone()], key.into())?;
+        .with_client_auth_cert(vec![ours.certificate.into()], ours.key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
     Ok(Arc::new(config).into())
 }

@@ -5,20 +5,26 @@
 
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, KeyPair};
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::PrivatePkcs8KeyDer;
 
 use crate::BoxError;
 
-pub(crate) fn for_localhost()
--> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), BoxError> {
+pub(crate) struct SelfSigned {
+    pub certificate: rcgen::Certificate,
+    pub key: PrivatePkcs8KeyDer<'static>,
+}
+
+pub(crate) fn for_localhost() -> Result<SelfSigned, BoxError> {
     let (algorithm, random) = (&ECDSA_P256_SHA256_ASN1_SIGNING, SystemRandom::new());
     let secret = EcdsaKeyPair::generate_pkcs8(algorithm, &random)
         .map_err(|_| "the system gives no random numbers")?;
     let key = EcdsaKeyPair::from_pkcs8(algorithm, secret.as_ref(), &random)
         .map_err(|error| format!("a new key was refused: {error}"))?;
     let params = rcgen::CertificateParams::new(["localhost".to_owned()])?;
-    let certificate = params.self_signed(&Key(key))?;
-    Ok((certificate.into(), secret.as_ref().to_vec().into()))
+    Ok(SelfSigned {
+        certificate: params.self_signed(&Key(key))?,
+        key: secret.as_ref().to_vec().into(),
+    })
 }
 
 struct Key(EcdsaKeyPair);

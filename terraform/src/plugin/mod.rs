@@ -1,6 +1,6 @@
 //! The provider as a process: how it starts, where it listens and when it ends.
 
-mod certificate;
+pub(crate) mod certificate;
 mod debug;
 pub(crate) mod grpc;
 mod logging;

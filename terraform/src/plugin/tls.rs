@@ -31,7 +31,8 @@ pub(super) fn acceptor(
 ) -> Result<(TlsAcceptor, CertificateDer<'static>), BoxError> {
     let client = CertificateDer::from_pem_slice(client_pem.as_bytes())
         .map_err(|error| format!("PLUGIN_CLIENT_CERT is not a PEM certificate: {error}"))?;
-    let (certificate, key) = super::certificate::for_localhost()?;
+    let ours = super::certificate::for_localhost()?;
+    let (certificate, key) = (CertificateDer::from(ours.certificate), ours.key);
 
     let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])?
