@@ -33,7 +33,7 @@ async fn main() -> Result<(), BoxError> {
     let mut record = store.load()?;
     let api = Client::new(url, None)?;
     let runner = Runner::new(Volumes::new(api.clone()))
-        .with_place(Place::of_settings("").named(api.address()))
+        .with_place(Place::at(api.address()))
         .with_store(store)
         .with_observer(|event| {
             if !matches!(event.kind, EventKind::Attempt { .. }) {

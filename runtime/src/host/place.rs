@@ -28,6 +28,12 @@ pub struct Place {
 }
 
 impl Place {
+    /// The place with this name, such as an account and a region. The name is stored as it is, so
+    /// keep secrets out of it.
+    pub fn at(name: impl fmt::Display) -> Self {
+        Self::of_settings(&name).named(&name)
+    }
+
     /// The place of a client with these settings, not counting its secrets.
     ///
     /// A change of settings may be harmless. So if a read proves that the object is the same one,
