@@ -61,7 +61,9 @@ struct State {
 struct LatestHolder {
     /// Part of its request key.
     key: u64,
+    /// When, by the wall clock and by the steady one.
     at: Moment,
+    instant: Instant,
 }
 
 /// The deletes and renames that are freeing an ID, or lately have.
@@ -113,8 +115,10 @@ impl Holders {
 
     /// This record's create or rename has given its object the ID.
     pub(crate) fn take(&self, id: IdHash, key: RequestKey, at: Moment) {
-        let (mut state, key) = (self.state(), key.entropy());
-        state.latest_holders.insert(id, LatestHolder { key, at });
+        let (mut state, key, instant) = (self.state(), key.entropy(), Instant::now());
+        state
+            .latest_holders
+            .insert(id, LatestHolder { key, at, instant });
         state.sharers.remove(&id);
     }
 
@@ -128,14 +132,14 @@ impl Holders {
     }
 
     /// Whether the ID has gone to a newer object than this record's.
-    pub(crate) fn has_passed_on(&self, id: IdHash, record: &Progress) -> bool {
-        self.state().has_passed_on(id, record)
+    pub(crate) fn has_passed_on(&self, id: IdHash, record: &Progress, now: Moment) -> bool {
+        self.state().has_passed_on(id, record, now)
     }
 
     /// This record's object no longer has the ID.
-    pub(crate) fn give_up(&self, id: IdHash, record: &Progress) {
+    pub(crate) fn give_up(&self, id: IdHash, record: &Progress, now: Moment) {
         let mut state = self.state();
-        if !state.has_passed_on(id, record) {
+        if !state.has_passed_on(id, record, now) {
             state.latest_holders.remove(&id);
             state.sharers.remove(&id);
         }
@@ -211,16 +215,29 @@ impl Holders {
 }
 
 impl State {
-    fn has_passed_on(&self, id: IdHash, record: &Progress) -> bool {
+    fn has_passed_on(&self, id: IdHash, record: &Progress, now: Moment) -> bool {
+        let key = record.key.entropy();
+        // If the record's object was made later, by another process, it is the latest holder's that is gone.
+        let is_older = |holder: &LatestHolder| {
+            record
+                .created
+                .is_some_and(|made| holder.precedes(made, now))
+        };
+        let is_newer = |holder: &LatestHolder| holder.key != key && !is_older(holder);
+        self.latest_holders.get(&id).is_some_and(is_newer)
+            && !self.sharers.get(&id).is_some_and(|all| all.contains(&key))
+    }
+}
+
+impl LatestHolder {
+    /// Whether it may have taken the ID before `made`. If the wall clock has stepped back since,
+    /// a later object bears an earlier time, so their ages are compared too.
+    fn precedes(&self, made: Moment, now: Moment) -> bool {
         /// Rounding can make two runs' times for one moment differ by up to this much.
         const ROUNDING: Nanos = Nanos::from_millis(10);
 
-        let key = record.key.entropy();
-        // If the record's object was made later, by another process, it is the latest holder's that is gone.
-        let is_older = |at| record.created.is_some_and(|made| made.since(at) > ROUNDING);
-        let is_newer = |holder: &LatestHolder| holder.key != key && !is_older(holder.at);
-        self.latest_holders.get(&id).is_some_and(is_newer)
-            && !self.sharers.get(&id).is_some_and(|all| all.contains(&key))
+        let age = Nanos::of(self.instant.elapsed());
+        made.since(self.at) > ROUNDING || age > now.since(made) + ROUNDING
     }
 }
 

@@ -213,9 +213,9 @@ impl<R: Resource> Run<'_, R> {
         if self.job.goal == Goal::Create || !can_act {
             return;
         }
-        // If an earlier change is unfinished, a read that matches may be showing its effect, and so
-        // doesn't prove that this update has worked.
-        let provable = self.is_known_to_differ() && self.record.progress.change.is_none();
+        // If a create or an earlier change is unfinished, a read that matches may be showing its
+        // effect, and so doesn't prove that this update has worked.
+        let provable = self.is_known_to_differ() && self.record.unfinished().is_none();
         let progress = &mut self.record.progress;
         progress.provable = provable;
         progress.begin(self.job.goal.op());

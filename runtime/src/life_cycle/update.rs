@@ -72,6 +72,13 @@ impl<R: Resource> Run<'_, R> {
     /// Resumes a step that the API accepted, and that then failed or timed out. It is sent again,
     /// unless the object shows that it is still in progress.
     async fn resume_failed_step(&mut self) -> Result<AfterStep, Cause> {
+        // A read that lags behind the update before this one would make the handler choose another
+        // step, while this one may still be at work.
+        let shows_by = self.last_change_shows_by();
+        if self.calls.now() < shows_by {
+            self.calls.phase = Phase::Reading;
+            self.pause_until(shows_by, Limit::Deadline).await?;
+        }
         let step = Step {
             shows_by: Some(Nanos::ZERO),
             ..self.expect_effect(None, false)

@@ -18,7 +18,8 @@ pub(crate) struct Outage {
 /// The calls that have failed in a row.
 #[derive(Debug, Clone, Copy)]
 struct Failures {
-    first_began: Instant,
+    /// Not when that call began, since others may have worked while it hung.
+    first_ended: Instant,
     last_ended: Instant,
     /// The record that all were about, if they were. One broken object is no outage.
     only_of: Option<RequestKey>,
@@ -39,13 +40,13 @@ impl Outage {
         let (was_on, now) = (self.is_on.swap(true, Relaxed), Instant::now());
         let earlier = failures.filter(|it| was_on && began.duration_since(it.last_ended) <= gap);
         let all = failures.insert(Failures {
-            first_began: earlier.map_or(began, |it| it.first_began),
+            first_ended: earlier.map_or(now, |it| it.first_ended),
             last_ended: now,
             only_of: earlier.map_or(Some(of), |it| it.only_of.filter(|only| *only == of)),
         });
         match all.only_of {
             Some(_) => Duration::ZERO,
-            None => now.duration_since(all.first_began),
+            None => now.duration_since(all.first_ended),
         }
     }
 }

@@ -497,3 +497,39 @@ async fn a_rename_whose_reply_is_lost_succeeds_although_reads_lag() {
     assert_eq!(record.id().unwrap(), "b");
     assert!(sent_while_lagging > 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unfinished_creates_effect_does_not_pass_for_a_refused_updates() {
+    let (api, runner) = plain();
+    let mut slot = None;
+    api.update.answers([never(), lost_reply(), forbidden()]);
+    // The create ignores the version, so a step follows it, which gets no reply.
+    kill_after("1s", runner.converge(present(&2, "a"), &mut slot)).await;
+    assert_eq!(api.count(Update), 1);
+
+    // That step shows late, and has not made this update's change of password.
+    api.read.answers([ready(1), ready(2)]);
+    let failure = runner.update(slot.as_mut().unwrap(), &2).await.unwrap_err();
+    assert_eq!(
+        (failure.kind(), api.count(Update)),
+        (FailureKind::Refused, 3)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_update_chooses_no_step_by_a_read_from_before_the_last_update() {
+    let (api, runner) = plain();
+    let mut slot = Some(old_record());
+    api.read
+        .answers([ready(1), ready(2), ready(2), forbidden()]);
+    runner.converge(present(&2, "a"), &mut slot).await.unwrap();
+    runner
+        .converge(present(&3, "b"), &mut slot)
+        .await
+        .unwrap_err();
+    assert_eq!(api.count(Update), 2);
+
+    api.read.answers([until("20s", ready(1), ready(3))]);
+    runner.converge(present(&3, "b"), &mut slot).await.unwrap();
+    assert_eq!(api.count(Update), 2);
+}

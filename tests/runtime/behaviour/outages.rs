@@ -145,3 +145,20 @@ async fn a_write_keeps_its_own_deadline_in_an_outage() {
     runner.delete(&mut old_record()).await.unwrap();
     assert!(api.count(Delete) > 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_time_for_which_a_call_has_hung_beside_others_that_work_is_no_outage() {
+    let (api, runner) = plain();
+    let runner = runner.with_timeout(Op::Read, span("20s"));
+    api.update.answers([never()]);
+    api.read.answers([ready(1), never(), ready(1)]);
+    let reads = async {
+        // The update is cut off at 30s, and the second read just after it.
+        tokio::time::sleep(span("29s")).await;
+        runner.read(&mut old_record()).await.unwrap();
+        runner.read(&mut old_record()).await.unwrap();
+    };
+    let mut updated = old_record();
+    tokio::join!(kill_after("1m", runner.update(&mut updated, &2)), reads);
+    assert_eq!(api.count(Read), 3);
+}

@@ -114,6 +114,7 @@ impl<R: Resource> Run<'_, R> {
 
     /// Reads the object's ID and, if that gives nothing, the IDs that it may have moved to.
     pub async fn read(&mut self, purpose: Purpose) -> Result<Reading, Cause> {
+        let mut began = Nanos::NEVER;
         for which in Which::ALL {
             if !self.is_worth_reading(which) {
                 continue;
@@ -131,15 +132,17 @@ impl<R: Resource> Run<'_, R> {
                 }
                 answer => answer?,
             };
+            began = began.min(self.calls.last_began);
             if let Some(reading) = self.note_if_ours(which, status) {
                 return Ok(reading);
             }
         }
-        Ok(self.note_missing())
+        Ok(self.note_missing(began))
     }
 
     /// As [`read`](Self::read), with no retry. Gives `None` if the call fails.
     pub async fn glance(&mut self) -> Result<Option<Reading>, Cause> {
+        let mut began = Nanos::NEVER;
         for which in Which::ALL {
             if !self.is_worth_reading(which) {
                 continue;
@@ -148,11 +151,12 @@ impl<R: Resource> Run<'_, R> {
             let Ok(status) = self.attempt(read, Limit::Deadline).await? else {
                 return Ok(None);
             };
+            began = began.min(self.calls.last_began);
             if let Some(reading) = self.note_if_ours(which, status) {
                 return Ok(Some(reading));
             }
         }
-        Ok(Some(self.note_missing()))
+        Ok(Some(self.note_missing(began)))
     }
 
     /// Whether to go on although a lookup in `read` has failed for good. Otherwise an object whose
@@ -292,7 +296,11 @@ impl<R: Resource> Run<'_, R> {
         }
     }
 
-    fn note_missing(&mut self) -> Reading {
+    /// Reads have missed the object at each of its possible IDs. The first of them `began` then.
+    fn note_missing(&mut self, began: Nanos) -> Reading {
+        // They count as one. Otherwise a late read of another ID would make an early miss, which
+        // may only be lag, look like proof that the object is gone.
+        self.calls.last_began = began;
         if self.sightings.last != Some(Reading::Missing) {
             self.calls.emit(EventKind::Status(&Condition::Gone));
         }
@@ -366,8 +374,13 @@ impl<R: Resource> Run<'_, R> {
 
     /// Whether the last call may have shown the object as it was before its last change.
     pub fn may_show_the_past(&self) -> bool {
+        self.calls.last_began < self.last_change_shows_by()
+    }
+
+    /// Reads that begin earlier may show the object as it was before its last change.
+    pub fn last_change_shows_by(&self) -> Nanos {
         let (changed, lag) = (self.record.progress.changed, self.settings().consistency);
-        changed.is_some_and(|changed| self.calls.last_began < self.epoch.after(changed, lag))
+        changed.map_or(Nanos::ZERO, |changed| self.epoch.after(changed, lag))
     }
 
     /// An object may come into being at any point of its create's operation, so the time in which

@@ -59,7 +59,7 @@ impl<'a, R: Resource> Run<'a, R> {
         // goes ahead.
         let progress = &self.record.progress;
         let has_history = progress.sighted || progress.created.is_some();
-        let has_passed_on = |id| self.holders().has_passed_on(id, progress);
+        let has_passed_on = |id| self.holders().has_passed_on(id, progress, self.moment());
         match has_history && self.id_hash().is_some_and(has_passed_on) {
             true => Err(Cause::Gone),
             false => Ok(()),

@@ -76,7 +76,8 @@ impl<R: Resource> Run<'_, R> {
 
     pub fn give_up_id(&mut self) {
         if let Some(id) = self.id_hash() {
-            self.holders().give_up(id, &self.record.progress);
+            self.holders()
+                .give_up(id, &self.record.progress, self.moment());
         }
     }
 
