@@ -1,8 +1,11 @@
 //! Faults that the user never hears of: the first apply succeeds.
+//!
+//! The runtime's own tests have many more. These need the provider's part too: its state, or its
+//! threads, on which a hung handler must be given up.
 
 use std::time::Duration;
 
-use nimbus_sim::{Change, Fault, Rejection, Route};
+use nimbus_sim::{Change, Fault, Route};
 
 use crate::harness::config::*;
 use crate::harness::{Project, each_cli};
@@ -30,22 +33,6 @@ fn a_lost_create_reply() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_garbled_create_reply() {
-    each_cli(|tf| {
-        creates_one_of_each(tf, Fault::GarbleReply);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn a_502_from_a_create_that_took_effect() {
-    each_cli(|tf| {
-        creates_one_of_each(tf, Fault::RejectAfter(Rejection::gateway(502)));
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
 fn a_create_that_takes_effect_and_never_answers() {
     each_cli(|tf| {
         creates_one_of_each(tf, Fault::HangAfter);
@@ -54,90 +41,21 @@ fn a_create_that_takes_effect_and_never_answers() {
 
 #[test]
 #[ignore = "needs tofu and terraform on PATH"]
-fn a_create_that_commits_after_its_connection_is_lost() {
-    each_cli(|tf| {
-        creates_one_of_each(tf, Fault::LateCommit(Duration::from_secs(1)));
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn a_create_that_never_arrives() {
-    each_cli(|tf| {
-        creates_one_of_each(tf, Fault::LoseRequest);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn a_throttled_create() {
-    each_cli(|tf| {
-        let throttled = Rejection::api(429, "slow_down", "too fast").retry_after(2);
-        tf.cloud
-            .inject(Fault::Reject(throttled).on(Route::CreateToken).once());
-        tf.given(&token(""));
-        let sent = tf.cloud.calls_to(Route::CreateToken);
-        assert!(sent[1].at - sent[0].at >= Duration::from_secs(2));
-        tf.assert_settled();
-    });
-}
-
-/// Creates all three resources while `fault` hits the first `times` calls of each kind of poll.
-#[track_caller]
-fn polls_through(tf: &Project, fault: Fault, times: usize) {
-    for route in [
-        Route::GetOperation,
-        Route::GetCluster,
-        Route::GetVolume,
-        Route::GetToken,
-    ] {
-        tf.cloud.inject(fault.clone().on(route).times(times));
-    }
-    tf.given(&all_three(1));
-    assert_eq!(
-        (tf.count(Route::CreateVolume), tf.count(Route::CreateToken)),
-        (1, 1)
-    );
-    tf.cloud.heal();
-    tf.assert_settled();
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
 fn a_hung_poll() {
     each_cli(|tf| {
-        polls_through(tf, Fault::HangBefore, 1);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn polls_that_get_503() {
-    each_cli(|tf| {
-        polls_through(tf, Fault::Reject(Rejection::gateway(503)), 2);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn polls_that_get_404_at_first() {
-    each_cli(|tf| {
-        polls_through(
-            tf,
-            Fault::Reject(Rejection::api(404, "not_found", "not yet")),
-            2,
+        for route in [
+            Route::GetOperation,
+            Route::GetCluster,
+            Route::GetVolume,
+            Route::GetToken,
+        ] {
+            tf.cloud.inject(Fault::HangBefore.on(route).once());
+        }
+        tf.given(&all_three(1));
+        assert_eq!(
+            (tf.count(Route::CreateVolume), tf.count(Route::CreateToken)),
+            (1, 1)
         );
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn reads_that_all_outlast_the_attempt_limit() {
-    each_cli(|tf| {
-        tf.cloud
-            .inject(Fault::Delay(Duration::from_millis(2200)).on(Route::GetVolume));
-        tf.given(&volume(1, ""));
-        tf.cloud.heal();
         tf.assert_settled();
     });
 }
@@ -161,15 +79,6 @@ fn reads_that_lag_by_two_seconds() {
     each_cli(|tf| {
         tf.cloud
             .inject(Fault::Lag(Duration::from_secs(2)).everywhere());
-        lives_through(tf);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn operations_that_have_expired() {
-    each_cli(|tf| {
-        tf.cloud.inject(Fault::OperationExpires.everywhere());
         lives_through(tf);
     });
 }
@@ -200,19 +109,6 @@ fn lost_update_and_delete_replies() {
             tf.cloud.inject(Fault::LoseReply.on(route).once());
         }
         lives_through(tf);
-    });
-}
-
-#[test]
-#[ignore = "needs tofu and terraform on PATH"]
-fn a_delete_that_is_blocked_for_a_while() {
-    each_cli(|tf| {
-        tf.given(&volume(1, ""));
-        let in_use = Rejection::api(409, "in_use", "still attached");
-        tf.cloud
-            .inject(Fault::Reject(in_use).on(Route::DeleteVolume).times(2));
-        tf.destroy().succeeded();
-        assert_eq!(tf.cloud.objects(), []);
     });
 }
 
