@@ -34,7 +34,7 @@ fn it_rides_out_both_faults_and_makes_one_cluster() {
 #[tokio::test]
 async fn it_passes_the_check() {
     let millis = Duration::from_millis;
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     cloud.set_work_time(millis(5));
     let api_error = |body: &serde_json::Value| Some(body["error"].as_str()?.to_owned());
     let api = Client::new(&cloud.endpoint(), api_error).unwrap();

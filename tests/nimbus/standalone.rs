@@ -25,7 +25,7 @@ async fn run(cloud: &Simulator, folder: &TempDir, size: &str) -> Result<String, 
 
 #[tokio::test]
 async fn a_create_that_is_killed_is_picked_up_and_each_run_says_what_it_did() {
-    let (cloud, folder) = (Simulator::start().await.unwrap(), TempDir::new().unwrap());
+    let (cloud, folder) = (Simulator::for_test().await, TempDir::new().unwrap());
     cloud.inject(Fault::HangAfter.on(Route::CreateVolume).once());
     let mut killed = standalone(&cloud, &folder, "10").spawn().unwrap();
     cloud.wait_for_calls(Route::CreateVolume, 1).await;
@@ -43,14 +43,14 @@ async fn a_create_that_is_killed_is_picked_up_and_each_run_says_what_it_did() {
 
 #[tokio::test]
 async fn it_stops_at_a_failure_that_no_retry_helps() {
-    let (cloud, folder) = (Simulator::start().await.unwrap(), TempDir::new().unwrap());
+    let (cloud, folder) = (Simulator::for_test().await, TempDir::new().unwrap());
     let refusal = Rejection::api(400, "invalid", "too large");
     cloud.inject(Fault::Reject(refusal).on(Route::CreateVolume).once());
     let said = run(&cloud, &folder, "10").await.unwrap_err();
     assert!(said.contains("too large"), "{said}");
 
     run(&cloud, &folder, "10").await.unwrap();
-    let other_cloud = Simulator::start().await.unwrap();
+    let other_cloud = Simulator::for_test().await;
     let said = run(&other_cloud, &folder, "10").await.unwrap_err();
     assert!(said.contains("Elsewhere"), "{said}");
     assert!(other_cloud.objects().is_empty());
@@ -58,7 +58,7 @@ async fn it_stops_at_a_failure_that_no_retry_helps() {
 
 #[tokio::test]
 async fn a_second_process_is_shut_out() {
-    let (cloud, folder) = (Simulator::start().await.unwrap(), TempDir::new().unwrap());
+    let (cloud, folder) = (Simulator::for_test().await, TempDir::new().unwrap());
     cloud.inject(Fault::StayPending.on(Route::CreateVolume).once());
     let _first = standalone(&cloud, &folder, "10").spawn().unwrap();
     cloud.wait_for_calls(Route::CreateVolume, 1).await;

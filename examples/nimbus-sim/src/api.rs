@@ -17,7 +17,7 @@ pub(crate) type Answer = Result<(StatusCode, Value), Rejection>;
 
 pub(crate) fn answer(cloud: &mut Cloud, call: &Call, faults: &[Fault]) -> Answer {
     let lag = faults.iter().find_map(|fault| match fault {
-        Fault::Lag(lag) if !call.route.is_write() => Some(*lag),
+        Fault::Lag(lag) => Some(*lag),
         _ => None,
     });
     let api = Api {

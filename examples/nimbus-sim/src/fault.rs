@@ -72,10 +72,25 @@ impl Fault {
             route: None,
             after: 0,
             times: None,
+            has_struck: false,
         }
     }
 
-    pub(crate) fn is_of_the_connection(&self) -> bool {
+    /// Lag means nothing to a write, and a fault of the work means nothing to a read.
+    fn bears_on(&self, route: Route) -> bool {
+        match self {
+            Self::Lag(_) => !route.is_write(),
+            Self::StayPending
+            | Self::FailObject(_)
+            | Self::NeverLands
+            | Self::FailOperation(_)
+            | Self::OperationNeverEnds
+            | Self::OperationExpires => route.is_write(),
+            _ => true,
+        }
+    }
+
+    fn is_of_the_connection(&self) -> bool {
         matches!(
             self,
             Self::HangBefore
@@ -103,6 +118,8 @@ pub struct Rule {
     #[serde(default)]
     after: usize,
     times: Option<usize>,
+    #[serde(skip)]
+    has_struck: bool,
 }
 
 impl Rule {
@@ -123,19 +140,59 @@ impl Rule {
         self.times(1)
     }
 
-    /// Counts a call, and returns the fault if it hits.
-    pub(crate) fn count(&mut self, route: Route) -> Option<Fault> {
-        if self.route.is_some_and(|own| own != route) {
-            return None;
+    /// Counts a call, and says whether it is one of this rule's.
+    fn count(&mut self, route: Route) -> bool {
+        if self.route.is_some_and(|own| own != route) || self.times == Some(0) {
+            return false;
         }
         if self.after > 0 {
             self.after -= 1;
-            return None;
+            return false;
         }
-        if let Some(times) = &mut self.times {
-            *times = times.checked_sub(1)?;
-        }
-        Some(self.fault.clone())
+        self.times = self.times.map(|times| times - 1);
+        true
+    }
+}
+
+/// The rules that have been injected, oldest first.
+#[derive(Default)]
+pub(crate) struct Rules {
+    active: Vec<Rule>,
+    /// Switched off before they struck.
+    missed: Vec<Rule>,
+}
+
+impl Rules {
+    pub(crate) fn push(&mut self, rule: Rule) {
+        self.active.push(rule);
+    }
+
+    pub(crate) fn switch_off(&mut self) {
+        let missed = self.active.drain(..).filter(|rule| !rule.has_struck);
+        self.missed.extend(missed);
+    }
+
+    /// Counts a call. Returns the fault of its connection, and the other faults that strike it.
+    pub(crate) fn strike(&mut self, route: Route) -> (Option<Fault>, Vec<Fault>) {
+        let (of_connection, others): (Vec<_>, Vec<_>) = (self.active.iter_mut())
+            .filter_map(|rule| rule.count(route).then_some(rule))
+            .partition(|rule| rule.fault.is_of_the_connection());
+        let strike = |rule: &mut Rule| {
+            rule.has_struck = true;
+            rule.fault.clone()
+        };
+        let connection = of_connection.into_iter().next().map(strike);
+        let is_lost = matches!(
+            connection,
+            Some(Fault::HangBefore | Fault::LoseRequest | Fault::Reject(_))
+        );
+        let others = (others.into_iter()).filter(|rule| !is_lost && rule.fault.bears_on(route));
+        (connection, others.map(strike).collect())
+    }
+
+    pub(crate) fn unstruck(&self) -> Vec<Rule> {
+        let all = self.missed.iter().chain(&self.active);
+        all.filter(|rule| !rule.has_struck).cloned().collect()
     }
 }
 

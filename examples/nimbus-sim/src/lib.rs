@@ -29,6 +29,7 @@ pub struct Simulator {
     address: SocketAddr,
     world: world::Shared,
     server: JoinHandle<()>,
+    is_for_test: bool,
 }
 
 impl Simulator {
@@ -46,7 +47,19 @@ impl Simulator {
             address: listener.local_addr()?,
             server: tokio::spawn(server::run(listener, world.clone())),
             world,
+            is_for_test: false,
         })
+    }
+
+    /// Like [`start`](Self::start), for a test, which proves nothing about a fault that it never met.
+    ///
+    /// # Panics
+    ///
+    /// If it can't listen, and when it is dropped with a rule that [never struck](Self::unstruck).
+    pub async fn for_test() -> Self {
+        let mut cloud = Self::start().await.expect("a free port on loopback");
+        cloud.is_for_test = true;
+        cloud
     }
 
     /// The URL to give a client.
@@ -79,6 +92,12 @@ impl Simulator {
     /// Switches a fault on.
     pub fn inject(&self, rule: Rule) {
         self.world.lock().rules.push(rule);
+    }
+
+    /// The injected rules that have struck no call, including those that were [healed](Self::heal).
+    /// A rule doesn't strike a call that another fault keeps from it.
+    pub fn unstruck(&self) -> Vec<Rule> {
+        self.world.lock().rules.unstruck()
     }
 
     /// Lets the replies, work and operations that are being held go on. Faults stay switched on.
@@ -136,5 +155,9 @@ impl Simulator {
 impl Drop for Simulator {
     fn drop(&mut self) {
         self.server.abort();
+        if self.is_for_test && !std::thread::panicking() {
+            let unstruck = self.unstruck();
+            assert!(unstruck.is_empty(), "faults never struck: {unstruck:?}");
+        }
     }
 }

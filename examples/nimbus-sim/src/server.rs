@@ -94,10 +94,7 @@ async fn serve(
         if let Some(refusal) = call.refusal {
             return refuse(refusal);
         }
-        let faults: Vec<_> = (world.rules.iter_mut())
-            .filter_map(|rule| rule.count(route))
-            .collect();
-        let fault = faults.iter().find(|f| f.is_of_the_connection()).cloned();
+        let (fault, faults) = world.rules.strike(route);
         let is_stopped = matches!(
             fault,
             Some(

@@ -7,8 +7,9 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::cloud::Cloud;
+use crate::fault::Rules;
 use crate::limit::RateLimit;
-use crate::{Call, Change, Counts, Object, Refusal, Rule};
+use crate::{Call, Change, Counts, Object, Refusal};
 
 #[derive(Clone)]
 pub(crate) struct Shared {
@@ -40,7 +41,7 @@ impl Shared {
 #[derive(Default)]
 pub(crate) struct World {
     pub(crate) cloud: Cloud,
-    pub(crate) rules: Vec<Rule>,
+    pub(crate) rules: Rules,
     pub(crate) token: Option<String>,
     pub(crate) rate_limit: Option<RateLimit>,
     pub(crate) calls: watch::Sender<Vec<Call>>,
@@ -74,7 +75,7 @@ impl World {
     }
 
     pub(crate) fn heal(&mut self) {
-        self.rules.clear();
+        self.rules.switch_off();
         self.release();
     }
 

@@ -78,7 +78,7 @@ async fn an_item_with_a_mistake_can_be_deleted() {
 #[ignore = "needs kube-apiserver, etcd and kubectl on PATH"]
 async fn a_cloud_that_hangs_holds_up_no_other() {
     let world = World::new().await;
-    let stuck = Simulator::start().await.unwrap();
+    let stuck = Simulator::for_test().await;
     stuck.inject(Fault::HangAfter.everywhere());
     (world.create(provider_config("stuck", &stuck.endpoint()))).await;
     let _operator = world.start(&[]).await;

@@ -16,9 +16,6 @@ async fn the_cause_of_calls_that_keep_failing_shows_with_one_write_and_goes_with
     world
         .cloud
         .inject(Fault::Reject(busy).on(Route::PatchVolume));
-    world
-        .cloud
-        .inject(Fault::StayPending.on(Route::PatchVolume));
     data.resize(5).await;
 
     assert!(

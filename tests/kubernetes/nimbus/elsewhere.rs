@@ -25,7 +25,7 @@ async fn another_cloud_is_never_called_and_going_back_costs_nothing() {
         item.ready().await;
     }
     let [edited, deleted, left, ci] = &items;
-    let other = Simulator::start().await.unwrap();
+    let other = Simulator::for_test().await;
     for _ in 0..4 {
         other.add(Kind::Volume, "theirs", 9);
     }
@@ -74,8 +74,7 @@ async fn a_move_is_confirmed_by_the_command_in_the_condition_and_for_that_cloud_
     let mut operator = world.start(&[]).await;
     let data = world.create(volume("data")).await;
     let id = world.object_of(&data).await.id;
-    let (new, third) = (Simulator::start().await, Simulator::start().await);
-    let (new, third) = (new.unwrap(), third.unwrap());
+    let (new, third) = (Simulator::for_test().await, Simulator::for_test().await);
     assert_eq!(new.add(Kind::Volume, "data", 3), id);
 
     point_at(&world, &new).await;
@@ -109,7 +108,7 @@ async fn an_object_that_is_forgotten_is_made_anew_by_following_the_conditions() 
     let _operator = world.start(&[]).await;
     let ci = world.create(token("ci")).await;
     let old = world.object_of(&ci).await.id;
-    let new = Simulator::start().await.unwrap();
+    let new = Simulator::for_test().await;
     point_at(&world, &new).await;
     let seen = ci.reports("Elsewhere").await;
     seen.says("after deleting any output Secret");

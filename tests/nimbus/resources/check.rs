@@ -18,7 +18,7 @@ async fn run<R: Resource<Id = String, Spec: Sized>>(
     matches: fn(&Object, &R::Spec) -> bool,
 ) -> Report {
     let millis = Duration::from_millis;
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     cloud.set_work_time(millis(5));
     let old = cloud.add(kind, "old", 1);
 

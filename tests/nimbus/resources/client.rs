@@ -59,7 +59,7 @@ async fn a_gateways_404_is_not_absence() {
 
 #[tokio::test]
 async fn settings_work_as_people_paste_them() {
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     cloud.require_token("open-sesame");
     let id = cloud.add(Kind::Token, "ci", 0);
     let endpoint = format!(" {}/\n", cloud.endpoint());

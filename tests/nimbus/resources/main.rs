@@ -15,7 +15,7 @@ use nimbus::Client;
 use nimbus_sim::{Fault, Rejection, Simulator};
 
 async fn start<R: Resource>(resource: fn(Client) -> R) -> (Simulator, Runner<R>) {
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     let client = Client::new(&cloud.endpoint(), None).unwrap();
     // A broken resource should fail its test, not wait out a declared 20 minutes.
     let ops = [Op::Create, Op::Read, Op::Update, Op::Delete];

@@ -58,7 +58,7 @@ async fn an_id_with_a_comma_is_read_alone_and_so_is_the_one_that_remains() {
 
 #[tokio::test]
 async fn tokens_keep_to_the_rate_limit_that_volumes_found() {
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     cloud.limit_rate(10);
     let client = Client::new(&cloud.endpoint(), None).unwrap();
     let traffic = Traffic::new();

@@ -18,7 +18,7 @@ impl Setting {
     /// A cloud that takes the token `first`, and a file that holds it.
     async fn new() -> Self {
         let setting = Self {
-            cloud: Simulator::start().await.unwrap(),
+            cloud: Simulator::for_test().await,
             folder: TempDir::new().unwrap(),
         };
         setting.cloud.require_token("first");

@@ -161,3 +161,32 @@ async fn replies_can_gain_states_and_fields() {
     assert_eq!(cluster["state"], "REBALANCING");
     assert!(cluster["placement"].is_object());
 }
+
+#[tokio::test]
+async fn a_rule_has_struck_only_if_it_could_change_a_call() {
+    let on_create = |fault: Fault| fault.on(Route::CreateToken);
+    let refusal = || Fault::Reject(Rejection::gateway(503));
+    for (rules, unstruck) in [
+        (vec![on_create(refusal())], 0),
+        (vec![refusal().on(Route::GetToken)], 1),
+        (vec![on_create(refusal()).after(1)], 1),
+        (vec![on_create(refusal()), on_create(Fault::LoseReply)], 1),
+        (vec![on_create(Fault::ExtraFields), on_create(refusal())], 1),
+        (vec![on_create(Fault::ExtraFields)], 0),
+        (vec![Fault::Lag(HOUR).everywhere()], 1),
+    ] {
+        let cloud = Simulator::start().await.unwrap();
+        rules.iter().for_each(|rule| cloud.inject(rule.clone()));
+        create_token(&cloud).send().await.unwrap();
+        assert_eq!(cloud.unstruck().len(), unstruck, "{rules:?}");
+    }
+}
+
+#[tokio::test]
+#[should_panic = "faults never struck: [Rule { fault: StayPending"]
+async fn a_test_fails_if_its_fault_never_struck_though_it_was_healed() {
+    let cloud = cloud().await;
+    cloud.inject(Fault::StayPending.everywhere());
+    get(&cloud, "/volumes").await;
+    cloud.heal();
+}

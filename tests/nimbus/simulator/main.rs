@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 /// A cloud whose work takes no time unless a fault holds it.
 async fn cloud() -> Simulator {
-    let cloud = Simulator::start().await.unwrap();
+    let cloud = Simulator::for_test().await;
     cloud.set_work_time(Duration::ZERO);
     cloud
 }

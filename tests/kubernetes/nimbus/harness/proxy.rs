@@ -101,8 +101,17 @@ impl Proxy {
         }
     }
 
+    #[track_caller]
     pub fn inject(&self, mishap: Mishap, at: impl Fn(&Sent) -> bool + Send + 'static) {
+        self.assert_struck();
         self.shared.lock().trap = Some((mishap, Box::new(at)));
+    }
+
+    /// Asserts that no mishap is still waiting for its request.
+    #[track_caller]
+    pub fn assert_struck(&self) {
+        let waiting = self.shared.lock().trap.as_ref().map(|(mishap, _)| *mishap);
+        assert!(waiting.is_none(), "a mishap never struck: {waiting:?}");
     }
 
     /// Ends an outage, and lets go of what is held.

@@ -44,7 +44,7 @@ impl World {
         let namespace = json!({ "metadata": { "generateName": "test-" } });
         let namespace = api.post("/api/v1/namespaces", &namespace).await;
         let world = Self {
-            cloud: Simulator::start().await.unwrap(),
+            cloud: Simulator::for_test().await,
             namespace: namespace["metadata"]["name"].as_str().unwrap().to_owned(),
             kubernetes,
             api,
@@ -285,6 +285,9 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         if !std::thread::panicking() {
+            for trace in self.traces.borrow().iter() {
+                trace.proxy.assert_struck();
+            }
             return;
         }
         for (number, trace) in self.traces.borrow().iter().enumerate() {

@@ -44,7 +44,7 @@ impl Project {
             .build()
             .unwrap();
         Self {
-            cloud: runtime.block_on(Simulator::start()).unwrap(),
+            cloud: runtime.block_on(Simulator::for_test()),
             provider: String::new(),
             module,
             _runtime: runtime,
