@@ -235,6 +235,15 @@ struct Core {
     type_name: String,
 }
 
+impl Drop for Core {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let unmet = self.api.server().faults.front().map(|(call, _)| *call);
+            assert_eq!(unmet, None, "a fault never fired");
+        }
+    }
+}
+
 impl Core {
     async fn new(name: &str, faults: &[(&'static str, Fault)]) -> Self {
         let api = Api::default();

@@ -21,13 +21,10 @@ async fn a_delete_outwaits_the_failure_that_its_object_had_before() {
         .answers([until("45s", failed("no capacity"), gone())]);
     runner.delete(&mut old_record()).await.unwrap();
 
-    for next in [pending(1), failed("still attached")] {
-        api.read.answers([
-            failed("no capacity"),
-            failed("no capacity"),
-            next,
-            failed("still attached"),
-        ]);
+    for between in [Some(pending(1)), None] {
+        let old = [failed("no capacity"), failed("no capacity")].into_iter();
+        api.read
+            .answers(old.chain(between).chain([failed("still attached")]));
         let failure = runner.delete(&mut old_record()).await.unwrap_err();
         assert_says(&failure, &["the object has failed: still attached"]);
     }

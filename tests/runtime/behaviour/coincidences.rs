@@ -449,7 +449,7 @@ async fn a_failed_attempts_vanished_object_is_not_taken_for_the_next_ones() {
 #[tokio::test(start_paused = true)]
 async fn a_key_that_expires_during_a_slow_write_to_the_store_is_not_sent_again() {
     let (api, runner) = idempotent();
-    api.create.answers([lost_reply(), accepted()]);
+    api.create.answers([lost_reply(), accepted().optional()]);
     // The resend is decided after two writes, and could go after a third.
     let runner = runner
         .with_store(Memory::slow("4s"))

@@ -281,8 +281,9 @@ async fn an_object_that_is_wanted_again_is_not_reported_ready_while_its_delete_m
     let cancelled = runner.clone().with_cancellation(cancel_after("1s"));
     cancelled.converge(ABSENT, &mut record).await.unwrap_err();
 
+    let too_soon = ready(1).optional();
     api.read
-        .answers([until("10s", ready(1), until("40s", gone(), ready(1)))]);
+        .answers([until("10s", too_soon, until("40s", gone(), ready(1)))]);
     runner
         .converge(present(&1, "a"), &mut record)
         .await

@@ -26,14 +26,21 @@ async fn other_calls_that_never_answer_end_at_their_own_timeouts() {
         (Op::Delete, Delete, "1m"),
     ] {
         let (api, runner) = plain();
-        api.read.answers([never()]);
-        api.update.answers([never()]);
-        api.delete.answers([never()]);
         let mut record = old_record();
         let failure = match op {
-            Op::Read => runner.read(&mut record).await.unwrap_err(),
-            Op::Update => runner.update(&mut record, &2).await.unwrap_err(),
-            _ => runner.delete(&mut record).await.unwrap_err(),
+            Op::Read => {
+                api.read.answers([never()]);
+                runner.read(&mut record).await.unwrap_err()
+            }
+            Op::Update => {
+                api.update.answers([never()]);
+                runner.update(&mut record, &2).await.unwrap_err()
+            }
+            _ => {
+                api.read.answers([never()]);
+                api.delete.answers([never()]);
+                runner.delete(&mut record).await.unwrap_err()
+            }
         };
         assert_eq!((failure.kind(), failure.op()), (FailureKind::TimedOut, op));
         assert_holds(&record, Some(Thing::at(1)));

@@ -33,7 +33,7 @@ async fn a_findable_create_is_found() {
 #[tokio::test(start_paused = true)]
 async fn any_other_create_has_an_unknown_outcome() {
     let (api, runner) = plain();
-    api.create.answers([lost_reply(), accepted()]);
+    api.create.answers([lost_reply(), accepted().optional()]);
     let (mut record, failure) = kept(runner.create(&1).await);
     assert_eq!(
         (failure.kind(), record.id()),
@@ -75,7 +75,7 @@ async fn identical_specs_get_distinct_keys() {
 async fn a_first_conflict_fails_with_an_import_hint() {
     let (api, runner) = idempotent_and_findable();
     api.create.answers([conflict()]);
-    api.find.answers([found(&["someone-elses"])]);
+    api.find.answers([found(&["someone-elses"]).optional()]);
     let failure = nothing_made(runner.create(&1).await);
     assert_eq!(failure.kind(), FailureKind::Conflict);
     assert_says(&failure, &["409", "import it"]);
@@ -295,7 +295,7 @@ async fn a_create_is_not_resent_once_the_api_may_have_forgotten_its_key() {
         let (api, runner) = idempotent();
         let store = Memory::new();
         let runner = runner.with_store(store.clone());
-        api.create.answers([never(), accepted()]);
+        api.create.answers([never(), accepted().optional()]);
         kill_after("1s", runner.create(&1)).await;
         tokio::time::sleep(span(pause)).await;
         let outcome = runner.resume(&mut store.reloaded().unwrap(), &1).await;
@@ -395,10 +395,10 @@ async fn a_doubt_that_a_lasting_refusal_keeps_open_can_be_abandoned() {
 
 #[tokio::test(start_paused = true)]
 async fn one_other_id_after_a_resend_is_a_duplicate_only_once_the_search_cannot_be_lagging() {
-    for (catches_up, is_duplicate) in [("40s", false), ("1h", true)] {
+    let catches_up = until("40s", found(&["thing-0"]), found(&[ID]));
+    for (afterwards, is_duplicate) in [(catches_up, false), (found(&["thing-0"]), true)] {
         let (api, runner) = findable();
         api.create.answers([lost_reply(), accepted()]);
-        let afterwards = until(catches_up, found(&["thing-0"]), found(&[ID]));
         api.find.answers([until("30.1s", found(&[]), afterwards)]);
         let kind = runner.create(&1).await.err().map(|failure| failure.kind());
         assert_eq!(kind, is_duplicate.then_some(FailureKind::SeveralMatches));

@@ -40,6 +40,13 @@ struct Server {
     calls: Vec<Handler>,
 }
 
+impl Drop for Server {
+    fn drop(&mut self) {
+        let has_met_all = self.faults.is_empty() || std::thread::panicking();
+        assert!(has_met_all, "a fault never fired");
+    }
+}
+
 impl Server {
     fn add(&mut self, name: &str, valid: bool) -> Result<(), Error> {
         if self.roles.contains_key(name) {

@@ -70,7 +70,7 @@ impl Late {
 fn late() -> (Arc<Api>, Runner<Late>) {
     let api = Api::new();
     api.create
-        .answers([ok(Accepted::without_id("op-1".into()))]);
+        .answers([ok(Accepted::without_id("op-1".into())).optional()]);
     (api.clone(), Runner::new(Late(api)))
 }
 

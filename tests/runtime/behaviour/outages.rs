@@ -126,10 +126,11 @@ async fn an_outage_ends_with_any_answer_and_is_forgotten_if_nobody_calls() {
         let (api, runner) = plain();
         api.read.answers([server_error()]);
         assert_eq!(refresh_together(&runner, 2).await.len(), 2);
-        api.read.answers([ready(1)]);
-        match is_answered {
-            true => assert!(refresh_together(&runner, 1).await.is_empty()),
-            false => tokio::time::sleep(span("2m")).await,
+        if is_answered {
+            api.read.answers([ready(1)]);
+            assert!(refresh_together(&runner, 1).await.is_empty());
+        } else {
+            tokio::time::sleep(span("2m")).await;
         }
         api.read.answers([server_error(), server_error(), ready(1)]);
         assert!(refresh_together(&runner, 2).await.is_empty());

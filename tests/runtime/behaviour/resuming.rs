@@ -229,7 +229,7 @@ async fn a_resumed_repair_outwaits_the_old_failure() {
 #[tokio::test(start_paused = true)]
 async fn a_refused_delete_is_not_resumed() {
     let (api, runner) = plain();
-    api.delete.answers([forbidden(), ok(None)]);
+    api.delete.answers([forbidden(), ok(None).optional()]);
     let store = Memory::new();
     let runner = runner.with_store(store.clone());
     runner.delete(&mut old_record()).await.unwrap_err();

@@ -244,7 +244,7 @@ async fn no_write_is_idle() {
 async fn nothing_is_sent_or_written_once_the_record_is_taken_over() {
     for (write, calls) in [(0, vec![]), (1, vec![Create]), (2, vec![Create, Read])] {
         let (api, runner) = plain();
-        api.read.answers([pending(1)]);
+        api.read.answers([pending(1).optional()]);
         let store = Memory::troubled(write..9, Trouble::TakenOver);
         let failure = runner
             .with_store(store.clone())

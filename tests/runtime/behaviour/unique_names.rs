@@ -31,6 +31,13 @@ struct Server {
     is_blind: bool,
 }
 
+impl Drop for Server {
+    fn drop(&mut self) {
+        let has_met_it = self.mishap.is_none() || std::thread::panicking();
+        assert!(has_met_it, "the mishap never happened");
+    }
+}
+
 impl Server {
     fn add(&mut self, name: &str) -> Result<u32, Error> {
         if self.teams.values().any(|taken| taken == name) {
@@ -126,10 +133,7 @@ async fn a_create_in_doubt_ends_with_one_object() {
 
 #[tokio::test(start_paused = true)]
 async fn a_strangers_object_is_never_taken_for_ours() {
-    let (before, between) = (
-        Teams::with(Mishap::RequestLost),
-        Teams::with(Mishap::Overtaken),
-    );
+    let (before, between) = (Teams::default(), Teams::with(Mishap::Overtaken));
     before.server().add("dev").unwrap();
     for (teams, creates, taken_id) in [(before, 0, Some("1")), (between, 1, None)] {
         let created = Runner::new(teams.clone()).create("dev").await;

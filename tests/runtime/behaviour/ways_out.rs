@@ -116,8 +116,14 @@ async fn a_panic_fails_only_its_own_operation() {
 #[tokio::test(start_paused = true)]
 async fn confirm_outwaits_flapping_reads() {
     let (api, runner) = plain();
-    api.read
-        .answers([ready(1), ready(2), ready(1), ready(2), ready(2), ready(1)]);
+    api.read.answers([
+        ready(1),
+        ready(2),
+        ready(1),
+        ready(2),
+        ready(2),
+        ready(1).optional(),
+    ]);
     let mut record = old_record();
     runner
         .with_settings(|s| s.with_confirm(2))

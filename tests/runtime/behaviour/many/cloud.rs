@@ -8,6 +8,7 @@ use crudline::{Handler, resource};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
+use crate::support::MustHappen;
 pub use crate::support::{
     Condition, Create, Delete, Error, Failure, FailureKind, Op, Phase, Read, Resource, Runner,
     Status, Update, assert_says, cancel_after, span,
@@ -46,8 +47,23 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    /// Each write takes `delay` to settle.
+    /// Each write takes `delay` to settle. The test fails if `rule` serves every call as usual.
+    #[track_caller]
     pub fn new(
+        delay: &str,
+        rule: impl Fn(&Call, &[Call]) -> Fate + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let fault = MustHappen::new("the cloud's fault");
+        Self::ruled_by(delay, move |call, earlier| {
+            let fate = rule(call, earlier);
+            if !matches!(fate, Fate::Served) {
+                fault.happened();
+            }
+            fate
+        })
+    }
+
+    fn ruled_by(
         delay: &str,
         rule: impl Fn(&Call, &[Call]) -> Fate + Send + Sync + 'static,
     ) -> Arc<Self> {
@@ -61,12 +77,12 @@ impl Cloud {
     }
 
     pub fn healthy(delay: &str) -> Arc<Self> {
-        Self::new(delay, |_, _| Fate::Served)
+        Self::ruled_by(delay, |_, _| Fate::Served)
     }
 
     /// Serves this many calls in any one second.
     pub fn limited(delay: &str, rate: usize) -> Arc<Self> {
-        Self::new(delay, move |call, earlier| {
+        Self::ruled_by(delay, move |call, earlier| {
             refuse_if(
                 last_second(call, earlier)
                     .filter(|call| call.served)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crudline::{Accepted, Cx, Error, Handler, Operation, OperationStatus, RequestKey, Status};
 use tokio::time::{Instant, sleep};
 
-use super::span;
+use super::{MustHappen, span};
 
 pub const ID: &str = "thing-1";
 
@@ -36,6 +36,8 @@ impl Thing {
 pub struct Answer<T> {
     delay: Option<Duration>,
     saves: Option<Thing>,
+    is_optional: bool,
+    must_happen: Option<MustHappen>,
     reply: Box<dyn Fn(Duration) -> Result<T, Error> + Send + Sync>,
 }
 
@@ -54,6 +56,29 @@ impl<T> Answer<T> {
             ..self
         }
     }
+
+    /// It need never be given, such as the success that only a mistaken resend would get.
+    pub fn optional(self) -> Self {
+        Self {
+            is_optional: true,
+            ..self
+        }
+    }
+
+    #[track_caller]
+    fn required(self, name: &str) -> Self {
+        if self.is_optional {
+            return self;
+        }
+        Self {
+            must_happen: Some(MustHappen::new(name)),
+            ..self
+        }
+    }
+
+    fn note_given(&self) {
+        self.must_happen.iter().for_each(MustHappen::happened);
+    }
 }
 
 pub fn by_time<T>(
@@ -62,6 +87,8 @@ pub fn by_time<T>(
     Answer {
         delay: Some(Duration::ZERO),
         saves: None,
+        is_optional: false,
+        must_happen: None,
         reply: Box::new(reply),
     }
 }
@@ -85,10 +112,17 @@ pub fn panics<T>() -> Answer<T> {
     by_time(|_| panic!("a bug in the handler"))
 }
 
-/// `before` until the given time, and `from_then` afterwards.
+/// `before` until the given time, and `from_then` afterwards. The test fails unless both are given.
+#[track_caller]
 pub fn until<T: 'static>(time: &str, before: Answer<T>, from_then: Answer<T>) -> Answer<T> {
     let time = span(time);
-    by_time(move |now| (if now < time { &before } else { &from_then }.reply)(now))
+    let before = before.required("the answer before the time");
+    let from_then = from_then.required("the answer from that time");
+    by_time(move |now| {
+        let answer = if now < time { &before } else { &from_then };
+        answer.note_given();
+        (answer.reply)(now)
+    })
 }
 
 pub fn accepted() -> Answer<Accepted<String, Thing>> {
@@ -147,7 +181,7 @@ pub fn busy<T>() -> Answer<T> {
     fail(|| Error::transient("the server is busy"))
 }
 
-/// Answers in order. The last one repeats.
+/// Answers in order. The last one repeats, and the test fails if any is never given.
 pub struct Script<T>(Mutex<VecDeque<Arc<Answer<T>>>>);
 
 impl<T> Script<T> {
@@ -155,13 +189,19 @@ impl<T> Script<T> {
         Self(Mutex::new([Arc::new(answer)].into()))
     }
 
+    #[track_caller]
     pub fn answers(&self, answers: impl IntoIterator<Item = Answer<T>>) {
-        *self.0.lock().unwrap() = answers.into_iter().map(Arc::new).collect();
+        let mut script = VecDeque::new();
+        for (index, answer) in answers.into_iter().enumerate() {
+            script.push_back(Arc::new(answer.required(&format!("answer {index}"))));
+        }
+        let _replaced = std::mem::replace(&mut *self.0.lock().unwrap(), script);
     }
 
     fn next(&self) -> Arc<Answer<T>> {
         let mut answers = self.0.lock().unwrap();
         let answer = answers[0].clone();
+        answer.note_given();
         if answers.len() > 1 {
             answers.pop_front();
         }

@@ -1,6 +1,7 @@
 //! A scripted API, resources over it, and a store.
 
 mod api;
+mod must_happen;
 mod resources;
 mod store;
 
@@ -12,6 +13,7 @@ pub use crudline::{
     Accepted, CancellationToken, Condition, Error, Failure, FailureKind, Op, Operation,
     OperationStatus, Phase, Resource, Runner, Status, Wanted,
 };
+pub use must_happen::MustHappen;
 pub use resources::*;
 pub use store::*;
 

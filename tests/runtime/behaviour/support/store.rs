@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crudline::{BoxError, RequestKey, Store};
 
-use super::{Record, Thing, span};
+use super::{MustHappen, Record, Thing, span};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Trouble {
@@ -22,7 +22,7 @@ pub struct Memory {
     records: Mutex<HashMap<RequestKey, Record>>,
     writes: Mutex<usize>,
     idle_writes: Mutex<usize>,
-    trouble: Option<(Range<usize>, Trouble)>,
+    trouble: Option<(Range<usize>, Trouble, MustHappen)>,
     latency: Option<Duration>,
 }
 
@@ -39,9 +39,10 @@ impl Memory {
     }
 
     /// Writes count from 0. In a create, write 0 is the key and write 1 the ID.
+    #[track_caller]
     pub fn troubled(writes: Range<usize>, trouble: Trouble) -> Arc<Self> {
         Arc::new(Self {
-            trouble: Some((writes, trouble)),
+            trouble: Some((writes, trouble, MustHappen::new("the store's trouble"))),
             ..Self::default()
         })
     }
@@ -89,9 +90,10 @@ impl Memory {
         };
         let trouble = self
             .trouble
-            .clone()
-            .filter(|(writes, _)| writes.contains(&write));
-        match trouble.map(|(_, trouble)| trouble) {
+            .as_ref()
+            .filter(|(writes, ..)| writes.contains(&write))
+            .inspect(|(.., it)| it.happened());
+        match trouble.map(|(_, trouble, _)| *trouble) {
             None => {
                 effect(&mut self.records.lock().unwrap());
                 Ok(())
