@@ -154,3 +154,43 @@ fn constraint(ty: &Type, omissions: Omissions) -> serde_json::Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Attribute, Schema};
+
+    #[derive(Schema)]
+    struct Rule {
+        #[terraform(deprecated = "Use `ports`.")]
+        port: Option<u16>,
+    }
+
+    #[derive(Schema)]
+    struct Firewall {
+        name: String,
+        #[terraform(block, deprecated = "Use `acme_rule`.")]
+        rule: Vec<Rule>,
+    }
+
+    #[test]
+    fn a_deprecations_advice_is_sent_for_a_type_a_block_and_an_attribute() {
+        let ty = Firewall::ty().with_deprecation(Some("Use `acme_policy`."));
+        let firewall = super::schema(&ty, 0, "").block.unwrap();
+        let rule = firewall.blocks[0].block.as_ref().unwrap();
+        let (name, port) = (&firewall.attributes[0], &rule.attributes[0]);
+        assert_eq!(
+            [
+                (firewall.deprecated, &*firewall.deprecation),
+                (rule.deprecated, &*rule.deprecation),
+                (port.deprecated, &*port.deprecation),
+                (name.deprecated, &*name.deprecation),
+            ],
+            [
+                (true, "Use `acme_policy`."),
+                (true, "Use `acme_rule`."),
+                (true, "Use `ports`."),
+                (false, ""),
+            ]
+        );
+    }
+}
