@@ -8,6 +8,7 @@ use super::testing::{decoded, encoded, said};
 use crate::plugin::messages::{
     Apply, Encoded, IdentityData, Import, Plan, PlanReply, Refresh, Selector, StoredState, Upgrade,
 };
+use crate::resource::plan_tests::core::from_json;
 use crate::value::{Value, json, msgpack};
 
 pub(crate) const TYPE_NAME: &str = "t_it";
@@ -60,7 +61,7 @@ impl OneObject {
 
     /// In `config`, `"?"` is an unknown.
     pub async fn plan(&self, config: &Json) -> PlanReply {
-        let config = with_unknowns(json::from_json(config).unwrap());
+        let config = from_json(config);
         let call = Plan {
             type_name: TYPE_NAME.to_owned(),
             prior: Some(encoded(&self.state)),
@@ -126,21 +127,5 @@ pub(crate) fn planned(reply: &PlanReply) -> Value {
     match &reply.planned {
         Some(Encoded { msgpack, .. }) => msgpack::decode(msgpack).unwrap(),
         None => panic!("{}", said(&reply.diagnostics)),
-    }
-}
-
-fn with_unknowns(value: Value) -> Value {
-    match value {
-        Value::String(text) if text == "?" => Value::Unknown,
-        Value::List(values) => Value::List(values.into_iter().map(with_unknowns).collect()),
-        Value::Map(entries) => {
-            let entries = entries.into_iter();
-            Value::Map(
-                entries
-                    .map(|(key, value)| (key, with_unknowns(value)))
-                    .collect(),
-            )
-        }
-        other => other,
     }
 }

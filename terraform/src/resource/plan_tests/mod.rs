@@ -2,7 +2,7 @@
 
 mod cases;
 pub(crate) mod cloud;
-mod core;
+pub(crate) mod core;
 mod held;
 mod identities;
 mod operator;
