@@ -72,7 +72,7 @@ impl Fault {
             route: None,
             after: 0,
             times: None,
-            has_struck: false,
+            is_due: true,
         }
     }
 
@@ -118,8 +118,9 @@ pub struct Rule {
     #[serde(default)]
     after: usize,
     times: Option<usize>,
+    /// Whether a test still expects it to strike.
     #[serde(skip)]
-    has_struck: bool,
+    is_due: bool,
 }
 
 impl Rule {
@@ -138,6 +139,13 @@ impl Rule {
     /// Ends the fault once it has hit one call.
     pub fn once(self) -> Self {
         self.times(1)
+    }
+
+    /// Leaves the rule out of [`unstruck`](crate::Simulator::unstruck). It is for a fault that
+    /// only fences off a call, which may or may not come.
+    pub fn optional(mut self) -> Self {
+        self.is_due = false;
+        self
     }
 
     /// Counts a call, and says whether it is one of this rule's.
@@ -168,7 +176,7 @@ impl Rules {
     }
 
     pub(crate) fn switch_off(&mut self) {
-        let missed = self.active.drain(..).filter(|rule| !rule.has_struck);
+        let missed = self.active.drain(..).filter(|rule| rule.is_due);
         self.missed.extend(missed);
     }
 
@@ -178,7 +186,7 @@ impl Rules {
             .filter_map(|rule| rule.count(route).then_some(rule))
             .partition(|rule| rule.fault.is_of_the_connection());
         let strike = |rule: &mut Rule| {
-            rule.has_struck = true;
+            rule.is_due = false;
             rule.fault.clone()
         };
         let connection = of_connection.into_iter().next().map(strike);
@@ -192,7 +200,7 @@ impl Rules {
 
     pub(crate) fn unstruck(&self) -> Vec<Rule> {
         let all = self.missed.iter().chain(&self.active);
-        all.filter(|rule| !rule.has_struck).cloned().collect()
+        all.filter(|rule| rule.is_due).cloned().collect()
     }
 }
 

@@ -94,7 +94,7 @@ impl Simulator {
         self.world.lock().rules.push(rule);
     }
 
-    /// The injected rules that have struck no call, including those that were [healed](Self::heal).
+    /// The rules given to [`inject`](Self::inject) that have struck no call, healed or not.
     /// A rule doesn't strike a call that another fault keeps from it.
     pub fn unstruck(&self) -> Vec<Rule> {
         self.world.lock().rules.unstruck()

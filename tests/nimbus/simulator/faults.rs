@@ -169,6 +169,7 @@ async fn a_rule_has_struck_only_if_it_could_change_a_call() {
     for (rules, unstruck) in [
         (vec![on_create(refusal())], 0),
         (vec![refusal().on(Route::GetToken)], 1),
+        (vec![refusal().on(Route::GetToken).optional()], 0),
         (vec![on_create(refusal()).after(1)], 1),
         (vec![on_create(refusal()), on_create(Fault::LoseReply)], 1),
         (vec![on_create(Fault::ExtraFields), on_create(refusal())], 1),

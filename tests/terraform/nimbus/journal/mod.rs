@@ -50,8 +50,13 @@ fn kill_at_first_poll(tf: &Project) {
 /// Kills an apply whose creates have taken effect, with only their keys in the journal.
 #[track_caller]
 fn kill_in_flight(tf: &Project, routes: &[Route]) {
-    tf.cloud.inject(Fault::HangBefore.on(Route::ListVolumes));
+    hang_if_called(tf, Route::ListVolumes);
     kill_at(tf, Fault::HangAfter, routes);
+}
+
+/// Keeps a run from getting any further by this call, in case its kill is slow to come.
+fn hang_if_called(tf: &Project, route: Route) {
+    tf.cloud.inject(Fault::HangBefore.on(route).optional());
 }
 
 fn files(tf: &Project) -> Vec<PathBuf> {

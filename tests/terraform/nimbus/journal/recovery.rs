@@ -98,8 +98,8 @@ fn killed_again_and_again_at_odd_moments() {
                     + &volume(1, &format!("count = {count}"))),
             );
             // No create may return: the CLI might not have written it yet.
-            tf.cloud.inject(Fault::HangBefore.on(Route::GetVolume));
-            tf.cloud.inject(Fault::HangBefore.on(Route::GetCluster));
+            hang_if_called(tf, Route::GetVolume);
+            hang_if_called(tf, Route::GetCluster);
             let mut apply = tf.start(&["apply", "-auto-approve", "-parallelism=30"]);
             apply.wait_for_output("Creating...");
             thread::sleep(Duration::from_millis(delay));
@@ -137,7 +137,7 @@ fn a_saved_plan_picks_the_create_up() {
 fn identical_instances_each_get_their_own_object() {
     each_cli(|tf| {
         tf.write(&volume(1, "count = 4"));
-        tf.cloud.inject(Fault::HangBefore.on(Route::ListVolumes));
+        hang_if_called(tf, Route::ListVolumes);
         tf.cloud.inject(Fault::HangBefore.on(Route::GetVolume));
         tf.cloud
             .inject(Fault::HangAfter.on(Route::CreateVolume).after(1));
@@ -156,7 +156,7 @@ fn a_replacement_made_before_the_destroy_is_picked_up() {
     each_cli(|tf| {
         tf.given(&volume(1, "lifecycle { create_before_destroy = true }"));
         let replace = ["apply", "-auto-approve", "-replace=nimbus_volume.it"];
-        tf.cloud.inject(Fault::HangBefore.on(Route::ListVolumes));
+        hang_if_called(tf, Route::ListVolumes);
         tf.cloud.inject(Fault::HangAfter.on(Route::CreateVolume));
         let apply = tf.start(&replace);
         tf.wait_for(Route::CreateVolume, 2);
@@ -227,7 +227,7 @@ fn a_provider_that_outlives_the_cli_is_waited_for() {
     each_cli(|tf| {
         tf.write(&volume(1, ""));
         tf.cloud.inject(Fault::HangAfter.on(Route::CreateVolume));
-        tf.cloud.inject(Fault::HangBefore.on(Route::ListVolumes));
+        hang_if_called(tf, Route::ListVolumes);
         let mut apply = tf.start(APPLY);
         tf.wait_for(Route::CreateVolume, 1);
         apply.signal(Target::Cli, Signal::Kill);
@@ -249,7 +249,7 @@ fn a_create_that_a_second_interrupt_drops_is_picked_up() {
     each_cli(|tf| {
         tf.write(&volume(1, ""));
         tf.cloud.inject(Fault::HangAfter.on(Route::CreateVolume));
-        tf.cloud.inject(Fault::HangBefore.on(Route::ListVolumes));
+        hang_if_called(tf, Route::ListVolumes);
         let mut apply = tf.start(APPLY);
         tf.wait_for(Route::CreateVolume, 1);
         apply.signal(Target::Cli, Signal::Interrupt);
