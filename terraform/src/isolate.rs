@@ -31,9 +31,6 @@ const MAX_BLOCKING_CALLS: usize = 10_000;
 
 thread_local! {
     static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
-    /// A test's paused clock would run ahead of a handler on another thread.
-    #[cfg(test)]
-    pub(crate) static RUNS_IN_PLACE: Cell<bool> = const { Cell::new(false) };
 }
 
 pub(crate) fn in_handler() -> bool {
@@ -60,8 +57,9 @@ impl Drop for InHandler {
 pub(crate) async fn as_own_task<T: Send + 'static>(
     work: impl Future<Output = Result<T, Error>> + Send + 'static,
 ) -> Result<T, Error> {
+    // A paused clock would run ahead of a handler on another thread.
     #[cfg(test)]
-    if RUNS_IN_PLACE.get() {
+    if crate::service::testing::clock_is_paused() {
         return work.await;
     }
     let no_thread = |error: &_| Error::fatal(format!("can't start threads for handlers: {error}"));
@@ -114,4 +112,23 @@ impl<State> Drop for Fork<'_, State> {
 pub(crate) fn in_place<T>(handler: impl FnOnce() -> T) -> T {
     let _entered = InHandler::enter();
     handler()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    async fn leaves_this_thread() -> bool {
+        let handlers = as_own_task(async { Ok(thread::current().id()) });
+        handlers.await.unwrap() != thread::current().id()
+    }
+
+    #[tokio::test]
+    async fn a_tests_handlers_have_their_own_threads_unless_its_clock_is_paused() {
+        assert!(leaves_this_thread().await);
+        tokio::time::pause();
+        assert!(!leaves_this_thread().await);
+    }
 }

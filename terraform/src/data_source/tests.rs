@@ -65,13 +65,13 @@ async fn read_from<D: DataSource>(source: fn(Api) -> D) -> (String, Vec<&'static
     (said(&reply.diagnostics), api.0.lock().unwrap().clone())
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn expired_credentials_are_renewed_and_the_read_repeated() {
     let (error, calls) = read_from(Renewing).await;
     assert_eq!((error.as_str(), calls), ("", vec!["read", "login", "read"]));
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn without_reauthenticate_expired_credentials_are_final() {
     let (error, calls) = read_from(Fixed).await;
     assert_eq!(error.matches("the token has expired").count(), 1, "{error}");
@@ -102,7 +102,7 @@ impl<const MISSES: usize> DataSource for Missing<MISSES> {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_not_found_message_is_printed_once() {
     let (error, calls) = read_from(Missing::<9>).await;
     assert!(error.contains("No t_it was found"), "{error}");
@@ -113,7 +113,7 @@ async fn a_not_found_message_is_printed_once() {
     assert_eq!(calls, ["read", "read"]);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn one_stray_not_found_fails_nothing() {
     let (error, calls) = read_from(Missing::<1>).await;
     assert_eq!((error.as_str(), calls), ("", vec!["read", "read"]));
@@ -130,7 +130,7 @@ impl DataSource for Empty {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn none_is_reported_without_a_message() {
     let (error, _) = read_from(|_| Empty).await;
     assert!(
@@ -159,7 +159,7 @@ impl Disks {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_lookup_renews_credentials_and_warns_of_a_failed_object() {
     let api = Api::default();
     let client = api.clone();

@@ -457,7 +457,7 @@ async fn a_stop_does_not_prevent_a_close() {
     assert_eq!(core.leases(), NONE);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn what_terraform_leaves_open_is_closed_on_exit() {
     let core = Core::new("plain", &[]).await;
     let (first, _second) = (core.open().await, core.open().await);
@@ -477,6 +477,8 @@ async fn a_close_that_never_answers_ends_within_a_minute() {
         &["The close of t_plain timed out", "may still be open"],
     );
     assert_eq!(began.elapsed().as_secs(), 60);
+    let spare = std::mem::take(&mut core.api.server().faults).len();
+    assert!((1..9).contains(&spare), "every close must have hung");
 }
 
 #[tokio::test(start_paused = true)]
@@ -557,7 +559,7 @@ async fn a_clean_up_that_fails_is_reported_beside_the_cause() {
     assert_eq!(core.leases(), [1]);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn text_results_are_masked_without_being_marked() {
     let core = Core::new("read_only", &[]).await;
     let opened = core.open().await;
@@ -568,7 +570,7 @@ async fn text_results_are_masked_without_being_marked() {
     assert_eq!(opened.private, b"0");
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn arguments_and_timeouts_are_validated() {
     let core = Core::new("plain", &[]).await;
     let call = ValidateEphemeral {
@@ -579,7 +581,7 @@ async fn arguments_and_timeouts_are_validated() {
     assert_says(&errors, &["value for uses", "value for timeouts.close"]);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn the_timeouts_block_has_only_the_steps_that_exist() {
     let schemas = Core::new("plain", &[]).await.service.schema().ephemerals;
     let steps = |name: &str| {

@@ -60,7 +60,7 @@ fn identity(region: &str, name: &str) -> Json {
     json!({ "account": "1234", "region": region, "name": name })
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn every_reply_has_the_identity_and_a_rename_changes_it() {
     let mut queue = queue().await;
     let unknown = queue.plan(&json!({ "region": "eu", "name": "?" })).await;
@@ -88,7 +88,7 @@ async fn every_reply_has_the_identity_and_a_rename_changes_it() {
     assert_eq!(queue.identity(), identity("eu", "b"));
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_import_takes_an_id_or_an_identity() {
     let mut queue = queue().await;
     for (target, region) in [
@@ -102,7 +102,7 @@ async fn an_import_takes_an_id_or_an_identity() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_import_refuses_an_object_with_another_identity() {
     let mut queue = queue().await;
     for (target, words) in [
@@ -122,7 +122,7 @@ async fn an_import_refuses_an_object_with_another_identity() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_upgrade_keeps_what_fits_and_a_refresh_fills_in_the_rest() {
     let mut queue = queue().await;
     queue.import(json!("eu/a")).await;
@@ -149,7 +149,7 @@ async fn an_upgrade_keeps_what_fits_and_a_refresh_fills_in_the_rest() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_identity_from_an_id_template_escapes_its_parts() {
     #[derive(Clone, Schema)]
     #[terraform(id = "{group}/{number}")]

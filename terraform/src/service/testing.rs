@@ -4,15 +4,23 @@ use serde_json::json;
 
 use super::Service;
 use crate::Provider;
-use crate::isolate::RUNS_IN_PLACE;
 use crate::plugin::messages::{self, Configure, Encoded};
 use crate::value::{json, msgpack};
 
-/// It keeps no journal, and its handlers run on the test's own thread and clock.
+/// Whether tokio's clock stands still while the system's moves on. Only then do handlers run on the
+/// test's own thread, so pause the clock only in a test that has a wait to skip.
+pub(crate) fn clock_is_paused() -> bool {
+    let (tokios, systems) = (tokio::time::Instant::now(), std::time::Instant::now());
+    while systems.elapsed().is_zero() {
+        std::hint::spin_loop();
+    }
+    tokios.elapsed().is_zero()
+}
+
+/// It keeps no journal.
 pub(crate) async fn configured<Client: Clone + Send + 'static>(
     provider: Provider<Client>,
 ) -> Service {
-    RUNS_IN_PLACE.set(true);
     let service = provider.into_service().for_attaching();
     assert_eq!(said(&service.schema().diagnostics), "");
     let config = Some(encoded(&json!({})));

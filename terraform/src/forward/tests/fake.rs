@@ -21,7 +21,6 @@ use crate::forward::handshake::Connection;
 use crate::forward::methods::{Protocol, SERVICE};
 use crate::forward::process::{Log, Process};
 use crate::forward::{GoProvider, answer};
-use crate::isolate::RUNS_IN_PLACE;
 use crate::plugin::messages;
 use crate::service::testing::said;
 use crate::value::{json, msgpack};
@@ -55,7 +54,6 @@ pub struct Front(Channel);
 
 impl Front {
     pub fn of(go: Arc<GoProvider>) -> Self {
-        RUNS_IN_PLACE.set(true);
         let provider = Provider::new("acme", async |Config { region }| match region.as_deref() {
             Some("mars") => Err("our half doesn't know mars".into()),
             _ => Ok(()),

@@ -19,7 +19,6 @@ use super::prompt::Prompt;
 use super::roles::{Named, NamedOnly, NamedWithDefaults, Slugged};
 use crate::Schema;
 use crate::diagnostic::Diagnostic;
-use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::{Endpoint, Fingerprint, Journal, Location, system};
 use crate::resource::{Lifecycle, Live, METADATA, ResourceType, TypedLifecycle, plan};
 use crate::schema::object;
@@ -199,8 +198,6 @@ impl Site {
 
     /// One process, from start to end. `None` if it was killed before `work` was done.
     pub fn run<T>(&self, kill: Kill, work: impl AsyncFnOnce(&Process) -> T) -> Option<T> {
-        // The paused clock wouldn't wait for a handler on another thread.
-        RUNS_IN_PLACE.set(self.cloud().lags);
         // Dropping the runtime waits for the file work in flight, and so frees the process's locks.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()

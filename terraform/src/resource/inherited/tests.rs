@@ -79,7 +79,7 @@ fn assert_has(state: &Json, attributes: &Json) {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn what_the_sdk_stored_for_unset_stands_through_an_update() {
     for shown in [
         json!({}),
@@ -102,7 +102,7 @@ async fn what_the_sdk_stored_for_unset_stands_through_an_update() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_real_edit_still_plans() {
     let (object, _) = ported::<Role, Role>(zeros(), json!({})).await;
     for (config, action) in [
@@ -131,14 +131,14 @@ async fn a_real_edit_still_plans() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_zero_that_was_configured_is_ours_after_the_first_apply() {
     let (mut object, _) = ported::<Role, Role>(zeros(), json!({})).await;
     converge(&mut object, &json!({ "note": "edited", "login": false })).await;
     assert_eq!(object.action(&json!({ "note": "edited" })).await, "update");
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn core_is_asked_for_leniency_only_while_a_stored_value_stands() {
     let (object, _) = ported::<Role, Role>(json!({ "limit": 0 }), json!({})).await;
     assert!(object.plan(&json!({})).await.legacy_type_system);
@@ -174,7 +174,7 @@ fn names_it(wanted: &str, seen: &str) -> bool {
     seen.rsplit('/').next() == Some(wanted)
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_one_way_same_suppresses_a_diff() {
     let stored = json!({ "zone": "zones/eu", "image": "images/debian" });
     let (mut object, cloud) = ported::<Machine, Machine>(stored.clone(), stored.clone()).await;
@@ -205,7 +205,7 @@ async fn a_one_way_same_suppresses_a_diff() {
     assert_has(&object.state, &stored);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn without_same_a_known_spelling_replaces_nothing_and_warns() {
     let stored = json!({ "network": "networks/main" });
     let (mut object, cloud) = ported::<Machine, Machine>(stored.clone(), stored.clone()).await;
@@ -225,7 +225,7 @@ async fn without_same_a_known_spelling_replaces_nothing_and_warns() {
     assert_has(&object.state, &stored);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn same_recognizes_a_stored_hash_and_an_update_sends_the_value() {
     #[derive(Schema)]
     struct Spec {
@@ -274,7 +274,7 @@ fn disk(size: u32) -> Json {
     json!({ "size": size, "iops": 0, "tag": "" })
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_list_of_one_opens_as_a_struct() {
     #[derive(Clone, Schema)]
     struct Plain {
@@ -294,7 +294,7 @@ async fn a_list_of_one_opens_as_a_struct() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn after_an_update_go_can_read_the_state_and_the_private_state() {
     let shown = json!({ "boot": { "size": 10 } });
     let (mut object, _) = ported::<Server, Server>(json!({ "boot": [disk(10)] }), shown).await;
@@ -313,7 +313,7 @@ async fn after_an_update_go_can_read_the_state_and_the_private_state() {
     serde_json::from_slice::<Json>(&ours.unwrap()).unwrap();
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn zeros_in_a_set_of_blocks_make_no_edit_a_replacement() {
     let extra = |sizes: &[u32]| json!({ "extra": Vec::from_iter(sizes.iter().map(|size| json!({ "size": size }))) });
     let stored = json!({ "extra": [disk(1), disk(2)] });
@@ -327,7 +327,7 @@ async fn zeros_in_a_set_of_blocks_make_no_edit_a_replacement() {
     converge(&mut object, &extra(&[2, 3])).await;
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_plan_with_unknowns_promises_nothing_that_the_apply_takes_back() {
     let stored = json!({ "boot": [disk(10)], "extra": [disk(1)] });
     let shown = json!({ "boot": { "size": 10 }, "extra": [{ "size": 1 }] });
@@ -342,7 +342,7 @@ async fn a_plan_with_unknowns_promises_nothing_that_the_apply_takes_back() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_computed_block_is_left_to_the_api() {
     let stored = json!({ "scratch": [disk(5)], "cache": [disk(6)] });
     let shown = json!({ "scratch": { "size": 5 }, "cache": [{ "size": 6 }] });
@@ -405,7 +405,7 @@ async fn bucket() -> OneObject {
     OneObject::new(configured(provider.provider_meta::<Meta>()).await)
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn read_has_the_arguments_where_it_has_no_last_state() {
     let mut object = bucket().await;
     let config = json!({ "region": "us" });
@@ -444,7 +444,7 @@ async fn a_default_timeout_and_provider_meta_reach_the_handler() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_schema_version_that_was_not_copied_is_explained_to_the_author() {
     let mut object = bucket().await;
     let from_go = object.open(2, &json!({ "id": "b" })).await;

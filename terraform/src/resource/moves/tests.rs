@@ -232,7 +232,7 @@ async fn a_renamed_type_or_a_new_address_changes_nothing() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_source_of_an_earlier_version_is_upgraded_first() {
     let core = Core::new().await;
     let old = Object::bare(json!({"id": "a", "title": "a"}));
@@ -284,7 +284,7 @@ async fn a_uid_that_the_target_might_not_recognise_is_not_carried_over() {
     assert!(moved.unwrap_err().contains("Apply without the move first"));
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn another_providers_object_is_not_replaced_over_what_it_never_stored() {
     let core = Core::new().await;
     let drive = Object {
@@ -311,7 +311,7 @@ async fn another_providers_object_is_not_replaced_over_what_it_never_stored() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_move_that_would_lose_text_or_the_id_is_refused() {
     let core = Core::new().await;
     let drive = json!({"id": "7", "name": "data", "login": [{"password": "hunter2"}]});
@@ -328,7 +328,7 @@ async fn a_move_that_would_lose_text_or_the_id_is_refused() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_unsupported_move_lists_those_that_are_supported() {
     let core = Core::new().await;
     let object = Object::bare(json!({"id": "7"}));

@@ -17,7 +17,7 @@ struct Noted {
     note: Option<String>,
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn blocks_that_the_api_does_not_report_stay_as_written() {
     #[derive(Schema)]
     struct Spec {
@@ -63,7 +63,7 @@ async fn what_is_unset_may_read_back_empty() {
     assert_eq!(core.plan(&value!({})).await, Action::Update);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_empty_string_may_read_back_unset() {
     let mut core = Core::new::<Noted, Noted>(|_| value!({}));
     core.apply(&value!({ "note": "" })).await;
@@ -90,7 +90,7 @@ async fn removing_an_argument_that_the_api_always_reports_clears_it() {
     assert_eq!(core.plan(&value!({})).await, Action::Nothing);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn respelling_a_typed_value_makes_no_call() {
     #[derive(Clone, Schema)]
     struct Host {
@@ -125,7 +125,7 @@ async fn an_update_stays_planned_until_one_finishes() {
     assert_eq!(core.plan(&config).await, Action::Nothing);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_set_member_that_fits_several_leaves_the_others_theirs() {
     #[derive(PartialEq, Eq, PartialOrd, Ord, Schema)]
     struct LinkSpec {
@@ -159,7 +159,7 @@ async fn a_set_member_that_fits_several_leaves_the_others_theirs() {
     assert_eq!(core.plan(&config).await, Action::Nothing);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_unknown_element_may_turn_out_like_another() {
     #[derive(Schema)]
     struct MountSpec {

@@ -10,7 +10,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::cloud::{Cloud, Objects};
 use crate::diagnostic::Diagnostic;
-use crate::isolate::RUNS_IN_PLACE;
 use crate::journal::Journal;
 use crate::resource::private_state::PrivateState;
 use crate::resource::{Instance, Lifecycle, Live, METADATA, ResourceType, TypedLifecycle};
@@ -94,7 +93,6 @@ impl Core {
     where
         R: Resource<Id: FromStr<Err: Display>, Spec: Schema + Send, State: Schema> + 'static,
     {
-        RUNS_IN_PLACE.set(true);
         Self {
             schema: Arc::new(ResourceType::of::<R>("test_it").unwrap()),
             lifecycle: Arc::new(TypedLifecycle::new("test_it", resource)),

@@ -52,7 +52,7 @@ async fn a_configuration_that_caught_up_without_an_apply_is_unedited_too() {
     assert_eq!(core.plan(&value!({ "size": 35 })).await, Action::Nothing);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_object_with_no_private_state_or_with_gos_is_kept() {
     for private in [&b""[..], br#"{"schema_version":"0"}"#] {
         let mut core = grown::<Disk>().await;
@@ -153,7 +153,7 @@ async fn what_is_remembered_follows_an_argument_through_a_rename() {
     assert_eq!(core.plan(&config).await, Action::Nothing);
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn part_of_an_imported_name_is_never_taken_for_the_whole() {
     for name in ["db", "prod"] {
         let mut core = Core::new::<Bucket, Bucket>(identity);

@@ -69,7 +69,7 @@ async fn stop(core: &mut Core) -> String {
     rest.split_whitespace().next().unwrap().to_owned()
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn in_another_region_nothing_is_dropped_changed_or_deleted() {
     for namesake in [Value::Null, value!({ "name": "Data" })] {
         let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
@@ -94,7 +94,7 @@ async fn in_another_region_nothing_is_dropped_changed_or_deleted() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_confirmed_move_holds_for_that_move_alone() {
     let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
     in_region(&mut core, "europe");
@@ -110,7 +110,7 @@ async fn a_confirmed_move_holds_for_that_move_alone() {
     );
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_move_that_is_confirmed_by_mistake_loses_nothing() {
     for namesake in [Value::Null, value!({ "name": "Theirs" })] {
         let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
@@ -126,7 +126,7 @@ async fn a_move_that_is_confirmed_by_mistake_loses_nothing() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_new_token_is_no_move() {
     let mut core = made_in_eu(Core::new::<Disk, Disk>(identity)).await;
     let stored = core.state.clone();
@@ -140,7 +140,7 @@ async fn a_new_token_is_no_move() {
     assert_eq!((core.state, core.warnings.len()), (stored, 0));
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_stable_value_and_the_same_arguments_prove_a_change_harmless() {
     let as_admin = || value!({ "region": "eu", "user": "admin" });
     let mut core = made_in_eu(dated()).await;
@@ -177,7 +177,7 @@ async fn once_the_author_names_the_endpoint_it_alone_counts() {
     stop(&mut core).await;
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_release_may_add_a_setting_with_a_default_but_not_change_one() {
     #[derive(Schema)]
     struct Added {
@@ -200,7 +200,7 @@ async fn a_release_may_add_a_setting_with_a_default_but_not_change_one() {
     stop(&mut core).await;
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn an_object_stored_without_a_place_gets_one_when_it_is_seen() {
     for is_from_go in [false, true] {
         let mut core = Core::new::<Disk, Disk>(identity);
