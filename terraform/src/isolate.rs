@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
-use crate::{given, threads};
+use crate::{BoxFuture, given, threads};
 
 /// Drives the handlers' sockets and timers, and runs the tasks that they spawn. A process that is
 /// only asked for its schema never starts it.
@@ -62,23 +62,31 @@ pub(crate) async fn as_own_task<T: Send + 'static>(
     if crate::service::testing::clock_is_paused() {
         return work.await;
     }
+    let (reply, result) = oneshot::channel();
+    run_apart(Box::pin(async { drop(reply.send(work.await)) })).await?;
+    result
+        .await
+        .unwrap_or_else(|_| Err(Error::ambiguous("the call was abandoned")))
+}
+
+/// It takes a boxed future so that it is compiled once, and not for each handler of each resource.
+async fn run_apart(work: BoxFuture<'static, ()>) -> Result<(), Error> {
     let no_thread = |error: &_| Error::fatal(format!("can't start threads for handlers: {error}"));
     let runtime = HANDLERS.as_ref().map_err(no_thread)?;
-    let (_wanted, abandoned) = oneshot::channel::<()>();
-    let work = Box::pin(work);
+    let (_wanted, unwanted) = oneshot::channel::<()>();
     let task = async {
         let mut until_abandoned = pin!(async {
             tokio::select! {
                 biased;
-                _ = abandoned => Err(Error::ambiguous("the call was abandoned")),
-                result = work => result,
+                _ = unwanted => {}
+                () = work => {}
             }
         });
         poll_fn(|cx| in_place(|| until_abandoned.as_mut().poll(cx))).await
     };
     let task = threads::spawn(runtime.handle().clone(), task.in_current_span());
     let ended = task.map_err(|error| no_thread(&error))?.await;
-    ended.unwrap_or_else(|panic| resume_unwind(panic))
+    ended.map_err(|panic| resume_unwind(panic))
 }
 
 /// Awaits a handler [as a task of its own](as_own_task), with a copy of `cx` that it can own.
