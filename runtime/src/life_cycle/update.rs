@@ -183,6 +183,10 @@ impl<R: Resource> Run<'_, R> {
                     return Err(cause);
                 }
             };
+            // A conflict may mean that the object is busy, but a name that is taken stays taken.
+            if class == Class::Conflict && self.has_unique_name() {
+                self.refuse_taken_unique_name().await?;
+            }
             let checks = met_conflict || self.is_identity_unsure();
             if checks {
                 self.calls.phase = Phase::Reading;

@@ -54,6 +54,45 @@ pub fn changes_with_blanks<State: Serialize + Clone>(
     Ok(Value::Object(body))
 }
 
+/// As [`changes`], for an API that takes a JSON Merge Patch (RFC 7396), and so keeps each key of a
+/// map that it isn't sent. A key that the last state has and the spec lacks is `null`.
+///
+/// ```
+/// use crudline::{Cx, Op, rest::merge_patch};
+/// use serde_json::json;
+///
+/// let cx = Cx::for_test(Op::Update, std::time::Duration::from_secs(60));
+/// let cx = cx.with_last_state(json!({ "id": 7, "tags": { "a": "1", "b": "2" } }));
+/// let body = merge_patch(&json!({ "tags": { "a": "1" } }), &cx)?;
+/// assert_eq!(body, json!({ "tags": { "a": "1", "b": null } }));
+/// # Ok::<(), crudline::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the spec or the state doesn't serialize as an object.
+pub fn merge_patch<State: Serialize + Clone>(
+    spec: &impl Serialize,
+    cx: &Cx<State>,
+) -> Result<Value, Error> {
+    let last = cx.last_state().map(|state| object(&state)).transpose()?;
+    let mut body = changed(spec, cx)?;
+    for (key, old) in last.iter().flatten() {
+        if let Some(new) = body.get_mut(key) {
+            null_what_is_removed(new, old);
+        }
+    }
+    Ok(Value::Object(body))
+}
+
+fn null_what_is_removed(new: &mut Value, old: &Value) {
+    if let (Value::Object(new), Value::Object(old)) = (new, old) {
+        for (key, old) in old {
+            null_what_is_removed(new.entry(key).or_insert(Value::Null), old);
+        }
+    }
+}
+
 fn changed<State>(spec: &impl Serialize, cx: &Cx<State>) -> Result<Map<String, Value>, Error> {
     let mut body = object(spec)?;
     body.retain(|key, _| cx.changes(&snake_case(key)));

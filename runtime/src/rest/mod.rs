@@ -26,7 +26,7 @@ mod paging;
 mod path;
 
 pub use self::auth::Auth;
-pub use self::changes::{changes, changes_with_blanks};
+pub use self::changes::{changes, changes_with_blanks, merge_patch};
 pub use self::client::{Client, SetupError};
 pub use self::paging::Paging;
 pub use self::path::Path;

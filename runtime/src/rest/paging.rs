@@ -30,6 +30,7 @@ enum Next {
     Link,
     Number {
         parameter: &'static str,
+        first: usize,
     },
     Cursor {
         parameter: &'static str,
@@ -45,7 +46,12 @@ impl Paging {
 
     /// By counting this query parameter from 1, until a page is empty or `X-Total-Count` is reached.
     pub const fn numbered(parameter: &'static str) -> Self {
-        Self::by(Next::Number { parameter })
+        Self::numbered_from(parameter, 1)
+    }
+
+    /// The same, for an API whose first page has another number, such as 0.
+    pub const fn numbered_from(parameter: &'static str, first: usize) -> Self {
+        Self::by(Next::Number { parameter, first })
     }
 
     /// By sending back, in this query parameter, what each page has at this JSON pointer.
@@ -72,10 +78,10 @@ impl Client {
     /// As for [`get`](Self::get), and if the list may be incomplete: its `X-Total-Count` changes
     /// meanwhile or is never reached, or its pages go round in a circle.
     pub async fn list<T: DeserializeOwned>(&self, path: Path) -> Result<Vec<T>, Error> {
-        let first = path.under(&self.base)?;
+        let start = path.under(&self.base)?;
         let mut url = match self.paging.next {
-            Next::Number { parameter } => with(&first, parameter, "1"),
-            _ => first.clone(),
+            Next::Number { parameter, first } => with(&start, parameter, &first.to_string()),
+            _ => start.clone(),
         };
         let (mut items, mut total) = (Vec::new(), None);
         let (mut visited, mut last_page) = (HashSet::from([url.clone()]), Vec::new());
@@ -118,14 +124,16 @@ impl Client {
                 // A link may name the API as it is known behind a proxy, and credentials go only to the base.
                 Next::Link => link.map(|link| {
                     self.within(link.clone())
-                        .unwrap_or_else(|| with_query_of(&first, &link))
+                        .unwrap_or_else(|| with_query_of(&start, &link))
                 }),
                 Next::Number { .. } if page.is_empty() || (total.is_some() && !is_short) => None,
-                Next::Number { parameter } => {
-                    Some(with(&first, parameter, &(visited.len() + 1).to_string()))
-                }
+                Next::Number { parameter, first } => Some(with(
+                    &start,
+                    parameter,
+                    &first.saturating_add(visited.len()).to_string(),
+                )),
                 Next::Cursor { parameter, pointer } => {
-                    cursor(&body, pointer).map(|it| with(&first, parameter, &it))
+                    cursor(&body, pointer).map(|it| with(&start, parameter, &it))
                 }
             };
             match next {

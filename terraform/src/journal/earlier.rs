@@ -49,7 +49,7 @@ pub(crate) enum PickUpRisk {
     OtherCredentials,
     #[error("The object's arguments are not the ones that were sent, so it may be someone else's.")]
     Differs,
-    #[error("Nothing but its ID shows that the object is still the one that was made.")]
+    #[error("Nothing but its ID or its name shows that the object is still the one that was made.")]
     OnlyItsId,
 }
 

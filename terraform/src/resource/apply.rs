@@ -57,10 +57,14 @@ impl Instance<'_> {
         state.set(timeouts::BLOCK, planned.get(timeouts::BLOCK).clone());
 
         // `ignore_changes` on an argument that an import couldn't read leaves it null in the plan.
-        for field in self.schema.arguments().filter(|field| field.is_required()) {
-            if planned.get(field.name).is_null() {
-                spec.set(field.name, public.get(field.name).clone());
-            }
+        // The spec needs a value there, but the update doesn't change it.
+        let ignored: Vec<_> = (self.schema.arguments())
+            .filter(|field| field.is_required() && !field.is_write_only())
+            .map(|field| field.name)
+            .filter(|name| planned.get(name).is_null())
+            .collect();
+        for name in &ignored {
+            spec.set(name, public.get(name).clone());
         }
 
         let metadata = Metadata::of(state)?;
@@ -92,7 +96,7 @@ impl Instance<'_> {
             let is_unfinished = Metadata::of(state)?.unfinished() == Some(Op::Update);
             let prior = Some(&*state).filter(|_| !is_unfinished);
             let sent = write_only::restore(ty, &held, config, prior);
-            self.update(state, &public, &sent).await?;
+            self.update(state, &public, &sent, &ignored).await?;
         } else {
             self.private().memory.accept(ty, &public, state);
         }
@@ -125,10 +129,12 @@ impl Instance<'_> {
         state: &mut Value,
         configured: &Value,
         sent: &Value,
+        ignored: &[&str],
     ) -> Result<(), Diagnostic> {
         let (ty, memory) = (&self.schema.ty, self.memory());
         let spec = &write_only::without(ty, sent);
-        let edited = self.schema.edited(state, sent, &memory);
+        let mut edited = self.schema.edited(state, sent, &memory);
+        edited.retain(|field| !ignored.contains(&field.name));
         // State has the old values as the user wrote them, and the API may spell them differently.
         // Read its spelling first, or an old value could be taken for the new one.
         let shown = match edited.iter().any(|field| memory.has_other_spelling(field)) {
@@ -139,15 +145,18 @@ impl Instance<'_> {
         if Metadata::of(state)?.is_adopted() {
             write.insist_on_removals();
         }
-        // An unfinished update may have left any value in what no read reports.
+        // An unfinished update may have left any value in what it changed and no read reports.
         let is_unfinished = Metadata::of(state)?.unfinished() == Some(Op::Update);
+        let changed_before = self.private().changed_by_update.take();
         let unknown = (self.schema.arguments()).filter(|it| {
             // `read` usually carries a secret on from the last state.
             let is_shown = it.is_always_shown() && !it.sensitive;
-            is_unfinished && !it.replace && !it.needs_no_update() && !is_shown
+            let was_changed = (changed_before.as_ref()).is_none_or(|names| names.contains(it.name));
+            is_unfinished && was_changed && !it.replace && !it.needs_no_update() && !is_shown
         });
-        let edited = edited.into_iter().chain(unknown).map(|field| field.name);
-        let settling = Settling::new(ty, write, edited.collect());
+        let edited = Vec::from_iter(edited.into_iter().chain(unknown).map(|field| field.name));
+        self.private().changed_by_update = Some(edited.iter().map(|&it| it.into()).collect());
+        let settling = Settling::new(ty, write, edited);
         let before = self.state_before_update();
         let handle = self.handle_for_rename(state).await?;
         let work = Work::Update {
@@ -161,6 +170,9 @@ impl Instance<'_> {
             .lifecycle
             .run(work, &self.limits.for_object(state))
             .await?;
+        if outcome.failure.is_none() {
+            self.private().changed_by_update = None;
+        }
         *state = self.absorb_write(state, spec, &settling.write, &outcome)?;
         self.verdict(state, outcome.failure, Kept::Observed)
     }

@@ -147,7 +147,7 @@ impl Instance<'_> {
         }
         let sent = write_only::restore(ty, &self.arguments_of(planned), config, None);
         let updated = self
-            .update(state, &write_only::without(ty, config), &sent)
+            .update(state, &write_only::without(ty, config), &sent, &[])
             .await;
         *state = compare::resolve(ty, planned, state);
         updated.map_err(|mut error| {

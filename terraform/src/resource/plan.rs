@@ -49,7 +49,21 @@ impl Request<'_> {
     fn edits(&self, field: &Field) -> bool {
         !field.replace
             && (self.changes(field, |before, after| change::differs(field, before, after))
-                || self.memory.is_cleared(field, self.config.get(field.name)))
+                || self.memory.is_cleared(field, self.config.get(field.name))
+                || self.sets_or_unsets(field))
+    }
+
+    /// Whether the user has gone from no value to an empty one, or back. To most APIs the two are
+    /// the same, but a firewall may take no list for "anyone" and `[]` for "nobody".
+    fn sets_or_unsets(&self, field: &Field) -> bool {
+        let (before, after) = (self.prior.get(field.name), self.config.get(field.name));
+        // After an import, state has the API's spelling and not the user's.
+        let is_as_written = self.memory.has_written(field);
+        is_as_written
+            && !field.is_computed()
+            && !field.needs_no_update()
+            && after.is_known()
+            && before.is_null() != after.is_null()
     }
 
     /// Whether a change that needs a new object may be only another spelling, as after an import.

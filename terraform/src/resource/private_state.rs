@@ -4,6 +4,7 @@
 //! Unlike an attribute, private state shows in no plan or output, and it may change in an update
 //! whose plan didn't say so.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -31,6 +32,9 @@ pub(crate) struct PrivateState {
     pub memory: Memory,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) before_update: Option<Snapshot>,
+    /// The arguments that an unfinished update was changing. Without this, it may have been any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) changed_by_update: Option<BTreeSet<String>>,
 }
 
 /// A state, which a later release of the provider may have to upgrade.

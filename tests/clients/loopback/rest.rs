@@ -180,7 +180,7 @@ async fn a_redirect_is_followed_only_within_the_api_and_if_nothing_was_done() {
 #[tokio::test]
 async fn every_page_is_read() {
     let by_cursor = Paging::cursor("after", "/next").items_at("/data");
-    let cases: [(Paging, &[Reply], &str); 5] = [
+    let cases: [(Paging, &[Reply], &str); 6] = [
         (
             Paging::links(),
             &[
@@ -212,6 +212,11 @@ async fn every_page_is_read() {
             Paging::numbered("page"),
             &[("200 OK", "[1, 2]"), ("200 OK", "[3]"), ("200 OK", "null")],
             "GET /v1/a?page=3",
+        ),
+        (
+            Paging::numbered_from("page", 0),
+            &[("200 OK", "[1, 2]"), ("200 OK", "[3]"), ("200 OK", "[]")],
+            "GET /v1/a?page=2",
         ),
         (
             by_cursor,

@@ -45,6 +45,7 @@ fn code_that_is_not_a_doctest_is_part_of_a_file_that_is_compiled() {
         "tests/manual/src/guide/*.rs",
         "examples/quickstart/src/*.rs",
         "examples/standalone/src/*.rs",
+        "examples/terraform-provider-gitea/src/label.rs",
         "tests/terraform/lab/cli/documented.rs",
     ]);
     let sources: Vec<_> = sources.iter().map(|it| unindented(&read(it))).collect();

@@ -529,7 +529,8 @@ async fn a_resumed_update_chooses_no_step_by_a_read_from_before_the_last_update(
         .unwrap_err();
     assert_eq!(api.count(Update), 2);
 
-    api.read.answers([until("20s", ready(1), ready(3))]);
+    let stale = ready(1).optional();
+    api.read.answers([until("20s", stale, ready(3))]);
     runner.converge(present(&3, "b"), &mut slot).await.unwrap();
     assert_eq!(api.count(Update), 2);
 }

@@ -1,9 +1,10 @@
 //! A name that is unique beside an ID that the server chooses.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crudline::resource;
+use crudline::{Done, resource};
 use crudline_test::Check;
 use tokio::time::{Instant, sleep};
 
@@ -207,5 +208,56 @@ async fn the_check_passes_a_right_lookup_and_blames_a_wrong_one() {
                 assert_says(&findings, &["by its `unique_name`"]);
             }
         }
+    }
+}
+
+/// The same teams, which can be renamed, and are busy at the first try.
+struct Renamed(Teams, AtomicBool);
+
+#[resource(timeouts(default = "10m"), retain)]
+impl Renamed {
+    fn unique_name(name: &str) -> String {
+        name.to_owned()
+    }
+
+    async fn import(&self, name: &str) -> Result<u32, Error> {
+        self.0.import(name).await
+    }
+
+    async fn create(&self, name: &str) -> Result<u32, Error> {
+        self.0.post(name).await
+    }
+
+    async fn read(&self, id: &u32) -> Result<Status<String>, Error> {
+        self.0.read(id).await
+    }
+
+    async fn update(&self, id: &u32, name: &str) -> Result<Done<String>, Error> {
+        let teams = &mut self.0.server().teams;
+        let is_taken = teams.iter().any(|it| it.0 != id && it.1 == name);
+        if is_taken || !self.1.swap(true, Ordering::Relaxed) {
+            return Err(Error::conflict("409 Conflict"));
+        }
+        teams.insert(*id, name.to_owned());
+        Ok(Done(name.to_owned()))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_to_a_taken_name_fails_at_once_but_a_busy_object_is_waited_for() {
+    for (name, failure) in [
+        ("dev", Some(FailureKind::Conflict)),
+        ("ops", None),
+        ("qa", None),
+    ] {
+        let teams = Teams::default();
+        teams.server().add("dev").unwrap();
+        let runner = Runner::new(Renamed(teams.clone(), false.into()));
+        let mut record = runner.create("ops").await.unwrap();
+        let began = Instant::now();
+        let outcome = runner.update(&mut record, name).await;
+        assert_eq!(outcome.err().map(|it| it.kind()), failure, "{name}");
+        assert!(began.elapsed() < span("5s"));
+        assert_eq!(teams.server().teams[&2], failure.map_or(name, |_| "ops"));
     }
 }

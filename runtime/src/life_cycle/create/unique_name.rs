@@ -54,13 +54,28 @@ impl<R: Resource> Run<'_, R> {
         (self.wanted_name()).is_some_and(|name| self.record.progress.unique_name() != Some(&name))
     }
 
-    /// Notes the name in the record, or fails if another object has it. On an API that lags, two
-    /// answers in a row must agree, since one may be behind a delete or a create.
+    /// Notes the name in the record, or fails if another object has it.
     pub(super) async fn check_unique_name(&mut self) -> Result<(), Cause> {
+        self.refuse_taken_unique_name().await?;
+        self.record.progress.unique_name = self.wanted_name().map(Into::into);
+        Ok(())
+    }
+
+    /// Whether the spec gives a unique name, whatever the operation.
+    pub(in crate::life_cycle) fn has_unique_name(&self) -> bool {
+        let name = |spec| ask(Handler::UniqueName, || self.job.resource.unique_name(spec));
+        R::CAPABILITIES.has_unique_name() && matches!(self.job.spec.map(name), Some(Ok(Some(_))))
+    }
+
+    /// Fails if another object has the spec's name. On an API that lags, two answers in a row must
+    /// agree, since one may be behind a delete or a create.
+    pub(in crate::life_cycle) async fn refuse_taken_unique_name(&mut self) -> Result<(), Cause> {
         self.calls.phase = Phase::CheckingName;
+        let own_id = self.record.id().map(ToString::to_string);
         let (follows_send, mut was_taken) = (self.calls.sends > 0, None);
         loop {
             let holder = self.retry(Resolve::Wanted { follows_send }).await?;
+            let holder = holder.filter(|id| Some(id.to_string()) != own_id);
             let hash = holder.as_ref().map(|id| self.holders().hash(id));
             if self.outwait_release_of(hash).await? {
                 was_taken = None;
@@ -77,12 +92,10 @@ impl<R: Resource> Run<'_, R> {
             match holder {
                 Some(id) if is_sure => return Err(Cause::NameTaken(id.to_string().into())),
                 Some(_) => self.pause_to_confirm().await?,
-                None if is_sure => break,
+                None if is_sure => return Ok(()),
                 None => self.pause_if_asked().await?,
             }
         }
-        self.record.progress.unique_name = self.wanted_name().map(Into::into);
-        Ok(())
     }
 
     pub(super) async fn search_by_unique_name(

@@ -66,6 +66,11 @@ impl Memory {
         self.0.is_empty()
     }
 
+    /// Whether a write of this argument has landed, so that what is stored has the user's spelling.
+    pub fn has_written(&self, field: &Field) -> bool {
+        !self.argument(field).untried
+    }
+
     /// `stored`, brought up to date with `seen`. An argument that agrees keeps its stored spelling,
     /// and any other has the API's value.
     pub fn read(&mut self, ty: &Type, stored: &Value, seen: &Value) -> Value {

@@ -191,8 +191,15 @@ impl Write {
     /// The arguments in which `before` agrees with this write already, or tells nothing.
     pub fn agreeing_with(&self, before: &Value) -> impl Iterator<Item = &Field> {
         let differences = self.memory.differences(&self.ty, &self.sent, before);
-        arguments(&self.ty)
-            .filter(move |field| differences.iter().all(|it| it.argument != field.name))
+        // Null agrees with an empty value, but this API may tell them apart, so that is sent.
+        let may_be_unset = |field: &Field| {
+            field.is_always_shown()
+                && before.get(field.name).is_null()
+                && !self.sent.get(field.name).is_null()
+        };
+        arguments(&self.ty).filter(move |field| {
+            !may_be_unset(field) && differences.iter().all(|it| it.argument != field.name)
+        })
     }
 
     /// What `seen` has yet to show. The write has landed when there is nothing.

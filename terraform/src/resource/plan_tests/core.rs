@@ -157,6 +157,11 @@ impl Core {
 
     pub async fn import(&mut self, object: Value) {
         self.cloud().object = object;
+        self.import_existing().await;
+    }
+
+    /// Imports the object with the ID `zone/42`.
+    pub async fn import_existing(&mut self) {
         self.state = self.live().import("zone/42").await.unwrap();
         self.private.clear();
     }
@@ -200,6 +205,17 @@ impl Core {
     pub async fn try_apply(&mut self, early: &Value, config: &Value) -> Result<Action, Diagnostic> {
         self.refresh().await;
         self.apply_without_refresh(early, config).await
+    }
+
+    /// Applies with this argument under `ignore_changes`. Terraform plans with its stored value, and
+    /// then gives the apply the configured one.
+    pub async fn apply_ignoring(&mut self, config: &Value, argument: &str) {
+        let mut as_stored = config.clone();
+        as_stored.set(argument, self.state.get(argument).clone());
+        let (config, private) = (self.conform(config), self.schema.recall(&self.private));
+        let as_stored = self.schema.ty.conform_reported(as_stored).unwrap();
+        let plan = (self.schema).plan(&self.state, &as_stored, &private.memory, &mut self.warnings);
+        self.send(&plan.unwrap().planned, &config).await.unwrap();
     }
 
     pub async fn apply_without_refresh(

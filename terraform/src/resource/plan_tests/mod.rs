@@ -1,6 +1,7 @@
 //! Plans, applies and refreshes, with stand-ins for Terraform on one side and an API on the other.
 
 mod cases;
+mod changes;
 pub(crate) mod cloud;
 pub(crate) mod core;
 mod held;

@@ -195,3 +195,19 @@ async fn a_write_that_the_api_does_not_apply_is_not_blamed_on_time() {
     );
     assert!(!error.detail.contains("CRUDLINE_TIMEOUT"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_password_that_a_failed_update_left_alone_is_not_sent_by_the_next() {
+    let machines = Machines::default();
+    let mut core = Core::serving(machines.clone());
+    let sized = |size: u32| value!({ "size": size, "password": "first-one" });
+    core.apply(&sized(1)).await;
+    machines.host().password = Some("chosen-since".into());
+    machines.host().breaks_at = Some("stop");
+    core.try_apply(&sized(2), &sized(2)).await.unwrap_err();
+
+    machines.host().is_broken = false;
+    core.apply(&sized(2)).await;
+    assert_eq!(machines.host().machine.cores, 2);
+    assert_eq!(machines.host().password.as_deref(), Some("chosen-since"));
+}
