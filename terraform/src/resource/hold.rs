@@ -20,7 +20,7 @@ impl ResourceType {
         if self.disposable {
             return (wanted.clone(), Vec::new());
         }
-        let held = match Metadata::of(prior).is_ok_and(|metadata| metadata.is_adopted()) {
+        let held = match Metadata::of(prior).is_ok_and(|it| it.may_have_other_spellings()) {
             true => memory.hold_adopted(&self.ty, wanted, prior),
             false => memory.hold(&self.ty, wanted, prior),
         };

@@ -197,6 +197,12 @@ impl Metadata {
         self.progress.as_ref().is_none_or(Progress::is_adopted)
     }
 
+    /// Whether its `replace` arguments may have spellings that nobody configured, as after an
+    /// import. For an object that a Go provider stored, `restate` has decided that already.
+    pub fn may_have_other_spellings(&self) -> bool {
+        self.is_adopted() && self.inherited.is_none()
+    }
+
     /// Whether an apply has a create to carry on with, or to replace if it has failed. An imported
     /// object that has failed is left alone until it recovers.
     pub fn is_creating(&self) -> bool {

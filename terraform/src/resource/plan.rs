@@ -106,7 +106,9 @@ impl ResourceType {
             }
             if metadata.imported && !forces_replacement(true) {
                 warnings.push(taken_on_trust(field, "doesn't report all of"));
-            } else if metadata.is_adopted() && request.may_be_spelling(field, metadata.imported) {
+            } else if metadata.may_have_other_spellings()
+                && request.may_be_spelling(field, metadata.imported)
+            {
                 warnings.push(taken_on_trust(field, "shows another spelling of"));
             } else {
                 let is_open = |before: &Value, after: &Value| {

@@ -7,18 +7,36 @@ use crate::schema::compare::View;
 use crate::schema::{Field, Kind, Role, Type, change, object, pairing};
 use crate::value::Value;
 
+/// Whether a `replace` argument that may only be spelt otherwise is taken to be unedited.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Doubt {
+    Allowed,
+    Refused,
+}
+
 /// One argument's `stored` value, with each part that means the same as `wanted` replaced by that.
 /// Also says whether that had to be assumed for any part. `wanted` has its defaults and its
 /// computed values.
-pub(super) fn restated(field: &Field, wanted: &Value, stored: &Value) -> (Value, bool) {
+pub(super) fn restated(
+    field: &Field,
+    wanted: &Value,
+    stored: &Value,
+    doubt: Doubt,
+) -> (Value, bool) {
     let is_doubted = Cell::new(false);
     (
-        restate(field, wanted, stored, &is_doubted),
+        restate(field, wanted, stored, doubt, &is_doubted),
         is_doubted.get(),
     )
 }
 
-fn restate(field: &Field, wanted: &Value, stored: &Value, is_doubted: &Cell<bool>) -> Value {
+fn restate(
+    field: &Field,
+    wanted: &Value,
+    stored: &Value,
+    doubt: Doubt,
+    is_doubted: &Cell<bool>,
+) -> Value {
     if wanted == stored || means_the_same(field, wanted, stored) {
         return wanted.clone();
     }
@@ -27,9 +45,9 @@ fn restate(field: &Field, wanted: &Value, stored: &Value, is_doubted: &Cell<bool
         stored,
         wanted,
         Lists::ByLikeness,
-        &|inner, stored, wanted| restate(inner, wanted, stored, is_doubted),
+        &|inner, stored, wanted| restate(inner, wanted, stored, doubt, is_doubted),
     );
-    if may_be_spelling(field, wanted, &restated) {
+    if doubt == Doubt::Allowed && may_be_spelling(field, wanted, &restated) {
         is_doubted.set(true);
         return wanted.clone();
     }
@@ -39,7 +57,7 @@ fn restate(field: &Field, wanted: &Value, stored: &Value, is_doubted: &Cell<bool
 /// One argument's `planned` value, with `stored` for each part that means the same.
 pub(super) fn kept(field: &Field, planned: &Value, stored: &Value) -> Value {
     let stands = means_the_same(field, planned, stored)
-        || (is_fixed(field) && restated(field, planned, stored).0 == *planned);
+        || (is_fixed(field) && restated(field, planned, stored, Doubt::Allowed).0 == *planned);
     match stands {
         true => stored.clone(),
         false => zip_fields(&field.ty, planned, stored, Lists::ByPlace, &kept),
@@ -93,12 +111,54 @@ fn is_fixed(field: &Field) -> bool {
 fn may_be_spelling(field: &Field, wanted: &Value, stored: &Value) -> bool {
     is_fixed(field)
         && wanted.is_known()
+        && !clears(&field.ty, wanted, stored)
         && change::forces_replacement(field, stored, wanted, false)
         && !change::differs(
             field,
             &Memory::default().respelt_on_trust(field, wanted, stored),
             wanted,
         )
+}
+
+/// Whether `wanted` removes an argument, or has `""` for it or for an element. Any text contains
+/// `""`, so what is stored would pass for an addition, and the user's edit would be ignored.
+fn clears(ty: &Type, wanted: &Value, stored: &Value) -> bool {
+    let is_blank = |it: &Value| it.is_vacant() || it.as_str() == Some("");
+    if wanted == stored || [wanted, stored].map(|it| holds_only(it, Value::is_vacant)) == [true; 2]
+    {
+        return false;
+    }
+    if is_blank(wanted) || (ty.fields().is_empty() && holds_only(wanted, is_blank)) {
+        return true;
+    }
+    match &ty.kind {
+        Kind::Scalar(..) => false,
+        Kind::Object(fields) => fields.iter().any(|field| {
+            let (wanted, stored) = (wanted.get(field.name), stored.get(field.name));
+            let is_users =
+                field.role == Role::Argument || (field.role == Role::Either && !wanted.is_null());
+            is_users && clears(&field.ty, wanted, stored)
+        }),
+        Kind::Map(element) => {
+            (wanted.entries()).any(|(key, wanted)| clears(element, wanted, stored.get(key)))
+        }
+        Kind::List(element) | Kind::Set(element) => {
+            let places = partners(ty, wanted, stored, Lists::ByLikeness);
+            wanted.elements().iter().zip(places).any(|(wanted, place)| {
+                let stored = place.and_then(|place| stored.elements().get(place));
+                clears(element, wanted, stored.unwrap_or(&Value::Null))
+            })
+        }
+    }
+}
+
+/// Whether each scalar or null in `value`, at any depth, passes `test`.
+fn holds_only(value: &Value, test: fn(&Value) -> bool) -> bool {
+    match value {
+        Value::List(elements) => elements.iter().all(|it| holds_only(it, test)),
+        Value::Map(entries) => entries.values().all(|it| holds_only(it, test)),
+        _ => test(value),
+    }
 }
 
 pub(crate) fn is_zero(ty: &Type, value: &Value) -> bool {

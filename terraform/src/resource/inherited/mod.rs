@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use self::equivalence::Doubt;
 use super::metadata::{self, Metadata};
 use super::plan::{self, Plan};
 use super::{Instance, ResourceType};
@@ -97,7 +98,13 @@ impl<'a> Restated<'a> {
         let mut restated = original.clone();
         for field in Vec::from_iter(this.arguments()) {
             let [wanted, stored] = [&wanted, original].map(|whole| whole.get(field.name));
-            let (value, is_doubted) = equivalence::restated(field, wanted, stored);
+            // An argument that was removed is an edit, even if its default resembles what is stored.
+            let has_default = field.default.is_some() && config.get(field.name).is_null();
+            let doubt = match schema.disposable || has_default {
+                true => Doubt::Refused,
+                false => Doubt::Allowed,
+            };
+            let (value, is_doubted) = equivalence::restated(field, wanted, stored, doubt);
             let value = field.ty.conform(value.clone()).unwrap_or(value);
             this.unedited
                 .extend((value == *wanted).then_some(field.name));
@@ -169,10 +176,11 @@ impl<'a> Restated<'a> {
         Diagnostic::warning(
             format!("The stored {argument} of {name} {id:?} is taken to be the configured one"),
             format!(
-                "An earlier release of the provider stored {argument} in another spelling, or with \
-                 more in it than is configured. Only a new object can be given another, so this \
-                 object is kept.\n\nTo end this warning, configure the value that is in state. If \
-                 you meant to change {argument}, apply with -replace={name}.<name>."
+                "State has {argument} in another spelling than the configuration, or with more in \
+                 it. An earlier release of the provider may have stored it that way, so this object \
+                 is kept.\n\nIf you have just edited {argument}, your edit will not be applied \
+                 unless you apply with -replace={name}.<name>. If you haven't, configure the value \
+                 that is in state to end this warning."
             ),
         )
     }

@@ -225,7 +225,101 @@ async fn without_same_a_known_spelling_replaces_nothing_and_warns() {
     assert_has(&object.state, &stored);
 }
 
-#[tokio::test]
+#[derive(Clone, Schema)]
+struct Collar {
+    size: u32,
+    tag: Option<String>,
+}
+
+#[derive(Clone, Schema)]
+struct Pet {
+    #[terraform(replace)]
+    collar: Option<Collar>,
+    #[terraform(replace)]
+    keepers: Option<BTreeMap<String, String>>,
+    #[terraform(replace, default = "cat")]
+    kind: String,
+    note: Option<String>,
+    #[terraform(replace)]
+    prefix: Option<String>,
+    #[terraform(replace, default = "-")]
+    separator: String,
+    #[terraform(replace, computed)]
+    zone: Option<String>,
+}
+
+#[tokio::test(start_paused = true)]
+async fn removing_or_blanking_a_replace_argument_is_an_edit() {
+    let stored = json!({
+        "collar": { "size": 1, "tag": "t" }, "keepers": { "a": "1", "b": "2" }, "kind": "cat.wild",
+        "prefix": "app.prod", "separator": "-", "zone": "eu",
+    });
+    let (mut object, _) = ported::<Pet, Pet>(stored.clone(), stored.clone()).await;
+    let edited = |name: &str, value: &Json| {
+        let mut config = stored.clone();
+        config[name] = value.clone();
+        config
+    };
+    for (name, value) in [
+        ("collar", Json::Null),
+        ("collar", json!({ "size": 1 })),
+        ("collar", json!({ "size": 1, "tag": "" })),
+        ("keepers", Json::Null),
+        ("keepers", json!({})),
+        ("keepers", json!({ "a": "" })),
+        ("keepers", json!({ "a": "", "b": "2" })),
+        ("kind", Json::Null),
+        ("prefix", Json::Null),
+        ("prefix", json!("")),
+        ("separator", json!("")),
+        ("zone", json!("")),
+    ] {
+        let action = object.action(&edited(name, &value)).await;
+        assert_eq!(action, format!("replace {name}"), "{value}");
+    }
+    for (name, value, warns) in [
+        ("keepers", json!({ "a": "1" }), true),
+        ("kind", json!("cat"), true),
+        ("prefix", json!("app"), true),
+        ("prefix", json!("App.Prod"), true),
+        ("separator", Json::Null, false),
+        ("zone", Json::Null, false),
+    ] {
+        let config = edited(name, &value);
+        assert_eq!(object.action(&config).await, "nothing", "{name} = {value}");
+        let warning = said(&object.plan(&config).await.diagnostics);
+        let words = "your edit will not be applied unless you apply with -replace";
+        assert_eq!(warning.contains(words), warns, "{name}: {warning}");
+    }
+
+    converge(&mut object, &edited("note", &json!("edited"))).await;
+    let action = object.action(&edited("prefix", &Json::Null)).await;
+    assert_eq!(action, "replace prefix");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disposable_object_gets_no_benefit_of_the_doubt() {
+    #[derive(Clone, Schema)]
+    #[terraform(disposable)]
+    struct Name {
+        #[terraform(replace)]
+        prefix: String,
+        #[terraform(replace)]
+        seed: Option<String>,
+    }
+
+    let stored = json!({ "prefix": "app.prod", "seed": "" });
+    let (object, _) = ported::<Name, Name>(stored.clone(), stored).await;
+    for (prefix, action) in [
+        ("app.prod", "nothing"),
+        ("app", "replace prefix"),
+        ("App.Prod", "replace prefix"),
+    ] {
+        assert_eq!(object.action(&json!({ "prefix": prefix })).await, action);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn same_recognizes_a_stored_hash_and_an_update_sends_the_value() {
     #[derive(Schema)]
     struct Spec {
