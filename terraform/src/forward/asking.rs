@@ -3,7 +3,18 @@
 use prost::Message;
 
 use super::fields::Fields;
+use super::provider_block::{self, Misfit};
 use super::{Failure, GoProvider, catalogs, or_empty};
+use crate::plugin::messages::Block;
+use crate::service::Catalog;
+
+/// What start-up would refuse in the author's `Config`, given Go's `provider` block.
+pub(crate) fn config_misfits(go: Option<&Block>, catalog: &Catalog) -> Result<Vec<Misfit>, String> {
+    let block = go.map(Message::encode_to_vec).unwrap_or_default();
+    Fields::parse(block.into())
+        .and_then(|block| provider_block::misfits(&block, catalog))
+        .map_err(|status| format!("Go's `provider` block is malformed: {}", status.message()))
+}
 
 impl GoProvider {
     /// The reply in protocol 6's terms. It is empty if the provider is too old for the call.

@@ -33,6 +33,7 @@ use crate::diagnostic::Diagnostic;
 use crate::plugin::{grpc, messages};
 use crate::service::Service;
 
+pub(crate) use self::asking::config_misfits;
 pub(crate) use self::go::GoProvider;
 
 /// Why a call has no reply from the half that it was sent to.
@@ -94,7 +95,13 @@ impl Router {
         };
         let reply = match self.unary(method, first(&mut calls).await?).await {
             // A reply with only an error has Terraform keep the state that it has.
-            Err(Failure::Down(error)) => method.reply_with(error).map_err(Failure::Down),
+            Err(Failure::Down(mut error)) => {
+                // Terraform quotes this error inside a sentence, and adds its own full stops.
+                if method.name == "GetProviderSchema" && error.detail.ends_with('.') {
+                    error.detail.pop();
+                }
+                method.reply_with(error).map_err(Failure::Down)
+            }
             reply => reply,
         };
         Ok(stream::iter([Ok(reply?)]).boxed())

@@ -22,27 +22,20 @@ pub(super) struct Merged {
     pub mistakes: Vec<Diagnostic>,
 }
 
+/// A field of `Config` with which the provider can't publish its schema.
+pub(crate) struct Misfit {
+    pub name: &'static str,
+    pub problem: String,
+    pub fix: &'static str,
+}
+
 pub(super) fn merge(go: Fields, ours: &Fields, catalog: &Catalog) -> Result<Merged, Status> {
     let mut block = go.message(BLOCK)?;
-    let mut mistakes = Vec::new();
-    for field in catalog.config.fields() {
-        let name = field.name;
-        let attribute = find(&block, ATTRIBUTES, name)?;
-        let reason = match attribute {
-            _ if name == timeouts::BLOCK => continue,
-            None if find(&block, NESTED_BLOCKS, name)?.is_none() => format!(
-                "Its configuration has `{name}`, which the Go provider's block lacks, so no user \
-                 could set it. Give the field the Go provider's name for it, or add it there too."
-            ),
-            Some(attribute) if attribute.flag(SENSITIVE) && !field.sensitive => format!(
-                "`{name}` is sensitive in the Go provider's block. Mark it \
-                 #[terraform(sensitive)], or it would not be masked."
-            ),
-            _ => continue,
-        };
-        let summary = format!("The provider's schema for {} is invalid", catalog.name);
-        mistakes.push(Diagnostic::error(summary, reason));
-    }
+    let summary = format!("The provider's schema for {} is invalid", catalog.name);
+    let mistakes = misfits(&block, catalog)?.into_iter();
+    let mistakes = Vec::from_iter(
+        mistakes.map(|it| Diagnostic::error(&summary, format!("{} {}", it.problem, it.fix))),
+    );
 
     let has_own_timeouts = find(&block, ATTRIBUTES, timeouts::BLOCK)?.is_some()
         || find(&block, NESTED_BLOCKS, timeouts::BLOCK)?.is_some();
@@ -56,6 +49,29 @@ pub(super) fn merge(go: Fields, ours: &Fields, catalog: &Catalog) -> Result<Merg
         has_own_timeouts,
         mistakes,
     })
+}
+
+pub(super) fn misfits(block: &Fields, catalog: &Catalog) -> Result<Vec<Misfit>, Status> {
+    let mut misfits = Vec::new();
+    for field in catalog.config.fields() {
+        let name = field.name;
+        let (problem, fix) = match find(block, ATTRIBUTES, name)? {
+            _ if name == timeouts::BLOCK => continue,
+            None if find(block, NESTED_BLOCKS, name)?.is_none() => (
+                format!(
+                    "Its configuration has `{name}`, which the Go provider's block lacks, so no user could set it."
+                ),
+                "Give the field the Go provider's name for it, or add it there too.",
+            ),
+            Some(attribute) if attribute.flag(SENSITIVE) && !field.sensitive => (
+                format!("`{name}` is sensitive in the Go provider's block."),
+                "Mark it #[terraform(sensitive)], or it would not be masked.",
+            ),
+            _ => continue,
+        };
+        misfits.push(Misfit { name, problem, fix });
+    }
+    Ok(misfits)
 }
 
 fn find(block: &Fields, field: u32, name: &str) -> Result<Option<Fields>, Status> {

@@ -3,11 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crudline_schema::host::marks::Reach;
+
 use super::findings::Findings;
 use super::go::Go;
 use super::outline::{Collection, Member, Outline};
 use crate::plugin::messages::Selector;
-use crate::resource::{ID, ResourceType, is_zero};
+use crate::resource::{ID, ResourceType};
 use crate::schema::compare::View;
 use crate::schema::{Field, Role};
 use crate::timeouts;
@@ -23,6 +25,8 @@ pub(super) struct Behaviour {
     pub left_out: BTreeMap<String, Value>,
     /// The top-level arguments in which some change forces a replacement.
     pub replacing: BTreeSet<String>,
+    /// Whether Go refused the made-up values, so that only unknown ones were tried.
+    pub refuses_values: bool,
     /// Why the rest is not known.
     pub failure: Option<String>,
 }
@@ -41,7 +45,7 @@ impl Behaviour {
         outline: &Outline,
     ) -> Result<(), String> {
         let mut configs = Vec::from_iter(
-            (0..=MAX_DEPTH).map(|depth| made_up(outline, depth, |it| it.is_required)),
+            (0..=MAX_DEPTH).map(|depth| made_up(outline, depth, &|it| unknown_if(it.is_required))),
         );
         configs.dedup();
         for config in configs {
@@ -49,8 +53,32 @@ impl Behaviour {
             self.note_left_out(name, outline, &config, &planned);
         }
 
-        let mut prior = made_up(outline, 0, |_| false);
-        let mut config = made_up(outline, MAX_DEPTH, |it| it.is_settable && !it.is_write_only);
+        let unset = made_up(outline, 0, &|_| Value::Null);
+        let unknown = made_up(outline, MAX_DEPTH, &|it| unknown_if(is_stored_argument(it)));
+        self.note_replacing(go, name, outline, unset, unknown)
+            .await?;
+
+        // Some rules look at the values: an unknown map has no key that could have changed. But Go
+        // may also parse a value, and refuse one that is made up.
+        let [before, after] = [false, true].map(|is_edited| {
+            made_up(outline, MAX_DEPTH, &|it| match is_stored_argument(it) {
+                true => sample(it, is_edited),
+                false => Value::Null,
+            })
+        });
+        let edit = self.note_replacing(go, name, outline, before, after).await;
+        self.refuses_values = edit.is_err();
+        Ok(())
+    }
+
+    async fn note_replacing(
+        &mut self,
+        go: &mut Go,
+        name: &str,
+        outline: &Outline,
+        mut prior: Value,
+        mut config: Value,
+    ) -> Result<(), String> {
         if outline.0.get(ID).is_some_and(|id| !id.is_required) {
             prior.set(ID, "made-up".into());
             config.set(ID, Value::Null);
@@ -87,6 +115,7 @@ impl Behaviour {
     pub fn compare(&self, resource: &ResourceType, outline: &Outline, findings: &mut Findings) {
         let name = &resource.name;
         self.compare_left_out(name, resource.ty.fields(), findings);
+        let mut need_update = Vec::new();
         for field in resource.ty.fields() {
             let subject = format!("{name}.{}", field.name);
             match outline.0.get(field.name) {
@@ -94,10 +123,27 @@ impl Behaviour {
                 Some(go)
                     if go.is_settable && field.role != Role::Computed && self.failure.is_none() =>
                 {
-                    self.compare_replacement(&subject, field, findings);
+                    // Without an `update` handler, `replace` is set on arguments that don't have it.
+                    let is_in_place = !self.replacing.contains(&subject);
+                    if is_in_place
+                        && field.replace
+                        && !resource.capabilities.has_update()
+                        && !self.is_unsure(field)
+                    {
+                        need_update.push(field.name);
+                    } else {
+                        self.compare_replacement(&subject, field, findings);
+                    }
                 }
                 Some(_) => {}
             }
+        }
+        if !need_update.is_empty() {
+            findings.breaks(
+                &format!("{name}.update"),
+                format!("The port has no `update`, so it would replace the object over what Go changes in place: {}.", need_update.join(", ")),
+                "Add an `update` handler.",
+            );
         }
         if let Some(failure) = &self.failure {
             findings.note(
@@ -128,13 +174,33 @@ impl Behaviour {
                 findings.breaks(&subject, problem, "Make it an Option, and add `computed`.");
             } else if !go.is_known() && field.default.is_some() {
                 let problem = "Go leaves it to the API, and the port would plan its default.";
-                findings.breaks(&subject, problem, "Replace `default` with `computed`.");
+                let fix = "Make it an Option, and replace `default` with `computed`.";
+                findings.breaks(&subject, problem, fix);
+            } else if go.is_vacant() && field.role == Role::Either {
+                findings.note(
+                    &subject,
+                    "It is `computed` only in the port. When a user removes it, Go clears it, and the port keeps the old value.",
+                    "Remove `computed`, and make it an Option in the state too, unless a DiffSuppressFunc hides that change.",
+                );
+            } else if go.is_known() && field.role == Role::Either {
+                let problem = format!(
+                    "When a user removes it, Go goes back to its default, {shown}. The port keeps the old value."
+                );
+                findings.breaks(
+                    &subject,
+                    problem,
+                    format!("Write `default = {shown}`, without `computed`."),
+                );
             } else if !go.is_known() || View::Reported.agrees(&field.ty, ours, go) {
                 // Either is what an unset argument looks like, or the two are the same.
-            } else if is_zero(&field.ty, go) {
+            } else if go.is_vacant() {
                 let problem =
                     "Only the port has a default, so it would change objects that leave this out.";
-                findings.breaks(&subject, problem, "Remove `default`.");
+                let fix = match field.ty.nullable {
+                    true => "Remove `default`.",
+                    false => "Make it an Option, and remove `default`.",
+                };
+                findings.breaks(&subject, problem, fix);
             } else {
                 let problem = format!(
                     "Its default in Go is {shown}, which the port doesn't give objects that leave it out."
@@ -144,20 +210,55 @@ impl Behaviour {
         }
     }
 
+    /// Whether Go may replace the object over the elements of this collection, without having said so.
+    fn is_unsure(&self, field: &Field) -> bool {
+        self.refuses_values && field.ty.element().is_some() && !field.block
+    }
+
     fn compare_replacement(&self, subject: &str, field: &Field, findings: &mut Findings) {
         let always_replaces = field.replace || field.ty.any_field(|inner| inner.replace);
         match self.replacing.contains(subject) {
+            false if always_replaces && self.is_unsure(field) => findings.note(
+                subject,
+                "The port would replace the object. Go didn't for an unknown value, and refused to plan made-up ones.",
+                "Keep `replace` only if Go's source has `ForceNew` or `RequiresReplace` for it.",
+            ),
             false if always_replaces => findings.breaks(
                 subject,
                 "Go changes it in place, and the port would replace the object.",
                 "Remove `replace`, and have `update` send it. For a `ForceNewIf`, use `replace_if`.",
+            ),
+            false => unsent(subject, field, findings),
+            true if !field.may_replace() && field.needs_no_update() => findings.breaks(
+                subject,
+                "Go replaces the object when it changes, and the port would make no call.",
+                "Use `create_only` with `replace`.",
             ),
             true if !field.may_replace() => findings.note(
                 subject,
                 "Go replaces the object when it changes, and the port would call `update`.",
                 "Add `replace`, unless `update` can change it.",
             ),
-            _ => {}
+            true => {}
+        }
+    }
+}
+
+/// Reports what the port would not send, in an argument that Go changes in place.
+fn unsent(subject: &str, field: &Field, findings: &mut Findings) {
+    let problem = "Go changes it in place, and in the port an edit makes no call.";
+    match field.reach {
+        Reach::CreateOnly => findings.breaks(
+            subject,
+            problem,
+            "Remove `create_only`, and have `update` send it. Accept this if Go's update ignores it too.",
+        ),
+        // Go's plan is the same for a setting such as `force_destroy`, which it only stores.
+        Reach::NeverSent => findings.note(subject, problem, "Remove `never_sent`, unless Go only stores it too."),
+        _ => {
+            for inner in field.ty.fields() {
+                unsent(&format!("{subject}.{}", inner.name), inner, findings);
+            }
         }
     }
 }
@@ -173,19 +274,46 @@ fn new_field(subject: &str, field: &Field, findings: &mut Findings) {
     }
 }
 
-/// An object with an unknown for each attribute that `is_set` chooses, and with one of each block
-/// for `depth` levels.
-fn made_up(outline: &Outline, depth: usize, is_set: fn(&Member) -> bool) -> Value {
+fn is_stored_argument(member: &Member) -> bool {
+    member.is_settable && !member.is_write_only
+}
+
+fn unknown_if(is_set: bool) -> Value {
+    if is_set { Value::Unknown } else { Value::Null }
+}
+
+/// One of two values for an attribute. They differ in every scalar, and each collection has an element.
+fn sample(member: &Member, is_edited: bool) -> Value {
+    let innermost =
+        match member.scalar.as_deref() {
+            Some("string") => if is_edited { "b" } else { "a" }.into(),
+            Some("number") => if is_edited { 2 } else { 1 }.into(),
+            Some("bool") => Value::Bool(is_edited),
+            // A dynamic value or a tuple.
+            Some(_) => return Value::Null,
+            None => made_up(&member.inner, 0, &|it| match is_stored_argument(it)
+                || it.has_no_flags()
+            {
+                true => sample(it, is_edited),
+                false => Value::Null,
+            }),
+        };
+    let collections = member.collections.iter().rev();
+    collections.fold(innermost, |element, collection| match collection {
+        Collection::List | Collection::Set => Value::List(vec![element]),
+        Collection::Map => Value::Map(Attributes::from_iter([("key".to_owned(), element)])),
+    })
+}
+
+/// An object with what `attribute` gives for each attribute, and with one of each block for `depth`
+/// levels.
+fn made_up(outline: &Outline, depth: usize, attribute: &dyn Fn(&Member) -> Value) -> Value {
     let value = |name: &str, member: &Member| {
         if !member.is_block {
-            return if is_set(member) {
-                Value::Unknown
-            } else {
-                Value::Null
-            };
+            return attribute(member);
         }
         let is_written = depth > 0 && name != timeouts::BLOCK;
-        let block = is_written.then(|| made_up(&member.inner, depth - 1, is_set));
+        let block = is_written.then(|| made_up(&member.inner, depth - 1, attribute));
         match member.collections.first() {
             None => block.unwrap_or_default(),
             Some(Collection::List | Collection::Set) => Value::List(Vec::from_iter(block)),

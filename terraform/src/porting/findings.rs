@@ -12,6 +12,8 @@ use crate::secrets;
 pub struct PortingReport {
     /// What would break users, and then what only you can judge.
     pub differences: Vec<Difference>,
+    /// The types that both providers have, such as `acme_disk` and `data.acme_disk`.
+    pub compared: Vec<String>,
     /// Each object of a ported type in the state files.
     pub objects: Vec<StoredObject>,
 }
@@ -21,7 +23,7 @@ pub struct PortingReport {
 #[non_exhaustive]
 pub struct Difference {
     /// The type or attribute, such as `acme_disk`, `acme_disk.size`, `data.acme_disk.size` or
-    /// `provider.token`.
+    /// `provider.token`. For a state file, it is the path.
     pub subject: String,
     /// What differs, and what users would see.
     pub problem: String,
@@ -83,6 +85,10 @@ impl fmt::Display for PortingReport {
                 Some(_) => writeln!(f, "{address}: no changes"),
             }?;
         }
+        match self.compared.is_empty() {
+            true => writeln!(f, "compared: no type"),
+            false => writeln!(f, "compared: {}", self.compared.join(", ")),
+        }?;
         let breaking = self.differences.iter().filter(|it| it.breaks).count();
         let notes = self.differences.len() - breaking;
         write!(f, "{breaking} breaking, {notes} to judge")
@@ -90,7 +96,10 @@ impl fmt::Display for PortingReport {
 }
 
 #[derive(Default)]
-pub(super) struct Findings(Vec<Difference>);
+pub(super) struct Findings {
+    differences: Vec<Difference>,
+    compared: Vec<String>,
+}
 
 impl Findings {
     pub fn breaks(&mut self, subject: &str, problem: impl AsRef<str>, fix: impl AsRef<str>) {
@@ -101,13 +110,19 @@ impl Findings {
         self.add(subject, problem.as_ref(), fix.as_ref(), false);
     }
 
+    pub fn compared(&mut self, type_name: &str) {
+        self.compared.push(type_name.to_owned());
+    }
+
     /// Whether something in this attribute is known to break already.
     pub fn explains(&self, attribute: &str) -> bool {
         let is_in = |subject: &str| {
             let rest = subject.strip_prefix(attribute);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.0.iter().any(|it| it.breaks && is_in(&it.subject))
+        self.differences
+            .iter()
+            .any(|it| it.breaks && is_in(&it.subject))
     }
 
     /// Many objects may show the same difference.
@@ -118,18 +133,20 @@ impl Findings {
             fix: fix.to_owned(),
             breaks,
         };
-        if !self.0.contains(&difference) {
-            self.0.push(difference);
+        if !self.differences.contains(&difference) {
+            self.differences.push(difference);
         }
     }
 
     pub fn into_report(mut self, objects: Vec<StoredObject>, accepted: &[String]) -> PortingReport {
-        for difference in &mut self.0 {
+        for difference in &mut self.differences {
             difference.breaks &= !accepted.contains(&difference.subject);
         }
-        self.0.sort_by_key(|it| (!it.breaks, it.subject.clone()));
+        self.differences
+            .sort_by_key(|it| (!it.breaks, it.subject.clone()));
         PortingReport {
-            differences: self.0,
+            differences: self.differences,
+            compared: self.compared,
             objects,
         }
     }

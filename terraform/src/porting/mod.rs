@@ -104,12 +104,21 @@ impl Porting {
         if let Some(mistake) = catalog.mistakes.first() {
             return Err(format!("{}: {}", mistake.summary, mistake.detail));
         }
+        let mut findings = Findings::default();
         let mut stored = Vec::new();
         for path in &self.states {
             let bytes = fs::read(path).map_err(|error| error.to_string());
             let objects = bytes.and_then(|bytes| objects::parse(&bytes));
-            stored
-                .extend(objects.map_err(|why| format!("{} can't be read: {why}", path.display()))?);
+            let objects =
+                objects.map_err(|why| format!("{} can't be read: {why}", path.display()))?;
+            if !(objects.iter()).any(|it| catalog.resources.contains_key(&it.type_name)) {
+                findings.breaks(
+                    &path.display().to_string(),
+                    "This state has no object of a ported type, so nothing in it was checked.",
+                    "Give it a state that has one, or leave it out.",
+                );
+            }
+            stored.extend(objects);
         }
 
         let mut go = Go::new(&self.program)?;
@@ -117,8 +126,7 @@ impl Porting {
         let identities: IdentitySchemasReply = go.ask("GetResourceIdentitySchemas", &()).await?;
         go::succeeded(&schemas.diagnostics).and(go::succeeded(&identities.diagnostics))?;
 
-        let mut findings = Findings::default();
-        schemas::compare(&self.service, &schemas, &identities, &mut findings);
+        schemas::compare(&self.service, &schemas, &identities, &mut findings)?;
         let mut objects = Vec::new();
         for (name, resource) in &catalog.resources {
             let Some(outline) = schemas.resources.get(name).map(Outline::of) else {

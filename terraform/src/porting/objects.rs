@@ -191,8 +191,12 @@ fn likely_config(
         else {
             return Value::Null;
         };
+        // `{ a = null }` says no more than an empty map does, but only a user could have written it.
+        let has_elements = field.ty.element().is_some() && !field.block && !stored.is_vacant();
         let is_gos_choice = match go.left_out.get(&path) {
             Some(Value::Unknown) => true,
+            Some(default) if has_elements && default.is_vacant() => false,
+            None if has_elements => member.is_computed,
             Some(default) => View::Reported.agrees(&field.ty, default, stored),
             None => member.is_computed || (is_zero(&field.ty, stored) && field.default.is_none()),
         };
@@ -220,6 +224,13 @@ fn review(owner: &str, ty: &Type, config: &Value, findings: &mut Findings) -> bo
         if value.is_null() {
             // The comparison of the schemas has said why.
             is_valid &= !field.is_required() || field.is_write_only();
+        } else if !field.block && refuses_null_element(&field.ty, value) {
+            findings.breaks(
+                &subject,
+                "A stored value has a null element, which the port refuses.",
+                "Make each element an Option, as in `BTreeMap<String, Option<String>>`.",
+            );
+            is_valid = false;
         } else if !field.ty.fields().is_empty() {
             is_valid &= review(&subject, &field.ty, value, findings);
         } else if field.same.is_some() {
@@ -244,6 +255,14 @@ fn review(owner: &str, ty: &Type, config: &Value, findings: &mut Findings) -> bo
         }
     }
     is_valid
+}
+
+fn refuses_null_element(ty: &Type, collection: &Value) -> bool {
+    let mut values =
+        (collection.elements().iter()).chain(collection.entries().map(|(_, value)| value));
+    ty.element().is_some_and(|element| {
+        values.any(|it| (it.is_null() && !element.nullable) || refuses_null_element(element, it))
+    })
 }
 
 /// MD5, SHA-1, SHA-256 or SHA-512 in hex, or one of the last three in base64.

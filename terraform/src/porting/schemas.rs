@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::findings::Findings;
 use super::outline::{Collection, Member, Outline};
+use crate::forward::config_misfits;
 use crate::plugin::messages::{
     Function, IdentitySchema, IdentitySchemasReply, Schema, SchemaReply,
 };
@@ -16,7 +17,7 @@ pub(super) fn compare(
     go: &SchemaReply,
     go_identities: &IdentitySchemasReply,
     findings: &mut Findings,
-) {
+) -> Result<(), String> {
     let (ours, our_identities) = (port.schema(), port.identity_schemas().schemas);
     let forwards = port.catalog().go_program.is_some();
     for (prefix, go, ours) in [
@@ -37,19 +38,38 @@ pub(super) fn compare(
     ) {
         function(&subject, go, ours, findings);
     }
-    for (name, go, ours) in in_both("", &go.resources, &ours.resources, true, findings) {
-        version(&name, go, ours, findings);
-        identity(
-            &name,
-            go_identities.schemas.get(&name),
-            our_identities.get(&name),
-            findings,
+    for (name, go) in &go.resources {
+        if let Some(ours) = ours.resources.get(name) {
+            version(name, go, ours, findings);
+            identity(
+                name,
+                go_identities.schemas.get(name),
+                our_identities.get(name),
+                findings,
+            );
+        }
+    }
+    if [&ours.resources, &ours.data_sources, &ours.ephemerals].map(BTreeMap::is_empty) == [true; 3]
+        && ours.functions.is_empty()
+    {
+        let problem = "The port has no type of its own, so none was compared.";
+        findings.breaks(
+            "provider",
+            problem,
+            "Give the check the provider that `main` serves.",
         );
     }
-    // A provider that forwards publishes Go's own.
-    if !forwards {
-        let outline =
-            |schema: &Option<Schema>| schema.as_ref().map(Outline::of).unwrap_or_default();
+    let outline = |schema: &Option<Schema>| schema.as_ref().map(Outline::of).unwrap_or_default();
+    if forwards {
+        let block = go.provider.as_ref().and_then(|it| it.block.as_ref());
+        for misfit in config_misfits(block, port.catalog())? {
+            let problem = format!("{} The provider could not load its schema.", misfit.problem);
+            findings.breaks(&format!("provider.{}", misfit.name), problem, misfit.fix);
+        }
+        let mut config = outline(&ours.provider);
+        config.0.remove(timeouts::BLOCK);
+        part_of_block("provider", &outline(&go.provider), &config, findings);
+    } else {
         members(
             "provider",
             &outline(&go.provider),
@@ -63,9 +83,40 @@ pub(super) fn compare(
             findings,
         );
     }
+    Ok(())
 }
 
-/// The types of one kind that both have, each with its subject. Reports those that the port lacks.
+/// A port that forwards publishes Go's `provider` block, and its `Config` reads a part of that.
+fn part_of_block(owner: &str, go: &Outline, ours: &Outline, findings: &mut Findings) {
+    // A list and a set arrive alike.
+    let shape = |it: &Member| it.to_string().replace("set of", "list of");
+    for (name, ours) in &ours.0 {
+        let subject = format!("{owner}.{name}");
+        let Some(go) = go.0.get(name) else {
+            if !findings.explains(&subject) {
+                let problem = "Go's block lacks it, so no user could set it.";
+                findings.note(&subject, problem, "Give it Go's name.");
+            }
+            continue;
+        };
+        if shape(go) != shape(ours) {
+            let problem = format!(
+                "It is a {go} in Go, and a {ours} in the port, which may refuse what users write."
+            );
+            findings.note(&subject, problem, "Give it the same type.");
+        }
+        if ours.is_required && !go.is_required && !go.has_no_flags() {
+            findings.note(
+                &subject,
+                "Only the port requires it, so a `provider` block that leaves it out fails.",
+                "Make it an Option, or give it Go's `default` and `env`.",
+            );
+        }
+        part_of_block(&subject, &go.inner, &ours.inner, findings);
+    }
+}
+
+/// The types of one kind that both have, each with its subject. Reports those that only one has.
 fn in_both<'a, T>(
     prefix: &str,
     go: &'a BTreeMap<String, T>,
@@ -73,6 +124,17 @@ fn in_both<'a, T>(
     may_lack: bool,
     findings: &mut Findings,
 ) -> Vec<(String, &'a T, &'a T)> {
+    for name in ours.keys() {
+        let subject = format!("{prefix}{name}");
+        match go.contains_key(name) {
+            true => findings.compared(&subject),
+            false => findings.breaks(
+                &subject,
+                "The Go provider has no such type, so it was compared with nothing.",
+                format!("Check its name, and the Go binary's path. If it is a new type, add `.accept({subject:?})`."),
+            ),
+        }
+    }
     let pairs = go.iter().filter_map(|(name, go)| {
         let subject = format!("{prefix}{name}");
         if !may_lack && !ours.contains_key(name) {
@@ -170,7 +232,10 @@ fn members(owner: &str, go: &Outline, ours: &Outline, findings: &mut Findings) {
     for (name, ours) in ours.0.iter().filter(|(name, _)| !go.0.contains_key(*name)) {
         if ours.is_required {
             let problem = "It is new and required, so every configuration fails.";
-            let fix = "Make it an Option, or give it Go's name with `rename`.";
+            let fix = match ours.is_write_only {
+                true => "Remove `required` from `write_only`, or give it Go's name with `rename`.",
+                false => "Make it an Option, or give it Go's name with `rename`.",
+            };
             findings.breaks(&format!("{owner}.{name}"), problem, fix);
         }
     }
@@ -242,7 +307,10 @@ fn flags(go: &Member, ours: &Member) -> impl Iterator<Item = (&'static str, &'st
         (
             ours.is_required && !go.is_required,
             "Only the port requires it, so a configuration that leaves it out fails.",
-            "Make it an Option, or give it Go's `default`.",
+            match ours.is_write_only {
+                true => "Remove `required` from `write_only`.",
+                false => "Make it an Option, or give it Go's `default`.",
+            },
         ),
         (
             are_arguments

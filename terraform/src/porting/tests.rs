@@ -1,7 +1,9 @@
 //! The comparisons, mostly with a schema of our own making in place of Go's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
+use crudline::{Error, Status, resource};
 use serde_json::{Value as Json, json};
 
 use super::behaviour::Behaviour;
@@ -28,7 +30,7 @@ fn check(
     stored: &[Json],
 ) -> PortingReport {
     let (go, port, mut findings) = (go.into_service(), port.into_service(), Findings::default());
-    schemas::compare(&port, &go.schema(), &go.identity_schemas(), &mut findings);
+    schemas::compare(&port, &go.schema(), &go.identity_schemas(), &mut findings).unwrap();
     let resource = &port.catalog().resources["t_it"];
     let outline = Outline::of(&go.schema().resources["t_it"]);
     behaviour.compare(resource, &outline, &mut findings);
@@ -89,7 +91,196 @@ fn a_faithful_port_passes() {
     assert_finds(&report, &[]);
     assert_eq!(report.objects[0].address, "module.m.t_it.a[0]");
     assert_eq!(report.objects[0].change, Some(Change::Nothing));
+    assert!(report.to_string().contains("compared: t_it\n"), "{report}");
     report.assert_passed();
+}
+
+#[test]
+fn a_type_that_go_lacks_breaks() {
+    let go = provider::<Disk, Disk>();
+    let port = provider::<Disk, Disk>().resource("its", |()| Objects::<Disk, Disk>::new(|it| it).0);
+    let report = check(go, port, &Behaviour::default(), &[]);
+    assert_finds(&report, &[("t_its", "Check its name")]);
+    assert_eq!(report.compared, ["t_it"]);
+}
+
+#[test]
+fn a_config_is_compared_with_gos_provider_block() {
+    #[derive(Schema)]
+    struct Block {
+        host: Option<String>,
+        port: Option<u16>,
+        scopes: Option<BTreeSet<String>>,
+        #[terraform(sensitive)]
+        token: Option<String>,
+        unused: Option<String>,
+        user: Option<String>,
+    }
+    #[derive(Schema)]
+    struct Config {
+        hostt: Option<String>,
+        port: Option<String>,
+        scopes: Option<Vec<String>>,
+        token: Option<String>,
+        user: String,
+    }
+
+    let disks = |()| Objects::<Disk, Disk>::new(|it| it).0;
+    let go = Provider::new("t", async |_: Block| Ok(())).resource("it", disks);
+    let port = Provider::new("t", async |_: Config| Ok(())).resource("it", disks);
+    assert_finds(
+        &check(go, port.forward("go"), &Behaviour::default(), &[]),
+        &[
+            ("provider.hostt", "Give the field the Go provider's name"),
+            ("provider.token", "Mark it"),
+            ("?provider.port", "Give it the same type"),
+            ("?provider.user", "Make it an Option"),
+        ],
+    );
+}
+
+#[test]
+fn options_that_change_what_an_edit_does_are_listed_with_fixes_that_work() {
+    #[derive(Clone, Schema)]
+    struct Go {
+        admin: Option<bool>,
+        audit: Option<bool>,
+        #[terraform(write_only)]
+        key: Option<String>,
+        login: Option<bool>,
+        note: Option<String>,
+        owner: Option<String>,
+        seed: Option<String>,
+        shared: Option<bool>,
+    }
+    #[derive(Clone, Schema)]
+    struct Port {
+        #[terraform(default = true)]
+        admin: bool,
+        #[terraform(default = true)]
+        audit: bool,
+        #[terraform(write_only(required))]
+        key: Option<String>,
+        #[terraform(never_sent)]
+        login: Option<bool>,
+        #[terraform(create_only)]
+        note: Option<String>,
+        #[terraform(computed)]
+        owner: Option<String>,
+        #[terraform(create_only)]
+        seed: Option<String>,
+        #[terraform(computed)]
+        shared: Option<bool>,
+    }
+
+    let left_out = [
+        ("admin", Value::Null),
+        ("audit", Value::Bool(false)),
+        ("owner", Value::Null),
+        ("shared", Value::Bool(false)),
+    ];
+    let behaviour = Behaviour {
+        left_out: left_out
+            .map(|(name, it)| (format!("t_it.{name}"), it))
+            .into(),
+        replacing: ["t_it.seed".to_owned()].into(),
+        ..Behaviour::default()
+    };
+    assert_finds(
+        &check(
+            provider::<Go, Go>(),
+            provider::<Port, Port>(),
+            &behaviour,
+            &[],
+        ),
+        &[
+            ("t_it.admin", "Make it an Option, and remove `default`"),
+            ("t_it.audit", "Write `default = false`"),
+            ("t_it.key", "Remove `required`"),
+            ("t_it.note", "Remove `create_only`"),
+            ("t_it.seed", "Use `create_only` with `replace`"),
+            ("t_it.shared", "Write `default = false`, without `computed`"),
+            ("?t_it.login", "Remove `never_sent`"),
+            ("?t_it.owner", "Remove `computed`"),
+        ],
+    );
+}
+
+#[test]
+fn a_missing_update_handler_is_reported_once() {
+    #[derive(Clone, Schema)]
+    struct Queue {
+        delay: u32,
+        size: u32,
+    }
+    struct Queues;
+    #[resource(timeouts(default = "1m"), retain)]
+    impl Queues {
+        async fn create(&self, _: &Queue) -> Result<String, Error> {
+            Ok("new".to_owned())
+        }
+        async fn read(&self, _: &str) -> Result<Status<Queue>, Error> {
+            Ok(Status::Gone)
+        }
+    }
+
+    let port = || Provider::new("t", async |()| Ok(())).resource("it", |()| Queues);
+    let report = check(port(), port(), &Behaviour::default(), &[]);
+    assert_finds(&report, &[("t_it.update", "Add an `update` handler")]);
+    assert!(report.differences[0].problem.ends_with("delay, size."));
+}
+
+#[derive(Clone, Schema)]
+struct Pet<Keeper> {
+    #[terraform(replace)]
+    keepers: Option<BTreeMap<String, Keeper>>,
+    #[terraform(replace, default = 2)]
+    length: i64,
+    #[terraform(replace)]
+    prefix: Option<String>,
+    #[terraform(replace, default = "-")]
+    separator: String,
+}
+
+#[test]
+fn a_stored_null_element_needs_an_option() {
+    type Lenient = Pet<Option<String>>;
+    let stored = [json!({ "id": "a", "keepers": { "a": null }, "length": 2, "separator": "-" })];
+    let replacing = ["keepers", "length", "prefix", "separator"].map(|it| format!("t_it.{it}"));
+    for left_out in [None, Some(("t_it.keepers".to_owned(), Value::Null))] {
+        let behaviour = Behaviour {
+            left_out: BTreeMap::from_iter(left_out),
+            replacing: replacing.clone().into(),
+            ..Behaviour::default()
+        };
+        let go = provider::<Lenient, Lenient>;
+        let report = check(
+            go(),
+            provider::<Pet<String>, Pet<String>>(),
+            &behaviour,
+            &stored,
+        );
+        assert_finds(&report, &[("t_it.keepers", "Make each element an Option")]);
+        assert_eq!(report.objects[0].change, None);
+
+        let report = check(go(), go(), &behaviour, &stored);
+        assert_finds(&report, &[]);
+        assert_eq!(report.objects[0].change, Some(Change::Nothing));
+    }
+}
+
+#[test]
+fn a_collection_that_go_planned_only_as_unknown_is_left_to_judge() {
+    let behaviour = Behaviour {
+        replacing: ["length", "prefix", "separator"]
+            .map(|it| format!("t_it.{it}"))
+            .into(),
+        refuses_values: true,
+        ..Behaviour::default()
+    };
+    let both = provider::<Pet<String>, Pet<String>>;
+    let report = check(both(), both(), &behaviour, &[]);
+    assert_finds(&report, &[("?t_it.keepers", "Keep `replace` only if")]);
 }
 
 #[test]
@@ -170,7 +361,7 @@ fn gos_defaults_show_what_each_object_would_plan() {
             .map(|(name, it)| (format!("t_it.{name}"), it))
             .into(),
         replacing: ["t_it.template", "t_it.script"].map(String::from).into(),
-        failure: None,
+        ..Behaviour::default()
     };
     let stored = [
         json!({ "id": "a", "limit": 5, "template": "own", "script": "a".repeat(40) }),
@@ -246,11 +437,7 @@ struct Database {
 #[test]
 #[ignore = "needs the Go provider for PostgreSQL on PATH"]
 fn a_real_go_provider_tells_its_defaults_and_replacements() {
-    let folders = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
-    let mut programs = folders
-        .iter()
-        .map(|it| it.join("terraform-provider-postgresql"));
-    let go = programs.find(|program| program.exists()).unwrap();
+    let go = on_path("terraform-provider-postgresql");
 
     let attributes = json!({
         "id": "app", "name": "app", "encoding": "UTF8", "connection_limit": -1, "allow_connections": true,
@@ -293,4 +480,60 @@ fn a_real_go_provider_tells_its_defaults_and_replacements() {
     assert_eq!(found("owner"), Some((true, "Add it")));
     assert_eq!(found("template"), Some((false, "Add it")));
     assert_eq!(found("allow_connections"), None);
+}
+
+fn on_path(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    let mut programs = std::env::split_paths(&path).map(|folder| folder.join(name));
+    programs.find(|program| program.exists()).unwrap()
+}
+
+fn random<Spec: Schema + Clone + Send + Sync + 'static>(type_name: &str) -> Porting {
+    let go = on_path("terraform-provider-random");
+    let port = Provider::new("random", async |()| Ok(()))
+        .resource(type_name, |()| Objects::<Spec, Spec>::new(|it| it).0)
+        .forward(&go);
+    Porting::new(port, &go)
+}
+
+#[test]
+#[ignore = "needs the Go provider for random on PATH"]
+fn a_real_go_provider_replaces_over_the_elements_of_a_map() {
+    #[derive(Clone, Schema)]
+    struct InPlace {
+        keepers: Option<BTreeMap<String, String>>,
+        #[terraform(replace, default = 2)]
+        length: i64,
+        #[terraform(replace)]
+        prefix: Option<String>,
+        #[terraform(replace, default = "-")]
+        separator: String,
+    }
+
+    assert_finds(&random::<Pet<String>>("pet").check().unwrap(), &[]);
+    let report = random::<InPlace>("pet").check().unwrap();
+    assert_finds(&report, &[("?random_pet.keepers", "Add `replace`")]);
+}
+
+#[test]
+#[ignore = "needs the Go provider for random on PATH"]
+fn a_check_that_compares_nothing_fails() {
+    let report = random::<Pet<String>>("pets").check().unwrap();
+    assert_finds(&report, &[("random_pets", "Check its name")]);
+    assert!(report.to_string().contains("compared: no type"));
+    let new_type = random::<Pet<String>>("pets").accept("random_pets");
+    assert!(new_type.check().unwrap().passed());
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, r#"{ "version": 4, "resources": [] }"#).unwrap();
+    let report = random::<Pet<String>>("pet").state(&file).check().unwrap();
+    assert_finds(
+        &report,
+        &[(file.path().to_str().unwrap(), "Give it a state")],
+    );
+
+    let go = on_path("terraform-provider-random");
+    let port = Provider::new("random", async |()| Ok(())).forward(&go);
+    let report = Porting::new(port, &go).check().unwrap();
+    assert_finds(&report, &[("provider", "Give the check the provider")]);
 }

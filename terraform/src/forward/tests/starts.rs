@@ -25,6 +25,10 @@ async fn assert_fails(front: &Front, words: &[&str]) {
         error.starts_with("The Go provider did not start") && has_all,
         "{error}"
     );
+    assert!(
+        !error.trim_end().ends_with('.'),
+        "Terraform adds one: {error}"
+    );
 }
 
 #[tokio::test]
