@@ -248,7 +248,7 @@ struct Pet {
     zone: Option<String>,
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn removing_or_blanking_a_replace_argument_is_an_edit() {
     let stored = json!({
         "collar": { "size": 1, "tag": "t" }, "keepers": { "a": "1", "b": "2" }, "kind": "cat.wild",
@@ -297,7 +297,7 @@ async fn removing_or_blanking_a_replace_argument_is_an_edit() {
     assert_eq!(action, "replace prefix");
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn a_disposable_object_gets_no_benefit_of_the_doubt() {
     #[derive(Clone, Schema)]
     #[terraform(disposable)]
@@ -319,7 +319,7 @@ async fn a_disposable_object_gets_no_benefit_of_the_doubt() {
     }
 }
 
-#[tokio::test(start_paused = true)]
+#[tokio::test]
 async fn same_recognizes_a_stored_hash_and_an_update_sends_the_value() {
     #[derive(Schema)]
     struct Spec {
