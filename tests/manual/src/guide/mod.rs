@@ -2,6 +2,7 @@
 
 #![expect(dead_code, reason = "they are only compiled")]
 
+mod after_create;
 mod at_once;
 mod data_source;
 mod find;
@@ -12,6 +13,7 @@ mod names;
 mod port;
 mod porting;
 mod provider;
+mod reauthenticate;
 mod secrets;
 mod steps;
 mod unique_name;
