@@ -7,6 +7,7 @@ mod failing;
 mod fence;
 mod gone;
 mod inputs;
+mod interruption;
 mod memory;
 mod output;
 mod recorder;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crudline::host::{Need, with_sources};
-use crudline::{BoxError, CancellationToken, Condition, Event, EventKind, Handler, Op, TakenOver};
+use crudline::{BoxError, CancellationToken, Condition, Event, EventKind, Op, TakenOver};
 use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 
@@ -12,6 +12,7 @@ use super::action::Action;
 use super::events::Events;
 use super::failing::FailingCalls;
 use super::fence;
+use super::interruption::Interruption;
 use super::storage::Storage;
 use crate::api::Lane;
 use crate::conditions::Verdict;
@@ -26,12 +27,11 @@ pub(super) struct Recorder {
     pub storage: tokio::sync::Mutex<Storage>,
     pub events: Events,
     pub cancel: CancellationToken,
+    pub interruption: Arc<Interruption>,
     pub action: Action,
     pub metrics: Arc<Metrics>,
     /// An untraceable create's place among the few in flight.
     pub place: Mutex<Option<OwnedSemaphorePermit>>,
-    /// The last thing that happened is that a create was sent.
-    pub is_awaiting_reply: watch::Sender<bool>,
     /// It signals when there is another cause to show, or none any more.
     pub failing: watch::Sender<FailingCalls>,
 }
@@ -87,16 +87,7 @@ impl Hooks for Recorder {
     fn observe(&self, event: &Event<'_>) {
         self.metrics.observe(event);
         self.track_failures(event.kind);
-        if !matches!(event.kind, EventKind::Progress(_) | EventKind::Warning(_)) {
-            let is_send = matches!(
-                event.kind,
-                EventKind::Attempt {
-                    handler: Handler::Create,
-                    ..
-                }
-            );
-            self.is_awaiting_reply.send_replace(is_send);
-        }
+        self.interruption.observe(event.kind);
         match (event.kind, event.op, event.id) {
             (EventKind::Warning(text), ..) => self.events.warn("Warning", text),
             (EventKind::Succeeded, Op::Update, Some(id)) => self

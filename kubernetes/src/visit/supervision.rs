@@ -24,12 +24,6 @@ pub(super) async fn cancel_when_outdated(
 ) -> Infallible {
     loop {
         nudges.notified().await;
-        // Only the reply has this create's ID, and it may take longer than a cancel would leave it.
-        if kind.is_untraceable() {
-            let mut is_awaiting_reply = recorder.is_awaiting_reply.subscribe();
-            // The recorder has the sender, so this can't fail.
-            let _ = is_awaiting_reply.wait_for(|is_awaiting| !is_awaiting).await;
-        }
         while !recorder.cancel.is_cancelled()
             && let Err(VisitError::Api(_)) =
                 Box::pin(look_again(leader, kind, recorder, inputs)).await
@@ -58,7 +52,7 @@ async fn look_again(
             .fingerprint()
             != inputs.fingerprint()
     {
-        recorder.cancel.cancel();
+        recorder.interruption.ask();
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 use super::action::Action;
 use super::events::Events;
 use super::inputs::Inputs;
+use super::interruption::Interruption;
 use super::memory::Memory;
 use super::output::Output;
 use super::recorder::Recorder;
@@ -63,10 +64,11 @@ pub(super) async fn survey(
         memory.warnings.clone(),
     );
     let cancel = leader.term.work.child_token();
+    let interruption = Arc::new(Interruption::new(cancel.clone(), kind.is_untraceable()));
     let mut storage = Storage::new(
         &host.catalog,
         kind.clone(),
-        Writer::new(leader.clone(), kind.clone(), object, cancel.clone()),
+        Writer::new(leader.clone(), kind.clone(), object, interruption.clone()),
     );
     let inputs = match &action {
         Ok(action) if action.needs_provider() => {
@@ -85,10 +87,10 @@ pub(super) async fn survey(
         storage: storage.into(),
         events,
         cancel,
+        interruption,
         action: action.unwrap_or(Action::Pause),
         metrics: host.metrics.clone(),
         place: Mutex::default(),
-        is_awaiting_reply: watch::Sender::new(false),
         failing: watch::Sender::default(),
     });
     Ok(Some(Survey { recorder, inputs }))

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crudline::CancellationToken;
 use http::Method;
 use serde_json::{Value as Json, json};
 
 use super::fence;
+use super::interruption::Interruption;
 use crate::api::{ApiError, Lane};
 use crate::catalog::{Catalog, Kind};
 use crate::leader::Leader;
@@ -24,8 +24,8 @@ pub(super) struct Writer {
     /// As last read or written.
     pub object: Object,
     intent: Intent,
-    /// Cancelled as soon as a read shows that the visit's work is no longer wanted.
-    cancel: CancellationToken,
+    /// Asked for as soon as a read shows that the visit's work is no longer wanted.
+    interruption: Arc<Interruption>,
     /// The texts that the stored record can have, unless someone else has written it.
     known: Vec<Option<String>>,
     /// The next write of the status is made even if it has nothing new: an earlier one may still
@@ -48,7 +48,7 @@ impl Writer {
         leader: Arc<Leader>,
         kind: Arc<Kind>,
         object: Object,
-        cancel: CancellationToken,
+        interruption: Arc<Interruption>,
     ) -> Self {
         let mut writer = Self {
             epoch: leader.term.epoch(),
@@ -56,7 +56,7 @@ impl Writer {
             leader,
             kind,
             object,
-            cancel,
+            interruption,
             known: Vec::new(),
             must_write: false,
             ownership: Ownership::Own,
@@ -125,7 +125,7 @@ impl Writer {
             _ => self.ownership = Ownership::Deleted,
         }
         if self.ownership != Ownership::Own || self.has_new_intent() {
-            self.cancel.cancel();
+            self.interruption.ask();
         }
         Ok(())
     }
