@@ -23,5 +23,6 @@ fn other_provider_attributes_may_change(lab: Lab) {
     // The probe's ID is its name, so nothing proves that the object is still the same one.
     provider("cloud", "second");
     lab.apply().failed().says("Nothing but its ID");
-    assert_eq!(lab.take_calls(), ["create"]);
+    // Looking at the object calls `finish`, which only reads. The one create is the killed run's.
+    assert_eq!(lab.take_calls(), ["create", "finish"]);
 }
