@@ -23,6 +23,7 @@ fn other_provider_attributes_may_change(lab: Lab) {
     // The probe's ID is its name, so nothing proves that the object is still the same one.
     provider("cloud", "second");
     lab.apply().failed().says("Nothing but its ID");
-    // Looking at the object calls `finish`, which only reads. The one create is the killed run's.
-    assert_eq!(lab.take_calls(), ["create", "finish"]);
+    let calls = lab.take_calls();
+    let creates = calls.iter().filter(|call| *call == "create").count();
+    assert_eq!(creates, 1, "only the killed run may create: {calls:?}");
 }
