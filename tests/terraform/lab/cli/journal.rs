@@ -1,6 +1,6 @@
 //! The journal, with an endpoint that the author names.
 
-use crudline_test::acceptance::{Signal, Target};
+use crudline_test::acceptance::{Signal, Target, wait_until};
 
 use crate::lab::Lab;
 
@@ -18,12 +18,12 @@ fn other_provider_attributes_may_change(lab: Lab) {
     lab.wait_for_calls("read", 1);
     apply.signal(Target::Cli, Signal::Kill);
     apply.wait().was_killed();
+    // A provider that outlived the CLI could see the object ready, and finish the create.
+    wait_until("the provider has ended", || !apply.provider_is_running());
     lab.unflag("pending");
 
     // The probe's ID is its name, so nothing proves that the object is still the same one.
     provider("cloud", "second");
     lab.apply().failed().says("Nothing but its ID");
-    let calls = lab.take_calls();
-    let creates = calls.iter().filter(|call| *call == "create").count();
-    assert_eq!(creates, 1, "only the killed run may create: {calls:?}");
+    assert_eq!(lab.take_calls(), ["create"]);
 }
