@@ -13,6 +13,7 @@ mod names;
 mod port;
 mod porting;
 mod provider;
+mod rate_limit;
 mod reauthenticate;
 mod secrets;
 mod steps;
